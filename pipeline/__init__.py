@@ -1,0 +1,1 @@
+"""Does this patch fix Fission, and which commit broke it?"""

@@ -1,0 +1,1 @@
+"""Invoke tasks: the only code that prints or exits."""

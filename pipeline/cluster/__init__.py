@@ -1,0 +1,1 @@
+"""Kubernetes: access, rollout, lease and restore, installing Fission."""

@@ -1,0 +1,1 @@
+"""Why pods are not reused: evidence, and one rule per cause."""

@@ -1,0 +1,1 @@
+"""Policy: which trials to run, and what their verdicts add up to."""

@@ -1,0 +1,277 @@
+"""What a run found. `results/result.schema.json` is generated from these classes and their docstrings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+Verdict = Literal["pass", "fail", "untestable", "error"]
+Effect = Literal["fixes", "regresses", "unchanged"]
+Stage = Literal["apply", "build", "image", "roll", "smoke"]
+Kind = Literal["validate", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"]
+
+_RANK: tuple[Verdict, ...] = ("pass", "untestable", "fail", "error")
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Error outranks fail, and fail outranks untestable. No data is never a pass."""
+    return max(verdicts, key=_RANK.index, default="error")
+
+
+class Record:
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "use_attribute_docstrings": True}
+
+
+@dataclass(frozen=True)
+class Invoke(Record):
+    """One call to a function."""
+
+    status: int | None
+    """The HTTP status; null when no reply came."""
+    seconds: float
+    """How long the call took."""
+    pod: str | None = None
+    """The pod that served it, where that is known."""
+    at: float = 0.0
+    """When it began, in seconds after the check's first call."""
+    error: str | None = None
+    """Why no reply came, or the start of a reply that was not 2xx."""
+
+    @property
+    def answered(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+@dataclass(frozen=True)
+class Check(Record):
+    """One question put to a running build."""
+
+    name: str
+    """reuse, update, burst, recovery, release, go-test or command."""
+    verdict: Verdict
+    """The answer."""
+    reason: str = ""
+    """One sentence of evidence."""
+    symptom: str | None = None
+    """For a fail, the way that it failed, such as leak, calls-fail or crash."""
+    function: str | None = None
+    """The function that was called, as namespace/name."""
+    pods_before: int | None = None
+    """The function's specialized pods before the first call."""
+    pods: int | None = None
+    """The function's specialized pods after the last call."""
+    cold_starts: int | None = None
+    """How far the executor's cold-start counter rose."""
+    invokes: tuple[Invoke, ...] = ()
+    """The calls, in order."""
+
+
+@dataclass(frozen=True)
+class Finding(Record):
+    """A fact that bears on the cause."""
+
+    text: str
+    """The fact, with its counts."""
+    lines: tuple[str, ...] = ()
+    """Quoted log lines or events that show it."""
+
+
+@dataclass(frozen=True)
+class RuledOut(Record):
+    """A cause that the evidence excludes."""
+
+    id: str
+    """The cause's id."""
+    by: str
+    """The fact that excludes it."""
+
+
+@dataclass(frozen=True)
+class Place(Record):
+    """Code worth reading, found in the user's checkout."""
+
+    path: str
+    """Relative to the checkout."""
+    line: int
+    """Counted from 1."""
+    what: str
+    """What is there."""
+
+
+@dataclass(frozen=True)
+class Cause(Record):
+    """Why pods are not reused."""
+
+    id: str
+    """The cause's id; none when reuse works; undetermined when the evidence fits several."""
+    summary: str = ""
+    """The cause in one sentence."""
+    function: str | None = None
+    """The function that this is about."""
+    candidates: tuple[str, ...] = ()
+    """For undetermined, the ids that still fit."""
+    evidence: tuple[Finding, ...] = ()
+    """What points to it."""
+    ruled_out: tuple[RuledOut, ...] = ()
+    """What it is not, and why."""
+    consequences: tuple[Finding, ...] = ()
+    """What followed from it, such as an exhausted quota."""
+    places: tuple[Place, ...] = ()
+    """Where to look in the checkout."""
+    fork_diff: str | None = None
+    """What the fork changed in those places since its upstream tag."""
+    next_step: str = ""
+    """The patch to try, or the one step that would decide."""
+    command: str | None = None
+    """A command for that step."""
+
+
+@dataclass(frozen=True)
+class PatchRecord(Record):
+    """A patch as it was tried."""
+
+    name: str
+    """As the user named it."""
+    sha256: str
+    """Of the patch after any repair."""
+    file: str | None = None
+    """A copy, relative to the run's folder."""
+    repairs: tuple[str, ...] = ()
+    """What had to be repaired before it could be read."""
+
+
+@dataclass(frozen=True)
+class Trial(Record):
+    """A commit plus patches, and the verdict on them."""
+
+    name: str
+    """The candidate's name, control, or a bisect's short commit."""
+    commit: str | None
+    """The commit under the patches; null for a deployed image of unknown origin."""
+    verdict: Verdict
+    """pass, fail, untestable (the candidate's fault) or error (the rig's fault)."""
+    stage: Stage
+    """The last stage reached."""
+    reason: str
+    """One sentence."""
+    effect: Effect | None = None
+    """Against the control; null unless both verdicts are pass or fail."""
+    patch: PatchRecord | None = None
+    """The candidate; null for a control or a bare commit."""
+    binary_sha256: str | None = None
+    """Of the fission-bundle binary."""
+    image: str | None = None
+    """The image, by digest."""
+    checks: tuple[Check, ...] = ()
+    """In the order that they ran."""
+    cause: Cause | None = None
+    """The diagnosis, when the reuse check failed."""
+    warnings: tuple[str, ...] = ()
+    """What to know before trusting the verdict."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """Time spent in each stage."""
+    cached: tuple[Stage, ...] = ()
+    """Stages whose product was there already."""
+    logs: dict[str, str] = field(default_factory=dict)
+    """Saved logs by name, relative to the run's folder."""
+
+
+@dataclass(frozen=True)
+class Source(Record):
+    """The code under test."""
+
+    commit: str
+    """What `rev` resolved to."""
+    rev: str = ""
+    """As the user named it."""
+    base_patches: tuple[PatchRecord, ...] = ()
+    """Carried under every trial."""
+
+
+@dataclass(frozen=True)
+class Commit(Record):
+    """A commit of a bisect's range."""
+
+    commit: str
+    """Its full id."""
+    subject: str = ""
+    """The first line of its message."""
+
+
+@dataclass(frozen=True)
+class Culprit(Record):
+    """The commit where the verdict changes."""
+
+    commit: str
+    """Its full id."""
+    confidence: float
+    """The probability that it is this commit, given the trials."""
+    subject: str = ""
+    """The first line of its message."""
+    author: str = ""
+    """Its author's name."""
+    parent: str | None = None
+    """The commit before it, which shows the other verdict."""
+    files: tuple[str, ...] = ()
+    """The files that it changed."""
+
+
+@dataclass(frozen=True)
+class Night(Record):
+    """One entry of nightly's history."""
+
+    at: str
+    """When it ran, in ISO 8601."""
+    commit: str
+    """The branch's tip."""
+    verdict: Verdict
+    """The tip's verdict."""
+    run: str
+    """The id of the run that tested it."""
+    subject: str = ""
+    """The first line of the tip's message."""
+    culprit: str | None = None
+    """The commit that changed the verdict, when a bisect found one."""
+
+
+@dataclass(frozen=True)
+class Result(Record):
+    """One run of fission-pipeline."""
+
+    kind: Kind
+    """The task that made it."""
+    schema_version: Literal[1] = 1
+    """The version of this format."""
+    id: str = ""
+    """The name of the run's folder."""
+    started: str = ""
+    """In ISO 8601."""
+    seconds: float = 0.0
+    """The whole run's wall time."""
+    status: Literal["running", "finished", "interrupted", "aborted"] = "running"
+    """A killed run stays running; aborted means that an error ended it early."""
+    problem: str | None = None
+    """The error that ended the run early, or a restore that failed."""
+    target: str | None = None
+    """The target's name."""
+    source: Source | None = None
+    """Null when no checkout took part."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What is needed to repeat the run. Never a secret."""
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of this tool, Go, Docker and Kubernetes."""
+    control: Trial | None = None
+    """The same commit without a candidate."""
+    trials: tuple[Trial, ...] = ()
+    """In the order given; for a bisect, in the order run."""
+    commits: tuple[Commit, ...] = ()
+    """A bisect's range, oldest first, with both ends."""
+    culprit: Culprit | None = None
+    """A bisect's answer; null when undecided."""
+    suspects: tuple[str, ...] = ()
+    """When a bisect is undecided, the commits that it may be."""
+    cause: Cause | None = None
+    """What diagnose found."""
+    history: tuple[Night, ...] = ()
+    """Nightly's history, oldest first."""
+    notes: tuple[str, ...] = ()
+    """What the run means, and what to do next."""

@@ -1,0 +1,1 @@
+"""Results on disk, and the forms that people read them in."""

@@ -1,0 +1,1 @@
+"""Flags, environment and pipeline.toml, merged and checked."""

@@ -1,0 +1,1 @@
+"""Git: our own clone of the checkout, patches, history."""

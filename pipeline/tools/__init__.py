@@ -1,0 +1,1 @@
+"""Programs that we fetch when the machine lacks them."""
