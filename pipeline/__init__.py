@@ -1,1 +1,3 @@
 """Does this patch fix Fission, and which commit broke it?"""
+
+__version__ = "0.1.0"

@@ -12,6 +12,9 @@ class Progress:
     def warn(self, text: str) -> None:
         """Something that the user should know before trusting the result."""
 
+    def detail(self, title: str, text: str) -> None:
+        """A tool's own output, after a failure."""
+
     def step(self, title: str) -> AbstractContextManager[None]:
         """Work that takes a while, timed."""
         return nullcontext()

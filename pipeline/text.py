@@ -4,6 +4,7 @@ import codecs
 import re
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -39,3 +40,8 @@ def decode(data: bytes) -> str:
 def count(number: int, noun: str) -> str:
     """`1 pod`, `2 pods`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}{'es' if noun.endswith('ch') else 's'}"
+
+
+def printable(text: str) -> str:
+    """Users' text with every control character spelled out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), COLOUR_CODE.sub("", text))
