@@ -10,7 +10,7 @@ from invoke.tasks import Task
 
 @dataclass(frozen=True)
 class Flag:
-    """`name` is spelled with underscores. Numbers arrive as text: Invoke's own parsing ends in a traceback."""
+    """`name` has underscores. Numbers arrive as text, as Invoke ends a bad one in a traceback."""
 
     name: str
     help: str

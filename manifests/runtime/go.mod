@@ -1,0 +1,3 @@
+module smoke-runtime
+
+go 1.21
