@@ -1,0 +1,36 @@
+"""Which sections each kind of run has, in the order of reading."""
+
+from collections.abc import Iterator
+
+from pipeline.model import Result
+from pipeline.report import sections, wording
+from pipeline.report.blocks import Block, Facts, Heading, Paragraph
+
+
+def outline(result: Result) -> Iterator[Block]:
+    yield Heading(wording.title(result))
+    if result.source and result.source.base_patches:
+        yield Facts((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))
+    if result.kind == "nightly" and result.history:
+        tip = result.history[-1]
+        yield Facts((("Tip", f"{wording.short(tip.commit)} {tip.subject}"), ("Verdict", tip.verdict)))
+    yield from verdicts(result)
+    yield from sections.search(result)
+    yield from sections.history(result)
+    if result.cause:
+        yield from sections.diagnosis(result.cause)
+    yield from sections.warnings(result)
+    if trouble := wording.trouble(result):
+        yield Paragraph(trouble, warning=True)
+    yield from sections.notes(result)
+
+
+def verdicts(result: Result) -> Iterator[Block]:
+    trials = wording.all_trials(result)
+    if not trials:
+        return
+    if result.kind in ("apply", "build", "roll"):
+        yield sections.stages_table(trials)
+        yield from sections.images(trials)
+    else:
+        yield sections.trials_table(trials, effect=result.kind == "validate")

@@ -1,0 +1,168 @@
+"""The parts that reports are made of."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from pipeline.model import Cause, Culprit, Finding, Result, Trial, worst
+from pipeline.report import wording
+from pipeline.report.blocks import Block, Bullets, Facts, Heading, Item, Paragraph, Table, Verbatim
+from pipeline.report.wording import short
+from pipeline.text import count
+
+_MOST_LISTED = 30
+
+
+def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
+    names = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
+    checks = [] if names == ["reuse"] else names
+    rows = []
+    for trial in trials:
+        reuse = wording.reuse_check(trial)
+        rows.append(
+            (
+                trial.name,
+                trial.verdict,
+                *([trial.effect or ""] if effect else []),
+                wording.pods(reuse),
+                wording.answered(reuse),
+                wording.duration(sum(trial.seconds.values())) if trial.seconds else "",
+                *(check_verdict(trial, name) for name in checks),
+                trial.reason,
+            )
+        )
+    headers = ("Trial", "Verdict", *(["Effect"] if effect else []), "Pods", "Answered", "Time")
+    return Table((*headers, *checks, "Reason"), tuple(rows), movable=len(checks))
+
+
+def check_verdict(trial: Trial, name: str) -> str:
+    """Empty when the check did not run. It runs once for each function."""
+    verdicts = [check.verdict for check in trial.checks if check.name == name]
+    return worst(verdicts) if verdicts else ""
+
+
+def stages_table(trials: Sequence[Trial]) -> Table:
+    rows = tuple(
+        (t.name, t.verdict, t.stage, wording.duration(sum(t.seconds.values())), t.reason) for t in trials
+    )
+    return Table(("Trial", "Verdict", "Stage", "Time", "Reason"), rows)
+
+
+def images(trials: Sequence[Trial]) -> Iterator[Block]:
+    for trial in trials:
+        if trial.image:
+            yield Heading(f"Image of {trial.name}")
+            yield Verbatim(trial.image)
+
+
+def warnings(result: Result) -> Iterator[Block]:
+    """Each warning once, with the trials that it is about."""
+    trials = wording.all_trials(result)
+    about: dict[str, list[str]] = defaultdict(list)
+    for patch in result.source.base_patches if result.source else ():
+        for repair in patch.repairs:
+            about[f"Repaired: {repair}"].append(patch.name)
+    for trial in trials:
+        repairs = trial.patch.repairs if trial.patch else ()
+        unsaid = [repair for repair in repairs if not any(repair in said for said in trial.warnings)]
+        for text in (*trial.warnings, *(f"Repaired: {repair}" for repair in unsaid)):
+            about[text].append(trial.name)
+    for text, names in about.items():
+        distinct = list(dict.fromkeys(names))
+        who = ", ".join(distinct[:3]) + (f" and {len(distinct) - 3} more" if len(distinct) > 3 else "")
+        yield Paragraph(f"Warning ({who}): {text}", warning=True)
+
+
+def notes(result: Result) -> Iterator[Block]:
+    for note in result.notes:
+        lines = [line for line in note.split("\n") if line.strip()]
+        for is_command, group in groupby(lines, key=lambda line: line.startswith(("$ ", "  "))):
+            if is_command:
+                yield Verbatim("\n".join(line.removeprefix("  ") for line in group))
+            else:
+                yield from map(Paragraph, group)
+
+
+def search(result: Result) -> Iterator[Block]:
+    """A bisect's answer: the culprit, or the commits that it may be."""
+    if culprit := result.culprit:
+        yield Heading("Culprit")
+        files = [*culprit.files[:_MOST_LISTED], *_more(len(culprit.files))]
+        rows = (
+            ("Commit", culprit.commit),
+            ("Author", culprit.author),
+            ("Subject", culprit.subject),
+            ("Confidence", wording.percent(culprit.confidence)),
+            *(("" if index else "Files", file) for index, file in enumerate(files)),
+            *_both_sides(result, culprit),
+        )
+        yield Facts(tuple(row for row in rows if row[1]))
+    elif result.suspects:
+        subjects = {commit.commit: commit.subject for commit in result.commits}
+        yield Heading(f"Undecided: {count(len(result.suspects), 'suspect')}")
+        listed = [f"{short(id_)} {subjects.get(id_, '')}" for id_ in result.suspects[:_MOST_LISTED]]
+        yield Bullets(tuple(map(Item, [*listed, *_more(len(result.suspects))])))
+
+
+def _more(total: int) -> list[str]:
+    return [f"and {total - _MOST_LISTED} more, in result.json"] if total > _MOST_LISTED else []
+
+
+def _both_sides(result: Result, culprit: Culprit) -> Iterator[tuple[str, str]]:
+    """A commit that builds the same as its neighbour is not tried itself: then the nearest that was."""
+    order = [commit.commit for commit in result.commits]
+    at = order.index(culprit.commit) if culprit.commit in order else None
+    earlier, later = ([], []) if at is None else (order[:at][::-1], order[at:])
+    answers: dict[str | None, list[Trial]] = defaultdict(list)
+    for trial in wording.all_trials(result):
+        if trial.verdict in ("pass", "fail"):
+            answers[trial.commit].append(trial)
+    for label, nearest_first in (("Before", [culprit.parent, *earlier]), ("After", [culprit.commit, *later])):
+        if commit := next((commit for commit in nearest_first if commit and commit in answers), None):
+            trials = answers[commit]
+            # With a flaky fault, one fail says more than the passes beside it.
+            telling = next((trial for trial in trials if trial.verdict == "fail"), trials[-1])
+            yield label, f"{short(commit)}: {wording.tally(t.verdict for t in trials)}. {telling.reason}"
+
+
+def history(result: Result) -> Iterator[Block]:
+    nights = result.history[-_MOST_LISTED:]
+    if nights:
+        cut = f" (the last {len(nights)} of {len(result.history)})" if nights != result.history else ""
+        yield Heading(f"History{cut}")
+        rows = tuple(
+            (wording.when(n.at), short(n.commit), n.verdict, short(n.culprit), n.subject) for n in nights
+        )
+        yield Table(("Night", "Commit", "Verdict", "Culprit", "Subject"), rows)
+
+
+def diagnosis(cause: Cause) -> Iterator[Block]:
+    yield Heading(f"Cause: {cause.id}")
+    if cause.summary:
+        yield Paragraph(cause.summary)
+    facts = (("Function", cause.function or ""), ("May be", ", ".join(cause.candidates)))
+    if known := tuple(fact for fact in facts if fact[1]):
+        yield Facts(known)
+    lists = (
+        ("Evidence", _findings(cause.evidence)),
+        ("Consequences", _findings(cause.consequences)),
+        ("Ruled out", tuple(Item(f"{other.id}: {other.by}") for other in cause.ruled_out)),
+        ("Where to look", tuple(Item(f"{place.path}:{place.line}: {place.what}") for place in cause.places)),
+    )
+    for heading, items in lists:
+        if items:
+            yield Heading(heading)
+            yield Bullets(items)
+    if cause.fork_diff:
+        yield Heading("What the fork changed there")
+        yield Verbatim(cause.fork_diff)
+    if cause.next_step or cause.command:
+        yield Heading("Next step")
+    if cause.next_step:
+        yield Paragraph(cause.next_step)
+    if cause.command:
+        yield Verbatim(cause.command)
+
+
+def _findings(findings: Sequence[Finding]) -> tuple[Item, ...]:
+    return tuple(Item(finding.text, finding.lines) for finding in findings)

@@ -1,0 +1,126 @@
+"""The short phrases that every format shares."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pipeline.model import Check, Result, Trial, Verdict
+from pipeline.text import count
+
+_UNFINISHED = {
+    "running": "This run has not finished: it is still going, or it was killed.",
+    "interrupted": "This run was interrupted.",
+    "aborted": "An error ended this run early.",
+}
+_STAGE_DONE = {"apply": "applied", "build": "built", "roll": "rolled"}
+
+
+def short(commit: str | None) -> str:
+    return (commit or "")[:8]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}s"
+    whole = round(seconds)
+    if whole < 100:
+        return f"{whole}s"
+    return f"{whole // 60}m{whole % 60:02}s" if whole < 3600 else f"{whole // 3600}h{whole // 60 % 60:02}m"
+
+
+def when(timestamp: str) -> str:
+    """An ISO 8601 time, to the minute."""
+    return timestamp[:16].replace("T", " ")
+
+
+def percent(probability: float) -> str:
+    """Rounded down, as a report must never claim more than the search did."""
+    return f"{int(probability * 1000 + 1e-9) / 10:g}%"
+
+
+def all_trials(result: Result) -> tuple[Trial, ...]:
+    return (result.control, *result.trials) if result.control else result.trials
+
+
+def reuse_check(trial: Trial) -> Check | None:
+    """The check that a row's pods and calls come from. Of several functions, one that did not pass."""
+    checks = [check for check in trial.checks if check.name == "reuse"]
+    return min(
+        checks, key=lambda check: (check.verdict != trial.verdict, check.verdict == "pass"), default=None
+    )
+
+
+def pods(check: Check | None) -> str:
+    if check is None or check.pods is None:
+        return ""
+    return str(check.pods) if check.pods_before is None else f"{check.pods_before} -> {check.pods}"
+
+
+def answered(check: Check | None) -> str:
+    if check is None or not check.invokes:
+        return ""
+    return f"{sum(invoke.answered for invoke in check.invokes)}/{len(check.invokes)}"
+
+
+def tally(verdicts: Iterable[Verdict]) -> str:
+    """`2 pass, 1 fail`."""
+    counts = Counter(verdicts)
+    order: tuple[Verdict, ...] = ("pass", "fail", "untestable", "error")
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in order if counts[verdict])
+
+
+def title(result: Result) -> str:
+    words: list[str] = [result.kind]
+    if source := result.source:
+        named = source.rev and not source.commit.startswith(source.rev)
+        words.append(f"{source.rev} ({short(source.commit)})" if named else short(source.commit))
+    if result.target:
+        words.append(f"on {result.target}")
+    return " ".join(words)
+
+
+def trouble(result: Result) -> str:
+    """Why the run as a whole cannot be taken at face value; empty when it can."""
+    return " ".join(filter(None, (_UNFINISHED.get(result.status), result.problem)))
+
+
+def headline(result: Result) -> str:
+    """The run's answer in one sentence."""
+    if result.kind == "diagnose":
+        return _cause_headline(result)
+    if result.kind == "nightly" and result.history:
+        tip = result.history[-1]
+        blame = f" It changed at {short(tip.culprit)}." if tip.culprit else ""
+        return f"The tip, {short(tip.commit)}: {tip.verdict}.{blame}"
+    if result.kind == "bisect":
+        if culprit := result.culprit:
+            return f"The verdict changes at {short(culprit.commit)} ({percent(culprit.confidence)} sure)."
+        return f"Undecided: {count(len(result.suspects), 'suspect')}." if result.suspects else "No culprit."
+    if not result.trials:
+        return "No trial finished." if result.control is None else "Only the control finished."
+    if result.kind in _STAGE_DONE:
+        done = sum(trial.verdict == "pass" for trial in result.trials)
+        return f"{done} of {len(result.trials)} {_STAGE_DONE[result.kind]}."
+    return _validate_headline(result)
+
+
+def _validate_headline(result: Result) -> str:
+    counts = tally(trial.verdict for trial in result.trials)
+    if result.control is None:
+        return f"{counts}."
+    if result.control.verdict == "pass":
+        return f"The fault did not reproduce. Candidates: {counts}."
+    if result.control.verdict != "fail":
+        return f"The control gave no answer. Candidates: {counts}."
+    fixes = [trial.name for trial in result.trials if trial.effect == "fixes"]
+    if len(fixes) == 1:
+        return f"{fixes[0]} fixes the fault."
+    if fixes:
+        return f"{len(fixes)} of {len(result.trials)} candidates fix the fault."
+    return f"No fix was shown. Candidates: {counts}."
+
+
+def _cause_headline(result: Result) -> str:
+    if result.cause is None:
+        return "No diagnosis."
+    special = {"none": "No fault was seen.", "undetermined": "The cause is undetermined."}
+    return special.get(result.cause.id, f"The cause is {result.cause.id}.")

@@ -1,0 +1,137 @@
+"""Results of every kind, for the tests of reports."""
+
+import dataclasses
+import hashlib
+
+from pipeline.model import (
+    Cause,
+    Check,
+    Commit,
+    Culprit,
+    Finding,
+    Invoke,
+    Night,
+    PatchRecord,
+    Place,
+    Result,
+    RuledOut,
+    Source,
+    Trial,
+)
+
+IMAGE = "registry.example/team/fission-bundle@sha256:" + "ab" * 32
+COMMAND = (
+    "fission-pipeline validate --patch patches/live-read.patch --check all --namespace a-long-tenant-name"
+)
+HOSTILE = (
+    "=1+1 <script>window.hacked=1</script><img src=x onerror=window.hacked=1> ]]> \"'& | `a` **b** "
+    "[c](javascript:d) \x1b[2J\x1b]0;title\x07\x00\ufffe\u202e\udc80\r\n::error::e ##[error]f\n```\n# g 日本語"
+)
+
+
+def commit(number):
+    return hashlib.sha1(str(number).encode()).hexdigest()
+
+
+def reuse(pods, calls=10):
+    invokes, at = [], 0.0
+    for call in range(calls):
+        seconds = 1.1 if call < pods else 0.08
+        invokes.append(Invoke(200, seconds, f"poolmgr-smoke-default-{commit(min(call, pods - 1))[:5]}", at))
+        at += seconds + 0.2
+    verdict = "pass" if pods == 1 else "fail"
+    reason = f"{calls} calls were served by {pods} of the function's pods."
+    return Check("reuse", verdict, reason, None, "default/smoke", 0, pods, pods, tuple(invokes))
+
+
+def trial(name, pods=1, **changes):
+    check = reuse(pods)
+    seconds = {"apply": 0.1, "build": 6.5, "image": 2.0, "roll": 4.4, "smoke": 5.0}
+    made = Trial(
+        name, commit(0), check.verdict, "smoke", check.reason, None, None, "cd" * 32, IMAGE, (check,)
+    )
+    return dataclasses.replace(made, **{"seconds": seconds, **changes})
+
+
+def cause(**changes):
+    made = Cause(
+        "validity-panic",
+        "The executor panics while it checks a cached pod, so each call takes a new one.",
+        "default/smoke",
+        evidence=(Finding("9 panics have IsValid in their stack.", ("http: panic serving 10.0.0.7:4122",)),),
+        ruled_out=(RuledOut("once-only", "The Function does not set onceOnly."),),
+        consequences=(Finding("The quota ran out."),),
+        places=(Place("pkg/pool/manager.go", 289, "reads the lister"),),
+        fork_diff="--- a/manager.go\n+++ b/manager.go\n@@ -1 +1 @@\n-\told()\n+\tnew()",
+        next_step="Try the live read.",
+        command=COMMAND,
+    )
+    return dataclasses.replace(made, **changes)
+
+
+def validate(**changes):
+    broken = Trial("typo.patch", commit(0), "untestable", "build", "It does not compile: undefined: pod.")
+    made = Result(
+        "validate",
+        status="finished",
+        target="lab",
+        source=Source(commit(0), "v1.22.0", (PatchRecord("missing-lister.patch", "ef" * 32),)),
+        control=trial("control", 10, cause=cause()),
+        trials=(
+            trial("generation.patch", 10, effect="unchanged", warnings=("The fetcher is not rolled.",)),
+            trial("live-read.patch", effect="fixes", patch=PatchRecord("live-read.patch", "01" * 32)),
+            broken,
+        ),
+        notes=(f"Now try the other checks:\n$ {COMMAND}",),
+    )
+    return dataclasses.replace(made, **changes)
+
+
+def bisect(**changes):
+    tried = ((0, 1), (15, 10), (7, 1), (11, 10), (9, 10), (8, 1), (9, 10))
+    made = Result(
+        "bisect",
+        status="finished",
+        trials=tuple(trial(commit(n)[:8], pods, commit=commit(n)) for n, pods in tried),
+        commits=tuple(Commit(commit(n), f"Change number {n}") for n in range(16)),
+        culprit=Culprit(commit(9), 0.9996, "Change number 9", "The Sample", commit(8), ("a.go", "b.go")),
+    )
+    return dataclasses.replace(made, **changes)
+
+
+def nightly():
+    verdicts = ("pass", "pass", "untestable", "fail")
+    history = tuple(
+        Night(
+            f"2026-03-0{n + 1}T02:00:00+00:00", commit(n * 5), verdict, f"run-{n}", f"Change number {n * 5}"
+        )
+        for n, verdict in enumerate(verdicts)
+    )
+    return bisect(
+        kind="nightly", history=(*history[:-1], dataclasses.replace(history[-1], culprit=commit(9)))
+    )
+
+
+def every_kind():
+    built = trial("fix.patch", stage="image", checks=(), reason="Built and pushed.")
+    return (
+        validate(),
+        bisect(),
+        nightly(),
+        Result("diagnose", status="finished", cause=cause()),
+        Result("smoke", status="finished", trials=(trial("deployed", commit=None),)),
+        *(Result(kind, status="finished", trials=(built,)) for kind in ("apply", "build", "roll")),
+    )
+
+
+def hostile(value, text=HOSTILE):
+    """The same result with `text` in every field that is free text."""
+    if dataclasses.is_dataclass(value):
+        fixed = ("kind", "status", "verdict", "effect", "stage", "cached")
+        free = [field.name for field in dataclasses.fields(value) if field.name not in fixed]
+        return dataclasses.replace(value, **{name: hostile(getattr(value, name), text) for name in free})
+    if isinstance(value, tuple):
+        return tuple(hostile(item, text) for item in value)
+    if isinstance(value, dict):
+        return {text: hostile(item, text) for item in value.values()}
+    return text if isinstance(value, str) else value
