@@ -1,0 +1,1 @@
+"""Which commit to try next, as a pure function of the runs so far."""

@@ -1,0 +1,67 @@
+"""The commits between two ends, and what was seen on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+# `unclear` ran but did not answer our question, and may next time; `untestable` will never run.
+Outcome = Literal["clean", "faulty", "unclear", "untestable"]
+
+
+@dataclass(frozen=True)
+class Seen:
+    commit: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Line:
+    """From the good end to the bad end, whichever is newer. Commits that build alike share a position."""
+
+    groups: tuple[tuple[str, ...], ...]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {commit: position for position, group in enumerate(self.groups) for commit in group}
+
+    @property
+    def last(self) -> int:
+        return len(self.groups) - 1
+
+
+@dataclass
+class Tally:
+    """The runs at one position."""
+
+    commit: str
+    """The one that ran last."""
+    clean: int = 0
+    faulty: int = 0
+    unanswered: int = 0
+    """In a row, up to now."""
+    untestable: bool = False
+
+    @property
+    def answers(self) -> int:
+        return self.clean + self.faulty
+
+    @property
+    def blocked(self) -> bool:
+        """Not worth another run. A commit that has answered before gets more patience."""
+        if self.answers:
+            return self.unanswered >= 3
+        return self.untestable or self.unanswered >= 2
+
+
+def tallied(line: Line, seen: Iterable[Seen]) -> dict[int, Tally]:
+    tallies: dict[int, Tally] = {}
+    for run in seen:
+        position = line.positions[run.commit]
+        tally = tallies.get(position) or tallies.setdefault(position, Tally(run.commit))
+        tally.commit = run.commit
+        tally.clean += run.outcome == "clean"
+        tally.faulty += run.outcome == "faulty"
+        tally.untestable |= run.outcome == "untestable"
+        tally.unanswered = 0 if run.outcome in ("clean", "faulty") else tally.unanswered + 1
+    return tallies
