@@ -1,0 +1,51 @@
+"""Pinned programs from conda-forge, without root and without conda."""
+
+import threading
+from pathlib import Path
+
+from pipeline.errors import RigError
+from pipeline.process import run
+from pipeline.progress import Progress
+from pipeline.tools.store import FETCH_SECONDS, fetched, python_module, tools_dir
+
+KUBERNETES_VERSION = "1.34.3"
+GO_VERSION = "1.26.3"
+
+# Program: package and version.
+PINS = {
+    "actionlint": ("actionlint", "1.7.12"),
+    "coredns": ("coredns", "1.8.4"),
+    "go": ("go-nocgo", GO_VERSION),
+    "helm": ("kubernetes-helm", "3.19.0"),
+    "ko": ("ko", "0.18.1"),
+    # Brings the kubelet and the other servers with it.
+    "kube-apiserver": ("kubernetes-server", KUBERNETES_VERSION),
+    "kubectl": ("kubernetes-client", KUBERNETES_VERSION),
+}
+
+
+def conda_tool(name: str, progress: Progress, cancel: threading.Event | None = None) -> Path:
+    """The path of the program `name`, one of PINS, fetched on first use."""
+    package, version = PINS[name]
+
+    def fill(prefix: Path) -> None:
+        with progress.step(f"Fetching {package} {version}"):
+            # In a child: rattler's threads obey neither a signal nor a deadline.
+            fetch = python_module("pipeline.tools.conda_fetch")
+            done = run(
+                [*fetch, f"{package}=={version}", prefix, tools_dir() / "conda-cache"],
+                seconds=FETCH_SECONDS,
+                check=False,
+                cancel=cancel,
+            )
+            if done.code or not (prefix / "bin" / name).exists():
+                raise RigError(
+                    f"Cannot fetch {package} {version} from conda-forge. Check the network and the free "
+                    "disk; behind a proxy, set HTTPS_PROXY and SSL_CERT_FILE.",
+                    done.output,
+                )
+
+    program = fetched(f"{package}-{version}", fill) / "bin" / name
+    if not program.exists():
+        raise RigError(f"{program} has gone. Delete {program.parents[1]}, and it is fetched again.")
+    return program

@@ -1,0 +1,89 @@
+"""A Go that is new enough for a checkout."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import RigError
+from pipeline.process import run
+from pipeline.progress import Progress
+from pipeline.tools.conda import GO_VERSION, conda_tool
+from pipeline.tools.store import FETCH_SECONDS
+
+_VERSION = re.compile(r"(\d+)\.(\d+)(?:\.(\d+)|(beta|rc)(\d+))?")
+_GO_LINE = re.compile(rf"^[ \t]*go[ \t]+({_VERSION.pattern})", re.MULTILINE)
+# The first Go that has -buildvcs, which every build of ours passes.
+_OLDEST = "1.18"
+_FIRST_TO_SWITCH = "1.21"
+
+
+@dataclass(frozen=True)
+class Go:
+    """`version` reads like `1.26.3`. With `env` added to ours, `path` is that version in any folder."""
+
+    path: Path
+    version: str
+    env: Mapping[str, str]
+
+
+def go_for(go_mod: str, progress: Progress) -> Go:
+    """`go_mod` is the file's text. Its `toolchain` line is only a suggestion, and costs no download."""
+    line = _GO_LINE.search(go_mod)
+    needed = max(line[1] if line else _OLDEST, _OLDEST, key=order)
+    if (found := shutil.which("go")) and (go := _from_path(Path(found).absolute(), needed, progress)):
+        return go
+    if order(GO_VERSION) < order(needed):
+        raise RigError(
+            f"This checkout needs Go {needed}, and the newest that can be fetched is {GO_VERSION}. "
+            f"Put Go {needed} or later on PATH, or let yours download it with GOTOOLCHAIN=auto."
+        )
+    path = conda_tool("go", progress)
+    env = {
+        "GOROOT": str(path.parents[1] / "go"),
+        "GOTOOLCHAIN": "local",
+        "PATH": f"{path.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+    }
+    return Go(path, GO_VERSION, env)
+
+
+def order(version: str) -> tuple[int, ...]:
+    """Go's own order: 1.21 < 1.21rc1 < 1.21.0 < 1.21.1."""
+    found = _VERSION.match(version)
+    if not found:
+        return ()
+    major, minor, patch, kind, number = found.groups()
+    stage = 3 if patch else {None: 0, "beta": 1, "rc": 2}[kind]
+    return (int(major), int(minor), stage, int(patch or number or 0))
+
+
+def _from_path(path: Path, needed: str, progress: Progress) -> Go | None:
+    version, setting = _ask(path, {})
+    if not version:
+        return None
+    if order(version) >= order(needed):
+        chosen = setting.partition("+")[0]
+        return Go(path, version, {"GOTOOLCHAIN": chosen if chosen.startswith("go") else "local"})
+    if order(version) < order(_FIRST_TO_SWITCH) or not setting.endswith(("auto", "path")):
+        return None
+    # `go 1.25` names a language; its first toolchain is 1.25.0.
+    name = f"go{needed}.0" if re.fullmatch(r"\d+\.\d+", needed) else f"go{needed}"
+    # With `path`, the user allows a switch but no download.
+    env = {"GOTOOLCHAIN": f"{name}+path" if setting.endswith("path") else name}
+    with progress.step(f"Switching to {name}"):
+        version, _ = _ask(path, env)
+    return Go(path, version, env) if order(version) >= order(needed) else None
+
+
+def _ask(path: Path, env: Mapping[str, str]) -> tuple[str, str]:
+    """The version and the GOTOOLCHAIN setting; empty when this Go does not work."""
+    try:
+        # From the root, where no go.mod can make it switch.
+        said = run([path, "env", "GOVERSION", "GOTOOLCHAIN"], cwd=Path("/"), env=env, seconds=FETCH_SECONDS)
+    except RigError:
+        return "", ""
+    version, _, setting = said.stdout.partition("\n")
+    found = _VERSION.search(version)
+    return (found[0] if found else ""), setting.strip()
