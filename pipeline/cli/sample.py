@@ -1,0 +1,35 @@
+"""The `sample` command."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from pipeline.cli import exits
+from pipeline.cli.call import Call
+from pipeline.errors import UsageError
+from pipeline.sample import require_vacant, sample_patch, write_sample
+from pipeline.text import printable
+
+# The suggested commands start as the user's own did.
+_PROGRAMS = {"fission-pipeline": "fission-pipeline", "tasks.py": "./run"}
+
+
+def sample(call: Call) -> int:
+    folder = call.path("dir")
+    if folder is None:
+        raise UsageError("Name a new or empty folder for the sample.")
+    if call.dry:
+        require_vacant(folder)
+        call.terminal.result(printable(f"Would write the sample to {folder}, as a git repository."))
+        return exits.OK
+    write_sample(folder)
+    fix = sample_patch("live-read")
+    program = _PROGRAMS.get(Path(sys.argv[0]).name, "inv")
+    lines = (
+        f"Wrote the sample to {folder}. Its tag `good` reuses pods; `bad`, which is checked out, does not.",
+        f"Its patches are in {fix.parent}. Try:",
+        "  " + shlex.join([program, "validate", "--src", str(folder), "--patch", str(fix)]),
+        "  " + shlex.join([program, "bisect", "--src", str(folder), "--good", "good", "--bad", "bad"]),
+    )
+    call.terminal.result(printable("\n".join(lines)))
+    return exits.OK

@@ -1,0 +1,3 @@
+module example.com/fission-sample
+
+go 1.21
