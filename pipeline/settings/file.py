@@ -35,6 +35,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of a sentence about a wrong name."""
     known = list(choices)
     close = difflib.get_close_matches(word.lower().replace("-", "_"), known, 1)
+    close = close or [choice for choice in known if choice.startswith(word)]
     return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(known)}."
 
 
