@@ -63,6 +63,7 @@ class Target:
     base_image: str | None = None
     runtime_image: str | None = None
     runtime_code: Path | None = None
+    runtime_pull_secret: str | None = None
     docker_host: str | None = None
     values: tuple[Path, ...] = ()
 
