@@ -80,7 +80,7 @@ class _Screen:
             case Bullets(items):
                 for item in items:
                     yield from self._hanging("- ", item.text)
-                    for quote in (line for quote in item.quotes for line in lines_of(quote)):
+                    for quote in (line for text in item.quotes for line in lines_of(text)):
                         yield from (self._styled(line, _DIM) for line in self._hanging("    | ", quote))
             case Facts(rows):
                 room = max(len(label) for label, _ in rows) + _GAP

@@ -25,7 +25,8 @@ COMMAND = (
 )
 HOSTILE = (
     "=1+1 <script>window.hacked=1</script><img src=x onerror=window.hacked=1> ]]> \"'& | `a` **b** "
-    "[c](javascript:d) \x1b[2J\x1b]0;title\x07\x00\ufffe\u202e\udc80\r\n::error::e ##[error]f\n```\n# g 日本語"
+    "[c](javascript:d) \x1b[2J\x1b]0;title\x07\x00\ufffe\u202e\udc80"
+    "\r\n::error::e ##[error]f\n```\n# g 日本語"
 )
 
 
@@ -133,5 +134,5 @@ def hostile(value, text=HOSTILE):
     if isinstance(value, tuple):
         return tuple(hostile(item, text) for item in value)
     if isinstance(value, dict):
-        return {text: hostile(item, text) for item in value.values()}
+        return {text + key: hostile(item, text) for key, item in value.items()}
     return text if isinstance(value, str) else value

@@ -1,0 +1,80 @@
+"""A result as one web page that needs no script and no network."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from pipeline.model import Result, Trial
+from pipeline.report import charts, sections, wording
+from pipeline.report.attachments import Attachments
+from pipeline.report.outline import verdicts
+from pipeline.text import printable
+
+_MOST_UNFOLDED = 8
+_MOST_CHARTED_CALLS = 10_000
+
+
+def to_page(result: Result, folder: Path | None) -> str:
+    trials = wording.all_trials(result)
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            result=result,
+            trials=trials,
+            verdicts=list(verdicts(result)),
+            unfolded=[_unfolded(trial, result) for trial in trials],
+            charted=_charted(trials),
+            settings=[(name, _setting(value)) for name, value in result.settings.items()],
+            attachments=Attachments(folder),
+            charts=charts,
+            sections=sections,
+            wording=wording,
+        )
+    )
+    # As ASCII it is right whatever a terminal or a mail program takes its encoding to be.
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _unfolded(trial: Trial, result: Result) -> bool:
+    if result.culprit:
+        return trial.commit in (result.culprit.commit, result.culprit.parent)
+    return len(result.trials) <= _MOST_UNFOLDED
+
+
+def _charted(trials: tuple[Trial, ...]) -> int:
+    """How many trials, from the first, get charts."""
+    calls = 0
+    for index, trial in enumerate(trials):
+        calls += sum(len(check.invokes) for check in trial.checks)
+        if calls > _MOST_CHARTED_CALLS:
+            return index
+    return len(trials)
+
+
+def _setting(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _shown(value: Any) -> Any:
+    """Every value passes here before it is escaped. What a macro returns has been through already."""
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    if isinstance(value, str) and not hasattr(value, "__html__"):
+        return printable(value.replace("\r\n", "\n"))
+    return value
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        finalize=_shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment
