@@ -1,0 +1,146 @@
+"""A tree plus a patch gives a tree. No worktree takes part."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import Untestable
+from pipeline.source.diffs import FileDiff, read_diffs
+from pipeline.source.merge import has_id, patch_content
+from pipeline.source.names import require_inside
+from pipeline.source.patches import Patch
+from pipeline.source.placement import AlreadyThere, Misfit
+from pipeline.source.roots import rooted
+from pipeline.source.store import Store
+from pipeline.source.unwrap import BadPatch
+
+Entries = dict[str, tuple[str, str]]
+
+
+class AlreadyApplied(Untestable):
+    """The tree has the patch's changes already."""
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`files` are the paths that changed; `notes` say where the patch did not fit as it stood."""
+
+    tree: str
+    files: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+def apply_patch(store: Store, tree: str, patch: Patch) -> Applied:
+    before = store.entries(tree)
+    try:
+        diffs, notes = rooted(read_diffs(patch.text, []), before)
+        after = _apply_all(store, before, diffs, notes)
+    except BadPatch as problem:
+        raise Untestable(f"{patch.name} {problem}.") from None
+    except Misfit as misfit:
+        raise Untestable(f"{patch.name} does not apply: {misfit}. Rebase it, or pass --rev.") from None
+    changed = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+    if not changed:
+        raise AlreadyApplied(f"{patch.name} is already applied. Pass a --rev from before it.")
+    return Applied(_write_tree(store, after), tuple(changed), tuple(dict.fromkeys(notes)))
+
+
+def _apply_all(store: Store, before: Entries, diffs: list[FileDiff], notes: list[str]) -> Entries:
+    entries = dict(before)
+    last = {diff.path: diff for diff in diffs}
+    # A series that is applied fits neither way step by step, but its files are as its last steps leave them.
+    if all(_is_result(diff, before) for diff in last.values()):
+        return entries
+    for diff in diffs:
+        require_inside(diff.path)
+        try:
+            if diff.copy and diff.old and entries.get(diff.old) != before.get(diff.old):
+                _copy_of_changed(store, before, entries, diff)
+            else:
+                notes += [f"{diff.path}: {note}" for note in _apply_file(store, entries, diff)]
+        except AlreadyThere:
+            notes.append(f"{diff.path}: the change was there already")
+        except Misfit as misfit:
+            raise Misfit(f"{diff.old or diff.path} {misfit}") from None
+    folders = {path[:at] for path in entries for at, letter in enumerate(path) if letter == "/"}
+    if clashes := folders & entries.keys():
+        raise Misfit(f"{min(clashes)} would be both a file and a folder")
+    return entries
+
+
+def _is_result(diff: FileDiff, entries: Entries) -> bool:
+    if diff.new is None:
+        return diff.old not in entries
+    mode, blob = entries.get(diff.new, ("", ""))
+    moved = diff.old != diff.new and not diff.copy and diff.old in entries
+    return bool(diff.new_id) and blob.startswith(diff.new_id) and diff.mode in ("", mode) and not moved
+
+
+def _copy_of_changed(store: Store, before: Entries, entries: Entries, diff: FileDiff) -> None:
+    """One diff copies a file as it was, and a series as it has become: only the id tells which."""
+    for version in (entries, before):
+        source = version.get(diff.old or "")
+        if source and diff.old_id and source[1].startswith(diff.old_id) and diff.path not in entries:
+            content = patch_content(store, store.blob(source[1]), diff).content
+            entries[diff.path] = (diff.mode or source[0], store.add_blob(content))
+            return
+    raise Misfit("is both changed and copied, in no clear order (make the patch without -C)")
+
+
+def _apply_file(store: Store, entries: Entries, diff: FileDiff) -> tuple[str, ...]:
+    source, target = entries.get(diff.old or ""), entries.get(diff.new or "")
+    if diff.new is None:
+        _delete(store, entries, diff)
+        return ()
+    if diff.old and not source and not target:
+        raise Misfit("does not exist")
+    if diff.old and diff.old != diff.new and source and target and not diff.copy:
+        raise Misfit(f"cannot become {diff.new}, which exists")
+    # Where only the new name exists, the rename has been made, but perhaps not the edits.
+    mode, blob = (source or target or ("", "")) if diff.old else ("100644", "")
+    notes: tuple[str, ...] = ()
+    if diff.hunks or diff.binary or not blob:
+        try:
+            patched = (
+                patch_content(store, store.blob(blob) if blob else b"", diff)
+                if diff.hunks or diff.binary
+                else None
+            )
+            blob, notes = (
+                store.add_blob(patched.content if patched else b""),
+                patched.notes if patched else (),
+            )
+        except AlreadyThere:
+            notes = ("the change was there already",)
+    if target and (diff.copy or not diff.old) and target[1] != blob:
+        raise Misfit(
+            f"cannot be copied to {diff.new}, which exists"
+            if diff.copy
+            else "exists already, with other content"
+        )
+    if diff.old and not diff.copy:
+        entries.pop(diff.old, None)
+    entries[diff.new] = (diff.mode or mode, blob)
+    return notes
+
+
+def _delete(store: Store, entries: Entries, diff: FileDiff) -> None:
+    if diff.path not in entries:
+        # Only git's header is sure of the path: otherwise the file may be there under another.
+        raise AlreadyThere if diff.prefix is None else Misfit("does not exist")
+    content = store.blob(entries[diff.path][1])
+    expected = b"".join(line for hunk in diff.hunks for line in hunk.old)
+    if not has_id(content, diff.old_id) and content.splitlines() != expected.splitlines():
+        raise Misfit("has changed since the patch that deletes it was made")
+    del entries[diff.path]
+
+
+def _write_tree(store: Store, entries: Entries) -> str:
+    listing = b"".join(
+        os.fsencode(f"{mode} {blob}\t{path}\0") for path, (mode, blob) in sorted(entries.items())
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        git = store.git.given(GIT_INDEX_FILE=Path(scratch, "index"))
+        git("update-index", "-z", "--index-info", stdin=listing)
+        return git("write-tree").text

@@ -1,0 +1,83 @@
+"""The user's own checkout, which is only ever read."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import UsageError
+from pipeline.source.runner import Git
+from pipeline.source.store import Store
+
+# The settings that decide what counts as a change.
+_FILE_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$"
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`common` holds the objects, which linked worktrees share. A bare repository has no `files`."""
+
+    git: Git
+    common: Path
+    files: Path | None
+
+    def settings(self, pattern: str, *scope: str) -> tuple[tuple[str, str], ...]:
+        found = self.git.attempt("config", *scope, "--includes", "-z", "--get-regexp", pattern).records
+        parts = (record.partition("\n") for record in found)
+        return tuple((key, value if given else "true") for key, given, value in parts)
+
+    def snapshot(self, store: Store) -> str | None:
+        """The tree that committing every change and unignored file would give, written to our store."""
+        if not self.files or not (self.git.directory / "index").exists():
+            return None
+        # Git runs in a stand-in for their .git, so that it can neither write there nor run their filters.
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            (scratch / "refs").mkdir()
+            (scratch / "info").mkdir()
+            (scratch / "HEAD").write_text("ref: refs/heads/none\n")
+            for index in (self.git.directory / "index", *self.git.directory.glob("sharedindex.*")):
+                shutil.copy2(index, scratch)
+            for rules in ("info/exclude", "info/attributes"):
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copyfile(self.common / rules, scratch / rules)
+            git = Git(scratch).given(
+                *self.settings(_FILE_SETTINGS),
+                ("core.safecrlf", "false"),
+                GIT_CONFIG_GLOBAL=os.devnull,
+                GIT_CONFIG_NOSYSTEM="1",
+                GIT_WORK_TREE=self.files,
+                GIT_OBJECT_DIRECTORY=store.objects,
+            )
+            git("add", "--update")
+            # A name that ends in a slash is another repository, lying inside this one.
+            new = git("ls-files", "-z", "--others", "--exclude-standard").records
+            names = b"".join(os.fsencode(path) + b"\0" for path in new if not path.endswith("/"))
+            git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
+            return git("write-tree", "--missing-ok").text
+
+
+def find_folder(src: str) -> Folder:
+    try:
+        top = Path(os.path.expanduser(src)).resolve()  # noqa: PTH111 (Path's raises on an unknown user)
+        if not src or not top.is_dir():
+            raise UsageError(f"There is no folder {src}. Pass a Fission checkout or a git URL as --src.")
+        dot_git = top / ".git"
+        directory = dot_git if dot_git.is_dir() else top
+        if dot_git.is_file():
+            directory = (top / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+    except OSError as error:
+        raise UsageError(f"Cannot read {src}: {error.strerror}. Check --src.") from error
+    # Naming the directory stops git from settling for a repository further up, or minding who owns it.
+    git = Git(directory)
+    answer = git.attempt("rev-parse", "--show-object-format", "--git-common-dir")
+    if answer.code:
+        raise UsageError(
+            f"{src} is not a git repository. Pass the top folder of a Fission checkout as --src.", answer.err
+        )
+    hashes, _, common = os.fsdecode(answer.out).rstrip("\n").partition("\n")
+    if hashes != "sha1":
+        raise UsageError(f"{src} names its objects by {hashes}, which is not supported. Use a SHA-1 clone.")
+    return Folder(git, (directory / common).resolve(), None if directory == top else top)

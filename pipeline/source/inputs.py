@@ -1,0 +1,165 @@
+"""What goes into each thing that we deploy, hashed from git objects alone.
+
+Equal hashes mean equal builds. In doubt a file counts: build tags are ignored, a package that embeds
+counts with all its subfolders, and a tree that we cannot follow counts whole.
+"""
+
+import hashlib
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pipeline.errors import RigError
+from pipeline.source.checkout import Checkout
+from pipeline.source.store import Store
+
+_TOKEN = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|\w+', re.DOTALL)
+_DECLARATIONS = (b"func", b"type", b"var", b"const")
+_MODULE = re.compile(r'^\s*module\s*\(?\s*"?([^\s"]+)', re.MULTILINE)
+_REPLACE = re.compile(r'=>\s*["`]?([./][^\s"`]*)')
+_SOURCES = (".go", ".s", ".S", ".h", ".c", ".syso", ".pgo", "Dockerfile")
+_ALWAYS = re.compile(r"go\.(mod|sum)$|vendor/|\.dockerignore$|\.goreleaser\.ya?ml$")
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Inputs:
+    bundle: str
+    fetcher: str
+    chart: str
+    crds: str
+
+
+@dataclass(frozen=True)
+class _GoFile:
+    imports: tuple[str, ...]
+    embeds: bool
+
+
+def fingerprints(checkout: Checkout, trees: Sequence[str]) -> list[Inputs]:
+    """One for each tree or commit, in order."""
+    parsed: dict[str, _GoFile] = {}
+    found = []
+    for tree in trees:
+        module = Module(checkout.store, tree, parsed)
+        found.append(
+            Inputs(
+                bundle=module.digest(module.program("cmd/fission-bundle")),
+                fetcher=module.digest(module.program("cmd/fetcher")),
+                chart=module.digest(module.under("charts")),
+                crds=module.digest(module.under("crds")),
+            )
+        )
+    return found
+
+
+class Module:
+    """One tree's Go module. `parsed` is shared between trees, which have most files in common."""
+
+    def __init__(self, store: Store, tree: str, parsed: dict[str, _GoFile]) -> None:
+        self._entries, self._parsed = store.entries(tree), parsed
+        self._folders = defaultdict[str, list[str]](list)
+        for path in self._entries:
+            if not path.endswith("_test.go") and not path.startswith("vendor/"):
+                self._folders[posixpath.dirname(path)].append(path)
+        go_mod = self._entries.get("go.mod")
+        self._go_mod = store.blob(go_mod[1]).decode(errors="replace") if go_mod else ""
+        sources = (path for paths in self._folders.values() for path in paths if path.endswith(".go"))
+        unread = sorted(
+            {blob for mode, blob in map(self._entries.__getitem__, sources) if mode != "160000"}
+            - parsed.keys()
+        )
+        for start in range(0, len(unread), _BATCH):
+            parsed.update(_parse_all(store, unread[start : start + _BATCH]))
+
+    def digest(self, paths: Iterable[str]) -> str:
+        chosen = sorted(set(paths))
+        if any(self._entries[path][0] == "120000" for path in chosen):
+            chosen = sorted(self._entries)
+        listing = "".join(f"{path}\0{self._entries[path]}\0" for path in chosen)
+        return hashlib.sha256(os.fsencode(listing)).hexdigest()
+
+    def under(self, folder: str) -> list[str]:
+        return [path for path in self._entries if not folder or f"{path}/".startswith(f"{folder}/")]
+
+    def program(self, main: str) -> list[str]:
+        """The files that can change the program in folder `main`, or its image."""
+        name = _MODULE.search(self._go_mod)
+        replaced = [posixpath.normpath(target) for target in _REPLACE.findall(self._go_mod)]
+        if (
+            not name
+            or "go.work" in self._entries
+            or any(t.startswith(("..", "/")) or t == "." for t in replaced)
+        ):
+            return list(self._entries)
+        files = [path for path in self._entries if _ALWAYS.match(path)]
+        files += [path for path in self._folders.get(main, ()) if "Dockerfile" in path]
+        files += [path for folder in replaced for path in self.under(folder)]
+        # A replaced module may import ours in turn.
+        waiting = [
+            main,
+            *(
+                folder
+                for folder in self._folders
+                if f"{folder}/".startswith(tuple(f"{t}/" for t in replaced))
+            ),
+        ]
+        seen = set(waiting)
+        while waiting:
+            folder = waiting.pop()
+            own, imports = self._package(folder)
+            if not own and self._behind_a_link(folder):
+                return list(self._entries)
+            files += own
+            inside = {
+                f"{path}/".removeprefix(f"{name[1]}/").rstrip("/")
+                for path in imports
+                if f"{path}/".startswith(f"{name[1]}/")
+            }
+            waiting += inside - seen
+            seen |= inside
+        return files
+
+    def _package(self, folder: str) -> tuple[list[str], set[str]]:
+        paths = self._folders.get(folder, [])
+        sources = [
+            self._parsed[blob]
+            for path in paths
+            if path.endswith(".go") and (blob := self._entries[path][1]) in self._parsed
+        ]
+        imports = {path for source in sources for path in source.imports}
+        # Assembly can include files from anywhere below, as an embed can.
+        if any(source.embeds for source in sources) or any(path.endswith((".s", ".S")) for path in paths):
+            return self.under(folder), imports
+        return [path for path in paths if path.endswith(_SOURCES)], imports
+
+    def _behind_a_link(self, folder: str) -> bool:
+        parts = folder.split("/")
+        return any("/".join(parts[: end + 1]) in self._entries for end in range(len(parts)))
+
+
+def _parse_all(store: Store, blobs: Sequence[str]) -> dict[str, _GoFile]:
+    out = store.git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode()).out
+    parsed, at = {}, 0
+    for blob in blobs:
+        start = out.index(b"\n", at) + 1
+        size = out[at:start].split()[-1]
+        if not size.isdigit():
+            raise RigError(f"The checkout lacks file {blob[:7]}, as a partial clone may. Use a full clone.")
+        parsed[blob] = _parse(out[start : start + int(size)])
+        at = start + int(size) + 1
+    return parsed
+
+
+def _parse(source: bytes) -> _GoFile:
+    """Every string above the first declaration is an import."""
+    imports = []
+    for token in _TOKEN.finditer(source):
+        if token[0] in _DECLARATIONS:
+            break
+        if token[0].startswith((b'"', b"`")):
+            imports.append(os.fsdecode(token[0][1:-1]))
+    return _GoFile(tuple(imports), b"//go:embed" in source)

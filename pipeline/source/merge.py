@@ -1,0 +1,121 @@
+"""Changing one file's content, three-way when it is no longer the file that the patch was made from."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+from pipeline.errors import RigError
+from pipeline.source.diffs import FileDiff
+from pipeline.source.placement import (
+    AlreadyThere,
+    Misfit,
+    Patched,
+    context_is_unique,
+    label,
+    patch_by_context,
+    patch_original,
+    split,
+)
+from pipeline.source.store import Store
+
+
+def has_id(content: bytes, short_id: str) -> bool:
+    digest = hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False)
+    return bool(short_id) and digest.hexdigest().startswith(short_id)
+
+
+def patch_content(store: Store, content: bytes, diff: FileDiff) -> Patched:
+    if has_id(content, diff.new_id) and not has_id(content, diff.old_id):
+        raise AlreadyThere
+    if diff.binary:
+        return _patch_binary(store, content, diff)
+    if diff.old is None or has_id(content, diff.old_id):
+        return _patch_original(content, diff)
+    original_id = store.find(f"{diff.old_id}^{{blob}}") if diff.old_id else None
+    if not original_id:
+        return patch_by_context(content, diff.hunks, numbered=not diff.old_id)
+    original = store.blob(original_id)
+    try:
+        intended = _patch_original(original, diff).content
+    except (Misfit, AlreadyThere):
+        # The index line was kept from another patch, so it says nothing about this one.
+        return patch_by_context(content, diff.hunks, numbered=False)
+    store.add_blob(intended)  # The next patch of a series starts from it.
+    merged = _merge(store, content, original, intended)
+    if merged == content:
+        raise AlreadyThere
+    if merged is not None:
+        return Patched(merged, ("merged three-way, as the file has changed since the patch was made",))
+    # Context that fitted two places in the original may now be left only in the wrong one.
+    if context_is_unique(original, diff.hunks):
+        return patch_by_context(content, diff.hunks, numbered=False)
+    raise Misfit(f"has changed at {_conflicting_hunk(store, content, original, diff)}")
+
+
+def _patch_original(content: bytes, diff: FileDiff) -> Patched:
+    patched = patch_original(content, diff.hunks) if diff.hunks else Patched(content)
+    if has_id(patched.content, diff.new_id):
+        return patched
+    # Without context, only the id of the result can show that the added lines have lost their CR.
+    with_cr = patched.content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    return (
+        Patched(with_cr, ("the added lines got their CRLF back",))
+        if has_id(with_cr, diff.new_id)
+        else patched
+    )
+
+
+def _merge(store: Store, ours: bytes, original: bytes, theirs: bytes) -> bytes | None:
+    """None on a conflict, or when the place is in doubt.
+
+    Among repeated lines git puts a change as low as it can, which may be inside the wrong copy of them.
+    Merging upside down puts it as high as it can, so the place is sure only if both give the same file.
+    """
+    versions = (ours, original, theirs)
+    merged = _merge_file(store, *versions)
+    if merged is None:
+        return None
+    flipped = _merge_file(store, *map(_upside_down, versions))
+    return merged if flipped == _upside_down(merged) else None
+
+
+def _upside_down(content: bytes) -> bytes:
+    return b"".join(reversed(split(content + b"\n")))
+
+
+def _merge_file(store: Store, *versions: bytes) -> bytes | None:
+    if any(b"\0" in version for version in versions):
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch, name) for name in ("ours", "original", "theirs")]
+        for path, version in zip(paths, versions, strict=True):
+            path.write_bytes(version)
+        answer = store.git.attempt("merge-file", "--stdout", *paths)
+    if answer.code > 127:  # Up to there, the code counts the conflicts.
+        raise RigError(f"git merge-file failed: {answer.complaint}.", answer.err)
+    return None if answer.code else answer.out
+
+
+def _conflicting_hunk(store: Store, content: bytes, original: bytes, diff: FileDiff) -> str:
+    for number, hunk in enumerate(diff.hunks[:50], 1):
+        try:
+            alone = patch_original(original, [hunk]).content
+        except AlreadyThere:
+            continue
+        if _merge(store, content, original, alone) is None:
+            return label(hunk, number)
+    return "one of its hunks"
+
+
+def _patch_binary(store: Store, content: bytes, diff: FileDiff) -> Patched:
+    if diff.old and not has_id(content, diff.old_id):
+        raise Misfit("is binary, and is not the version that the patch was made from")
+    old_id = store.add_blob(content)
+    text = f"diff --git a/file b/file\nindex {old_id}..{diff.new_id} 100644\n".encode() + diff.binary
+    with tempfile.TemporaryDirectory() as scratch:
+        git = store.git.given(GIT_INDEX_FILE=Path(scratch, "index"))
+        git("update-index", "--add", "--cacheinfo", f"100644,{old_id},file")
+        if git.attempt("apply", "--check", "--cached", stdin=text).code:
+            raise Misfit("is binary, and the patch's data for it is damaged")
+        git("apply", "--cached", stdin=text)
+        return Patched(git("cat-file", "blob", ":file").out)

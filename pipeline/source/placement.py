@@ -1,0 +1,151 @@
+"""Where each hunk belongs in a file. There is no fuzz and no nearest match: one sure place, or a refusal."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.source.hunks import Hunk
+
+# Git's own rule for the line that it quotes after a hunk's numbers.
+_HEADING = re.compile(rb"[A-Za-z_$]")
+
+
+class Misfit(Exception):
+    """The message follows the file's name, and has no full stop."""
+
+
+class AlreadyThere(Exception):
+    """The file already reads as the hunks would leave it."""
+
+
+@dataclass(frozen=True)
+class Patched:
+    content: bytes
+    notes: tuple[str, ...] = ()
+
+
+def split(content: bytes) -> list[bytes]:
+    return io.BytesIO(content).readlines()
+
+
+def patch_original(content: bytes, hunks: Sequence[Hunk]) -> Patched:
+    """For the very file that the hunks were made from, where a line number is enough."""
+    lines = split(content)
+    keys = _keys(lines)
+    places = []
+    for number, hunk in enumerate(hunks, 1):
+        start, old = hunk.old_start, _keys(hunk.old)
+        stated = start is not None and start <= len(keys) and keys[start : start + len(old)] == old
+        places.append(start if stated else _search(keys, hunk, number, numbered=False))
+    return _edit(lines, hunks, places)
+
+
+def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> Patched:
+    """For any other file. Unless `numbered`, it is known to differ, and line numbers prove nothing."""
+    lines = split(content)
+    keys = _keys(lines)
+    return _edit(lines, hunks, [_search(keys, hunk, n, numbered) for n, hunk in enumerate(hunks, 1)])
+
+
+def context_is_unique(content: bytes, hunks: Sequence[Hunk]) -> bool:
+    keys = _keys(split(content))
+    return all(len(_matches(keys, _keys(hunk.old))) == 1 for hunk in hunks)
+
+
+def label(hunk: Hunk, number: int) -> str:
+    return f"hunk {number}" if hunk.old_start is None else f"hunk {number} (line {hunk.old_start + 1})"
+
+
+def _keys(lines: Sequence[bytes]) -> list[bytes]:
+    """Lines are compared without their line ends, which a patch often loses or gains on its way."""
+    return [line.removesuffix(b"\n").removesuffix(b"\r") for line in lines]
+
+
+def _matches(keys: list[bytes], wanted: list[bytes]) -> list[int]:
+    size = len(wanted)
+    return [at for at, key in enumerate(keys) if size and key == wanted[0] and keys[at : at + size] == wanted]
+
+
+def _search(keys: list[bytes], hunk: Hunk, number: int, numbered: bool) -> int | None:
+    """The hunk's one place; None if its result is there already."""
+    old, new, name = _keys(hunk.old), _keys(hunk.new), label(hunk, number)
+    if not old:
+        if not keys:
+            return 0
+        raise Misfit(
+            f"cannot take {name}, which has no context, as it is not the version that the patch names"
+        )
+    before = _under_heading(keys, hunk, _matches(keys, old))
+    after = _under_heading(keys, hunk, _matches(keys, new)) if new != old else []
+    # With context on one side only, the old lines also match within the new, or the other way about.
+    before = [at for at in before if not any(0 <= at - other <= len(new) - len(old) for other in after)]
+    after = [at for at in after if not any(0 <= at - other <= len(old) - len(new) for other in before)]
+    if not before and not after:
+        spaced = _matches([b"".join(key.split()) for key in keys], [b"".join(key.split()) for key in old])
+        hint = ", if only in its white space" if spaced and not _matches(keys, old) else ""
+        raise Misfit(f"differs from what {name} expects{hint}")
+    if not before:
+        return None
+    if len(before) == 1 and not after:
+        return before[0]
+    if numbered and hunk.old_start in before:
+        return hunk.old_start
+    if numbered and hunk.new_start in after:
+        return None
+    places = ", ".join(str(at + 1) for at in sorted(before + after)[:5])
+    raise Misfit(f"has several places that {name} could mean, at lines {places}")
+
+
+def _under_heading(keys: list[bytes], hunk: Hunk, places: list[int]) -> list[int]:
+    """Drop the places outside the function that the header names, if the file has one of that name."""
+    heading = hunk.heading.strip().partition(b"{")[0]
+    # The parameters may have changed, and a method's name comes after its receiver.
+    if name := re.match(rb"func (\([^)]*\) )?\w+\(", heading):
+        heading = name[0]
+    if not _HEADING.match(heading) or not any(key.startswith(heading) for key in keys):
+        return places
+
+    def under(at: int) -> bool:
+        above = next((keys[n] for n in range(at - 1, -1, -1) if _HEADING.match(keys[n])), b"")
+        return any(line.startswith(heading) for line in (above, *_keys(hunk.old)))
+
+    # Where the hunk begins at a function of its own, the heading names only the one above, which may move.
+    first_change = next(n for n, line in enumerate(hunk.lines) if not line.startswith(b" "))
+    if any(line.startswith(b" func ") for line in hunk.lines[:first_change]):
+        return places
+    return [at for at in places if under(at)]
+
+
+def _edit(lines: list[bytes], hunks: Sequence[Hunk], places: Sequence[int | None]) -> Patched:
+    found = sorted((at, number) for number, at in enumerate(places) if at is not None)
+    if not found:
+        raise AlreadyThere
+    if None in places:
+        number = places.index(None)
+        raise Misfit(f"already has {label(hunks[number], number + 1)}, but not the rest")
+    result: list[bytes] = []
+    notes, done = [], 0
+    for at, number in found:
+        hunk, name = hunks[number], label(hunks[number], number + 1)
+        if hunk.old_start != at:
+            notes.append(f"{name} went to line {at + 1}")
+        theirs, ours = b"".join(hunk.old), b"".join(lines[at : at + len(hunk.old)])
+        ending = None if (b"\r\n" in theirs) == (b"\r\n" in ours) else b"\r\n" if b"\r\n" in ours else b"\n"
+        if ending:
+            notes.append("the added lines took the file's line ends")
+        position = at
+        for line in hunk.lines:
+            if not line.startswith(b" "):
+                if position < done:
+                    raise Misfit(f"would have {name} overlap another hunk")
+                result += lines[done:position]
+                done = position + line.startswith(b"-")
+            if line.startswith(b"+"):
+                result.append(re.sub(rb"\r?\n", ending, line[1:]) if ending else line[1:])
+            else:
+                position += 1
+    result += lines[done:]
+    # A last line without a newline needs one when lines now follow it.
+    whole = [line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]]
+    return Patched(b"".join(whole + result[-1:]), tuple(dict.fromkeys(notes)))

@@ -1,0 +1,148 @@
+"""Our own bare repository, which holds a copy of the source's objects and all that we make from them."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from pipeline.errors import RigError
+from pipeline.paths import cache_dir, write_atomically
+from pipeline.source.runner import NO_SETTINGS, Git
+
+_LAYOUT = "v1"
+_MOST_PACKS = 12  # Each gc of the user's brings us one more copy of their history.
+_LOCK_SECONDS = 900  # Longer than the fetch that may be holding it.
+_LOOSE = re.compile("[0-9a-f]{38}")
+_FILES = {
+    "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
+    "info/attributes": "* -text -ident -filter -working-tree-encoding !eol !diff !merge\n",
+    "HEAD": "ref: refs/default/tip\n",
+}
+
+
+class Store:
+    def __init__(self, source: str) -> None:
+        self.home = cache_dir("source") / f"{_LAYOUT}-{hashlib.sha256(os.fsencode(source)).hexdigest()[:16]}"
+        self.git = Git(self.home / "git", NO_SETTINGS).given(
+            ("core.quotePath", "false"), ("core.protectNTFS", "false")
+        )
+        self.objects = self.git.directory / "objects"
+        for folder in ("objects/pack", "objects/copied", "refs"):
+            (self.git.directory / folder).mkdir(parents=True, exist_ok=True)
+        for name, text in _FILES.items():
+            path = self.git.directory / name
+            if not path.is_file() or path.read_bytes() != text.encode():
+                write_atomically(path, text)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """For changing refs, packs or the shallow list. Adding single objects needs no lock."""
+        try:
+            held = filelock.FileLock(self.home / "lock").acquire(timeout=_LOCK_SECONDS)
+        except filelock.Timeout:
+            raise RigError(f"Another run has held {self.home} for {_LOCK_SECONDS} s. End that run.") from None
+        with held:
+            directory = self.git.directory
+            for left_by_a_kill in (*directory.glob("*.lock"), *directory.glob("refs/**/*.lock")):
+                left_by_a_kill.unlink()
+            yield
+
+    def find(self, name: str) -> str | None:
+        """The id of an object that we hold, named as git names them."""
+        answer = self.git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        return answer.text if answer.code == 0 and re.fullmatch("[0-9a-f]{40}", answer.text) else None
+
+    def blob(self, blob_id: str) -> bytes:
+        return self.git("cat-file", "blob", blob_id).out
+
+    def add_blob(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--stdin", stdin=content).text
+
+    def entries(self, tree: str) -> dict[str, tuple[str, str]]:
+        """The mode and id of every file, by path."""
+        records = (record.partition("\t") for record in self.git("ls-tree", "-rz", tree).records)
+        return {path: (about[:6], about[-40:]) for about, _, path in records}
+
+    @property
+    def shallow(self) -> bool:
+        return (self.git.directory / "shallow").exists()
+
+    def copy_from(self, common: Path) -> None:
+        """Take what is new in a repository on this machine.
+
+        Copies, because shared objects vanish with the user's gc, and git touches the ones that it reuses.
+        """
+        with self.locked():
+            for _ in range(3):
+                # Their gc may move objects while we read: then look again.
+                with contextlib.suppress(FileNotFoundError):
+                    for objects in _object_folders(common / "objects"):
+                        self._copy_objects(objects)
+                    break
+            else:
+                raise RigError(f"The objects in {common} keep changing. Run again when git is done there.")
+            self._mark_shallow(common)
+            self.compact()
+
+    def compact(self) -> None:
+        """Call it with the lock held. A failure costs only disk."""
+        if len(list(self.objects.glob("pack/*.idx"))) > _MOST_PACKS:
+            self.git.attempt("repack", "-adq", "--keep-unreachable", "--no-write-bitmap-index")
+
+    def _copy_objects(self, theirs: Path) -> None:
+        for folder in theirs.glob("[0-9a-f][0-9a-f]"):
+            ours = self.objects / folder.name
+            ours.mkdir(exist_ok=True)
+            for name in set(os.listdir(folder)) - set(os.listdir(ours)):  # noqa: PTH208 (thousands of names)
+                if _LOOSE.fullmatch(name):
+                    self._copy(folder / name, ours / name)
+        for index in theirs.glob("pack/pack-*.idx"):
+            copied, pack = self.objects / "copied" / index.stem, index.with_suffix(".pack")
+            if not copied.exists() and pack.exists():
+                # Git sees a pack once its index is there, so that comes last.
+                for part in (pack, index):
+                    self._copy(part, self.objects / "pack" / part.name)
+                copied.touch()
+
+    def _copy(self, theirs: Path, ours: Path) -> None:
+        draft = self.objects / "draft"
+        shutil.copyfile(theirs, draft)
+        draft.replace(ours)
+
+    def _mark_shallow(self, common: Path) -> None:
+        """History ends where either side says so, unless we have since got the parents."""
+        listing = self.git.directory / "shallow"
+        listed = {
+            word
+            for path in (listing, common / "shallow")
+            if path.exists()
+            for word in path.read_text().split()
+        }
+        ends = sorted(commit for commit in listed if self._lacks_a_parent(commit))
+        if ends:
+            write_atomically(listing, "".join(f"{commit}\n" for commit in ends))
+        else:
+            listing.unlink(missing_ok=True)
+
+    def _lacks_a_parent(self, commit: str) -> bool:
+        return any(not self.find(f"{parent}^{{commit}}") for parent in self.parents(commit))
+
+    def parents(self, commit: str) -> list[str]:
+        """As the commit records them, even where a shallow history hides them."""
+        header = self.git.attempt("cat-file", "commit", commit).text.partition("\n\n")[0]
+        return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+
+def _object_folders(objects: Path, depth: int = 5) -> Iterator[Path]:
+    """A repository's own, and those that it borrows from, as deep as git follows them."""
+    yield objects
+    borrowed = objects / "info/alternates"
+    if depth and borrowed.is_file():
+        for line in os.fsdecode(borrowed.read_bytes()).splitlines():
+            if line and not line.startswith("#"):
+                yield from _object_folders(objects / line, depth - 1)

@@ -1,0 +1,99 @@
+"""Undoing what editors, terminals and mailers do to a patch on its way here."""
+
+import codecs
+import email
+import gzip
+import io
+import re
+import zlib
+
+from pipeline.text import COLOUR_CODE, encoding_of
+
+MAX_PATCH_BYTES = 20 * 2**20
+TOO_BIG = "is over the limit of 20 MB for a patch. Leave generated files out of it"
+
+_COLOUR = re.compile(COLOUR_CODE.pattern.encode())
+_COLOURED_HEADER = re.compile(rb"^(\x1b\[[0-9;]*m)+(diff |--- |@@)", re.MULTILINE)
+_HEADER = re.compile(rb"^([ \t]*)(?:diff --git |--- [^\n]*\n[ \t]*\+\+\+ )[^\n]*", re.MULTILINE)
+_MAIL = re.compile(rb"\A(From \S+ .*\r?\n)?([\w-]+:.*\n([ \t].*\n)*)*?Subject:")
+_MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d .*\n(?=[\w-]+:)", re.MULTILINE)
+_ENCODED = re.compile(
+    rb"^Content-Transfer-Encoding: *(base64|quoted-printable)", re.MULTILINE | re.IGNORECASE
+)
+
+
+class BadPatch(Exception):
+    """The message follows the patch's name, and has no full stop."""
+
+
+def is_mail(data: bytes) -> bool:
+    return bool(_MAIL.match(data[:65536]))
+
+
+def unwrap(data: bytes, repairs: list[str]) -> bytes:
+    """Bytes with plain line ends. What a patch adds is in any encoding, so it is never decoded needlessly."""
+    for step in (_gunzip, _recode, _uncolour, _decode_mail, _plain_line_ends, _dedent):
+        data, repair = step(data)
+        if len(data) > MAX_PATCH_BYTES:
+            raise BadPatch(TOO_BIG)
+        if repair:
+            repairs.append(repair)
+    if data and not data.endswith(b"\n"):
+        repairs.append("added the last newline")
+        data += b"\n"
+    return data
+
+
+def _gunzip(data: bytes) -> tuple[bytes, str]:
+    if not data.startswith(b"\x1f\x8b"):
+        return data, ""
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
+            return packed.read(MAX_PATCH_BYTES + 1), "unpacked gzip"
+    except (OSError, EOFError, zlib.error):
+        raise BadPatch("is a damaged gzip file. Get a whole copy") from None
+
+
+def _recode(data: bytes) -> tuple[bytes, str]:
+    encoding = encoding_of(data)
+    if encoding == "utf-8":
+        return data, ""
+    if encoding == "utf-8-sig":
+        return data.removeprefix(codecs.BOM_UTF8), "removed a byte order mark"
+    try:
+        return data.decode(encoding).encode(), f"converted from {encoding[:6].upper()}"
+    except UnicodeError:
+        raise BadPatch(f"is not a patch, or is damaged {encoding[:6].upper()}. Save it as UTF-8") from None
+
+
+def _uncolour(data: bytes) -> tuple[bytes, str]:
+    return (_COLOUR.sub(b"", data), "removed colour codes") if _COLOURED_HEADER.search(data) else (data, "")
+
+
+def _decode_mail(data: bytes) -> tuple[bytes, str]:
+    if not is_mail(data) or not _ENCODED.search(data):
+        return data, ""
+    bodies = [
+        body
+        for message in _MAIL_START.split(data)
+        for part in email.message_from_bytes(message).walk()
+        if part.get_content_type() != "text/html" and isinstance(body := part.get_payload(decode=True), bytes)
+    ]
+    return b"Subject:\n\n" + b"\n".join(_plain_line_ends(body)[0] for body in bodies), "decoded the mail"
+
+
+def _plain_line_ends(data: bytes) -> tuple[bytes, str]:
+    """A CR belongs to the patched file, unless the headers have one too."""
+    if b"\r" in data and b"\n" not in data:
+        return data.replace(b"\r", b"\n"), "converted CR line ends"
+    header = _HEADER.search(data)
+    if header and (extra := len(header[0]) - len(header[0].rstrip(b"\r"))):
+        return re.sub(rb"\r{1,%d}(?=\n|\Z)" % extra, b"", data), "converted CRLF line ends"
+    return data, ""
+
+
+def _dedent(data: bytes) -> tuple[bytes, str]:
+    headers = [found[1] for found in _HEADER.finditer(data)]
+    if not headers or not all(headers):
+        return data, ""
+    return re.sub(rb"(?m)^" + min(headers, key=len), b"", data), "removed the indentation"
