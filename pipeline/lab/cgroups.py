@@ -1,0 +1,53 @@
+"""The cgroup that holds the lab's containers, on cgroup v1 and v2."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from pipeline.errors import RigError
+
+NAME = "fission-lab"
+MOUNT = Path("/sys/fs/cgroup")
+# What the kubelet looks for in its root, where the kernel has them.
+_CONTROLLERS = ("cpu", "cpuset", "hugetlb", "io", "memory", "pids")
+
+
+def create(mount: Path = MOUNT) -> None:
+    try:
+        for hierarchy in _hierarchies(mount):
+            ours = hierarchy / NAME
+            ours.mkdir(exist_ok=True)
+            if hierarchy == mount:
+                offered = (mount / "cgroup.controllers").read_text().split()
+                wanted = " ".join(f"+{name}" for name in _CONTROLLERS if name in offered)
+                # In ours too: systemd cannot then take a controller back from the root.
+                for group in (mount, ours):
+                    (group / "cgroup.subtree_control").write_text(wanted)
+            elif (hierarchy / "cpuset.cpus").exists():
+                # A new v1 cpuset is empty, and admits no process.
+                for name in ("cpuset.cpus", "cpuset.mems"):
+                    (ours / name).write_text((hierarchy / name).read_text())
+    except OSError as error:
+        raise RigError(
+            f"Cannot make the lab's cgroup in {mount}: {error.strerror}. "
+            "Inside a container that is usual; pass --context to use another cluster."
+        ) from error
+
+
+def existing(mount: Path = MOUNT) -> list[Path]:
+    return [hierarchy / NAME for hierarchy in _hierarchies(mount) if (hierarchy / NAME).is_dir()]
+
+
+def remove(mount: Path = MOUNT) -> bool:
+    """Whether all are gone. A cgroup stays busy for a moment after its last process."""
+    for ours in existing(mount):
+        for folder, _, _ in os.walk(ours, topdown=False):
+            with contextlib.suppress(OSError):
+                Path(folder).rmdir()
+    return not existing(mount)
+
+
+def _hierarchies(mount: Path) -> list[Path]:
+    if (mount / "cgroup.controllers").exists():
+        return [mount]
+    return sorted(tasks.parent for tasks in mount.glob("*/cgroup.procs") if not tasks.parent.is_symlink())

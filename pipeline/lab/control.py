@@ -1,0 +1,151 @@
+"""The lab, as the rest of the pipeline sees it. Nothing slow may be imported here."""
+
+import json
+import os
+import platform
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import RigError
+from pipeline.lab import cgroups, network, services, state
+from pipeline.lab.processes import children_of, command_of
+from pipeline.progress import Progress
+from pipeline.tools.root import as_root, authorize, is_root
+from pipeline.tools.store import python_module
+
+_ADMIN_SECONDS = 900
+_NEEDED_CAPABILITIES = 1 << 12 | 1 << 21  # CAP_NET_ADMIN, CAP_SYS_ADMIN
+
+
+@dataclass(frozen=True)
+class Lab:
+    """A running lab.
+
+    `registry` is the name that its Docker engine and its node use; from outside, it is reached only by a
+    command prefixed with `enter`. `boot_id` is new for each start, which also empties `state_dir`, the
+    cluster, the engine and the registry. `address` is the API server's.
+    """
+
+    kubeconfig: Path
+    context: str
+    docker_host: str
+    registry: str
+    base_image: str
+    bin_dir: Path
+    enter: tuple[str, ...]
+    state_dir: Path
+    boot_id: str
+    address: str
+
+
+def running() -> Lab | None:
+    record = state.load()
+    if not (record and record.ready):
+        return None
+    enter = network.entering(record.init.pid)
+    if not is_root():
+        # Root only to get in: the command is the user's, and so is what it writes.
+        user = [f"--setuid={os.getuid()}", f"--setgid={os.getgid()}"]
+        home = [f"{name}={os.environ[name]}" for name in ("HOME", "PATH") if name in os.environ]
+        enter = ["sudo", "-n", "--preserve-env", "--", *enter, *user, "env", *home]
+    return Lab(
+        kubeconfig=state.KUBECONFIG,
+        context=state.CONTEXT,
+        docker_host=f"unix://{state.DOCKER_SOCKET}",
+        registry=state.REGISTRY,
+        base_image=state.BASE_IMAGE,
+        bin_dir=state.STATE / "bin",
+        enter=tuple(enter),
+        state_dir=state.STATE,
+        boot_id=record.boot_id,
+        address=record.node,
+    )
+
+
+def up(progress: Progress) -> Lab:
+    """The running lab, or else a new and empty one."""
+    if lab := running():
+        return lab
+    if reason := lacking():
+        raise RigError(reason)
+
+    from pipeline.lab.programs import gather
+
+    authorize("start the lab", progress)
+    programs = gather(progress)
+    _administer("Starting the lab", ["up", str(os.getuid()), str(programs.debian), programs.path], progress)
+    if not (lab := running()):
+        raise RigError(f"The lab stopped as soon as it had started; its logs are in {state.LOGS}.")
+    return lab
+
+
+def down(progress: Progress) -> None:
+    """Also clears what a crashed lab left. Only the logs stay."""
+    if has_remains():
+        _administer("Stopping the lab", ["down"], progress)
+
+
+def prune(progress: Progress) -> None:
+    """Delete the images that nothing in the cluster names, but for the newest few. Not during a push."""
+    if running():
+        _administer("Pruning the lab's images", ["prune"], progress)
+
+
+def has_remains() -> bool:
+    """Whether `down` has anything to do."""
+    try:
+        files = ever_started() and any(entry != state.LOGS for entry in state.STATE.iterdir())
+    except PermissionError:
+        return True
+    return files or network.connected() or bool(cgroups.existing())
+
+
+def ever_started() -> bool:
+    return state.STATE.exists()
+
+
+def lacking() -> str | None:
+    """Why this machine cannot run the lab, as a message for the user."""
+    need = _unmet_need()
+    return need and f"The lab needs {need}. Pass --context to use a cluster of your own."
+
+
+def pids(lab: Lab) -> dict[str, int]:
+    """Each service's pid on this machine; empty once that lab has stopped."""
+    record = state.load()
+    if not record or record.boot_id != lab.boot_id:
+        return {}
+    by_command = {tuple(command_of(pid)): pid for pid in children_of(record.init.pid)}
+    commands = services.commands(record.node).items()
+    return {name: by_command[tuple(words)] for name, words in commands if tuple(words) in by_command}
+
+
+def _unmet_need() -> str | None:
+    from pipeline.tools.debian import has_apt
+
+    if sys.platform != "linux":
+        return f"Linux, and this is {platform.system()}"
+    if not has_apt():
+        return "Debian or Ubuntu, whose packages it unpacks"
+    if not (is_root() or shutil.which("sudo")):
+        return "root, and sudo is not installed"
+    # The bounding set is the most that root can have here, through sudo too.
+    bounds = Path("/proc/self/status").read_text().partition("CapBnd:")[2].split()[0]
+    if int(bounds, 16) & _NEEDED_CAPABILITIES != _NEEDED_CAPABILITIES:
+        return "to make namespaces, which this container does not allow"
+    return None
+
+
+def _administer(title: str, words: list[str], progress: Progress) -> None:
+    authorize("manage the lab", progress)
+    with progress.step(title):
+        done = as_root([*python_module("pipeline.lab.admin"), *words], seconds=_ADMIN_SECONDS)
+        if not done.code:
+            return
+        try:
+            failure = json.loads(done.stdout)
+        except ValueError:
+            raise RigError(f"{title} failed with exit code {done.code}.", done.output) from None
+        raise RigError(failure["message"], failure["detail"])

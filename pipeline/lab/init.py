@@ -1,0 +1,91 @@
+"""PID 1 of the lab's namespaces: starts the services, and ends the lab when one of them ends.
+
+When it ends, however that happens, the kernel ends every process and mount of the lab with it.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from pipeline.lab import api, services
+from pipeline.lab.state import CONTAINERD_SOCKET, LOGS
+from pipeline.process import run
+from pipeline.waiting import wait_until
+
+# Folders at fixed places, where the services must neither see nor change the machine's own files.
+PRIVATE_FOLDERS = ("/run", "/var/log", "/var/lib/cni", "/var/lib/kubelet", "/etc/docker")
+
+# The kubelet would set these for the whole machine. It is shown copies that already have its values.
+_KUBELET_SETTINGS = {
+    "vm/overcommit_memory": 1,
+    "vm/panic_on_oom": 0,
+    "kernel/panic": 10,
+    "kernel/panic_on_oops": 1,
+    "kernel/keys/root_maxkeys": 1_000_000,
+    "kernel/keys/root_maxbytes": 25_000_000,
+}
+_START_SECONDS = 120
+
+
+def main(node: str) -> str:
+    # End of input means that our starter died before it recorded us, and nobody could stop us.
+    if not sys.stdin.readline():
+        return "The lab's start was abandoned."
+    _seal()
+    commands = services.commands(node)
+    started: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(*names: str) -> None:
+        for name in names:
+            with (LOGS / f"{name}.log").open("ab") as log:
+                started[name] = subprocess.Popen(
+                    commands[name], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                )
+
+    def ended() -> str | None:
+        return next((name for name, child in started.items() if child.poll() is not None), None)
+
+    start("etcd", "containerd", "registry")
+    run(services.MAKE_ACCOUNT_KEY, seconds=30)
+    start("apiserver")
+    wait_until(lambda: ended() or CONTAINERD_SOCKET.exists(), "containerd", _START_SECONDS, every=0.02)
+    start("dockerd")
+    wait_until(lambda: ended() or api.has(node, "/readyz"), "the API server", _START_SECONDS)
+    start("kubelet", "controllers", "scheduler", "proxy", "coredns")
+    names = {child.pid: name for name, child in started.items()}
+    name = ended()
+    while not name:
+        # Also reaps the orphans that containers leave to PID 1.
+        name = names.get(os.wait()[0])
+    last_lines = (LOGS / f"{name}.log").read_text(errors="replace").splitlines()[-10:]
+    return "\n".join([*last_lines, f"The lab's {name} ended."])
+
+
+def _seal() -> None:
+    socket.sethostname("lab")
+    _mount("--make-rshared", "/")
+    for folder in PRIVATE_FOLDERS:
+        _mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
+    _cover(Path("/etc/hosts"), "127.0.0.1 localhost lab")
+    for name, value in _KUBELET_SETTINGS.items():
+        _cover(Path("/proc/sys", name), str(value))
+    # These belong to the network namespace.
+    for name in ("ipv4/ip_forward", "bridge/bridge-nf-call-iptables"):
+        Path("/proc/sys/net", name).write_text("1")
+
+
+def _cover(path: Path, line: str) -> None:
+    if path.exists():
+        copy = Path("/run", f"lab-{path.name}")
+        copy.write_text(f"{line}\n")
+        _mount("--bind", str(copy), str(path))
+
+
+def _mount(*words: str) -> None:
+    run(["mount", "--no-mtab", *words], seconds=30)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,60 @@
+"""Finds or fetches the programs that the lab runs."""
+
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.progress import Progress
+from pipeline.tools.conda import conda_tool
+from pipeline.tools.debian import ensure_installed, unpacked
+
+# A user's PATH often lacks the sbin folders.
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+_FROM_CONDA = ("kube-apiserver", "coredns", "kubectl", "helm")
+_ALWAYS_UNPACKED = ("busybox-static", "containernetworking-plugins", "etcd-server")
+# Program: package. Installing one of these would start a service, or remove the user's docker-ce.
+_UNPACKED_IF_ABSENT = {
+    "containerd": "containerd",
+    "docker-registry": "docker-registry",
+    "dockerd": "docker.io",
+    "runc": "runc",
+}
+_INSTALLED_IF_ABSENT = {"ip": "iproute2", "iptables": "iptables", "openssl": "openssl"}
+_LIBRARIES = {"docker.io": "libdevmapper1.02.1", "runc": "libseccomp2"}
+
+
+@dataclass(frozen=True)
+class Programs:
+    """`path` finds them all; `debian` is the root of the unpacked packages."""
+
+    path: str
+    debian: Path
+
+
+def gather(progress: Progress) -> Programs:
+    """Everything at once: on a fresh machine this is most of the first start."""
+    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
+    machine = os.pathsep.join([*folders, SYSTEM_PATH])
+
+    def absent(packages: dict[str, str]) -> list[str]:
+        return [package for program, package in packages.items() if not shutil.which(program, path=machine)]
+
+    services = absent(_UNPACKED_IF_ABSENT)
+    plain = absent(_INSTALLED_IF_ABSENT) + [_LIBRARIES[name] for name in services if name in _LIBRARIES]
+    cancel = threading.Event()
+    with ThreadPoolExecutor(len(_FROM_CONDA) + 1) as pool:
+        try:
+            conda = [pool.submit(conda_tool, name, progress, cancel) for name in _FROM_CONDA]
+            debian = pool.submit(unpacked, [*_ALWAYS_UNPACKED, *services], progress, cancel)
+            ensure_installed(plain, progress)
+            for fetch in as_completed([*conda, debian]):
+                fetch.result()
+        finally:
+            cancel.set()
+    root = debian.result()
+    ours = [*(fetch.result().parent for fetch in conda), root / "usr/sbin", root / "usr/bin"]
+    return Programs(os.pathsep.join([*map(str, ours), machine]), root)

@@ -1,0 +1,109 @@
+"""Starts a new lab. Runs as root."""
+
+import dataclasses
+import os
+import secrets
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from string import Template
+
+from pipeline.errors import RigError
+from pipeline.lab import api, cgroups, images, network, state, stopping
+from pipeline.lab.init import PRIVATE_FOLDERS
+from pipeline.lab.processes import Process, children_of
+from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, Record
+from pipeline.process import run
+from pipeline.tools.store import python_module
+from pipeline.waiting import wait_until
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_STEP_SECONDS = 120
+
+
+def start(owner: int, debian: Path) -> None:
+    """`owner` is the one user who may use it. Expects the lab's programs on PATH."""
+    addresses = network.free_addresses(network.routes())
+    node = addresses.node
+    _lay_out(owner, node, debian)
+    _load_bridge_filter()
+    cgroups.create()
+    with (LOGS / "init.log").open("ab") as log:
+        # Not `with`: it outlives us.
+        keeper = subprocess.Popen(
+            [*stopping.UNSHARE, *python_module(stopping.INIT_MODULE), node],
+            cwd="/",
+            env={"PATH": os.environ["PATH"]},
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+    def wait_for(probe: Callable[[], object], what: str) -> None:
+        wait_until(lambda: keeper.poll() is not None or probe(), what, _STEP_SECONDS, every=0.05)
+        if keeper.returncode is not None:
+            said = (LOGS / "init.log").read_text(errors="replace")
+            raise RigError(f"The lab stopped while starting; its logs are in {LOGS}.", said)
+
+    wait_for(lambda: children_of(keeper.pid), "the lab's namespaces")
+    init = Process.of(children_of(keeper.pid)[0])
+    record = Record(init, secrets.token_hex(8), owner, node, os.environ["PATH"])
+    state.save(record)
+    network.connect(init.pid, addresses)
+    assert keeper.stdin
+    with keeper.stdin:
+        keeper.stdin.write(b"go\n")
+
+    wait_for(images.engine_answers, "the lab's Docker engine")
+    os.chown(DOCKER_SOCKET, owner, 0)
+    # Debian moved it with its merge of /usr.
+    images.seed(next(path for path in (debian / "usr/bin/busybox", debian / "bin/busybox") if path.exists()))
+    wait_for(lambda: api.node_ready(node), "the lab's node")
+    # No pod can start without these two.
+    default = "/api/v1/namespaces/default"
+    wait_for(lambda: api.has(node, f"{default}/serviceaccounts/default"), "the default service account")
+    wait_for(lambda: api.has(node, f"{default}/configmaps/kube-root-ca.crt"), "the cluster's certificate")
+    state.save(dataclasses.replace(record, ready=True))
+
+
+def _lay_out(owner: int, node: str, debian: Path) -> None:
+    STATE.mkdir(exist_ok=True)
+    # This mode is what keeps other users from the token and the sockets.
+    STATE.chmod(0o700)
+    shutil.rmtree(LOGS, ignore_errors=True)
+    for folder in (ETC, ETC / "cni", LOGS, STATE / "pki", STATE / "bin"):
+        folder.mkdir()
+    values = {
+        "cgroup": cgroups.NAME,
+        "context": state.CONTEXT,
+        "node": node,
+        "pause_image": state.PAUSE_IMAGE,
+        "pods": network.PODS,
+        "state": STATE,
+        "token": secrets.token_hex(24),
+    }
+    for template in filter(Path.is_file, _TEMPLATES.rglob("*")):
+        path = KUBECONFIG if template.name == KUBECONFIG.name else ETC / template.relative_to(_TEMPLATES)
+        path.write_text(Template(template.read_text()).substitute(values))
+    KUBECONFIG.chmod(0o600)
+    (STATE / "cni").symlink_to(debian / "usr/lib/cni")
+    for name in ("kubectl", "helm"):
+        (STATE / "bin" / name).symlink_to(str(shutil.which(name)))
+    absent = [folder for folder in PRIVATE_FOLDERS if not Path(folder).exists()]
+    stopping.MOUNT_POINTS.write_text("\n".join(absent))
+    for name in absent:
+        Path(name).mkdir()
+    for path in (KUBECONFIG, STATE):
+        os.chown(path, owner, 0)
+
+
+def _load_bridge_filter() -> None:
+    if Path("/proc/sys/net/bridge").exists():
+        return
+    if not shutil.which("modprobe") or run(["modprobe", "br_netfilter"], seconds=30, check=False).code:
+        raise RigError(
+            "The lab's Services need the kernel module br_netfilter, which does not load. "
+            "Pass --context to use another cluster."
+        )

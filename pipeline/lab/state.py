@@ -1,0 +1,60 @@
+"""Where the lab keeps its files, and the record of the lab that runs."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pipeline.errors import RigError
+from pipeline.lab.processes import Process
+from pipeline.paths import write_atomically
+
+# One per machine, like the link and the cgroup. Short, as it holds unix sockets.
+STATE = Path("/var/lib/fission-lab")
+RECORD = STATE / "lab.json"
+ETC = STATE / "etc"
+LOGS = STATE / "log"
+KUBECONFIG = STATE / "kubeconfig"
+CERTIFICATE = STATE / "pki/apiserver.crt"
+DOCKER_SOCKET = STATE / "docker.sock"
+CONTAINERD_SOCKET = STATE / "containerd.sock"
+
+CONTEXT = "fission-lab"
+REGISTRY = "localhost:5000"
+BASE_IMAGE = f"{REGISTRY}/lab/static:1"
+PAUSE_IMAGE = f"{REGISTRY}/lab/pause:1"
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """`init` is PID 1 of the lab's namespaces; `path` is its services' PATH; `node` is its address."""
+
+    init: Process
+    boot_id: str
+    owner: int
+    node: str
+    path: str
+    ready: bool = False
+
+
+def save(record: Record) -> None:
+    write_atomically(RECORD, json.dumps({"format": _FORMAT, **asdict(record)}))
+
+
+def load() -> Record | None:
+    """The record, if its lab still lives: after a reboot or a kill it does not."""
+    try:
+        fields = json.loads(RECORD.read_bytes())
+        if fields.pop("format") != _FORMAT:
+            raise ValueError
+        record = Record(**{**fields, "init": Process(**fields["init"])})
+    except FileNotFoundError:
+        return None
+    except PermissionError as error:
+        raise RigError(
+            "This machine's lab was started by another user. Stop it with lab.down, or pass --context."
+        ) from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise RigError(f"{RECORD} is damaged or from another version. Run lab.down.") from error
+    return record if record.init.alive() else None
