@@ -1,1 +1,1 @@
-"""Why pods are not reused: evidence, and one rule per cause."""
+"""Why pods are not reused: logs and objects become facts, and one rule per cause judges them."""

@@ -1,0 +1,172 @@
+"""The cause, from what a smoke saw on a cluster. Pure."""
+
+import dataclasses
+from datetime import datetime
+from decimal import Decimal
+
+from kubernetes.utils.quantity import parse_quantity
+
+from pipeline.diagnosis.facts import Facts, Live, from_log
+from pipeline.diagnosis.judge import judge
+from pipeline.diagnosis.reader import Reader
+from pipeline.diagnosis.starts import Origin, Start
+from pipeline.evidence import Evidence, Json
+from pipeline.model import Cause, Finding
+from pipeline.text import count
+
+# The executor skips a pod that uses more than this share of its containers' summed limits.
+_CPU_SHARE = Decimal("0.85")
+
+
+def explain(evidence: Evidence) -> Cause:
+    return judge(facts_of(evidence))
+
+
+def facts_of(evidence: Evidence) -> Facts:
+    metadata = evidence.function["metadata"]
+    function = f"{metadata['namespace']}/{metadata['name']}"
+    reader = Reader(function)
+    for log in evidence.executor_logs:
+        reader.read("The executor's log", [log + "\n"])
+    for log in evidence.router_logs:
+        reader.read("The router's log", [log + "\n"])
+    facts = from_log(reader.log, function)
+
+    old = {_name(pod) for pod in evidence.pods_before}
+    pods = {_name(pod): pod for pod in evidence.pods if _name(pod) not in old}
+    starts = _during_the_calls(facts.starts, pods)
+    # A pod whose specialization failed is relabelled too, and never gets this annotation.
+    served = {name: pod for name, pod in pods.items() if _annotation(pod, "svcHost")}
+    if not facts.dropped and not served.keys() <= {start.pod for start in starts}:
+        flaw = "The executor's log does not show all of these pods"
+        facts, starts = dataclasses.replace(facts, flaw=flaw, origins=()), _from_pods(served)
+    for start in starts:
+        if pod := pods.get(start.pod or ""):
+            start.version = start.version or _annotation(pod, "functionResourceVersion")
+    if len({"_" in start.version for start in starts if start.version}) > 1:
+        # Some have the debug log's whole key, and some the annotation: they cannot be compared.
+        for start in starts:
+            start.version = _annotation(pods.get(start.pod or "", {}), "functionResourceVersion")
+    return dataclasses.replace(facts, starts=starts, dropped=0, live=_live(evidence, pods, starts))
+
+
+def _during_the_calls(starts: tuple[Start, ...], pods: dict[str, Json]) -> tuple[Start, ...]:
+    """The log may begin earlier."""
+    first = next((index for index, start in enumerate(starts) if start.pod in pods), len(starts))
+    return tuple(start for start in starts[first:] if start.pod is None or start.pod in pods)
+
+
+def _from_pods(pods: dict[str, Json]) -> tuple[Start, ...]:
+    origin = Origin("The pods", untimed=len(pods))
+    ordered = sorted(pods.values(), key=lambda pod: pod["metadata"].get("creationTimestamp") or "")
+    return tuple(
+        Start(at, _annotation(pod, "executorInstanceId") or "", origin, pod=_name(pod), added=at)
+        for at, pod in enumerate(ordered)
+    )
+
+
+def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[Start, ...]) -> Live:
+    spec = evidence.function.get("spec") or {}
+    known = [(start, pods[start.pod]) for start in starts if start.pod in pods]
+    present = [(start, pod) for start, pod in known if start.pod not in evidence.gone]
+    versions = {
+        f["metadata"].get("resourceVersion") for f in (evidence.function, evidence.function_after) if f
+    }
+    return Live(
+        invokes=evidence.invokes,
+        pause=evidence.pause,
+        new_pods=len(pods),
+        executors=len(evidence.executor_logs),
+        once_only=bool(spec.get("onceOnly")),
+        requests_per_pod=spec.get("requestsPerPod") or 1,
+        retain_pods=spec.get("retainPods") or 0,
+        idle_timeout=idle_timeout(evidence.function),
+        idle_waited=evidence.idle_waited,
+        written=len(versions) > 1,
+        cold_starts=evidence.cold_starts,
+        steady=frozenset(_name(pod) for start, pod in present if _ready(pod) and not _flapped(pod, start)),
+        unready=frozenset(
+            _name(pod)
+            for start, pod in known
+            if start.released is None and (start.pod in evidence.gone or not _ready(pod))
+        ),
+        over_cpu=frozenset(_name(pod) for start, pod in known if _over_cpu(pod, start.cpu)),
+        consequences=_quota(evidence, len(pods)),
+    )
+
+
+def idle_timeout(function: Json) -> int:
+    seconds = (function.get("spec") or {}).get("idletimeout")
+    return 120 if seconds is None else int(seconds)
+
+
+def _name(pod: Json) -> str:
+    return str(pod["metadata"]["name"])
+
+
+def _annotation(pod: Json, key: str) -> str | None:
+    value: str | None = (pod.get("metadata", {}).get("annotations") or {}).get(key)
+    return value
+
+
+def _containers(pod: Json) -> list[Json]:
+    return list((pod.get("status") or {}).get("containerStatuses") or ())
+
+
+def _ready(pod: Json) -> bool:
+    """As the executor judges it."""
+    return bool((pod.get("status") or {}).get("podIP")) and all(c.get("ready") for c in _containers(pod))
+
+
+def _flapped(pod: Json, start: Start) -> bool:
+    """Whether it may have been unready when IsValid looked."""
+    changes = (
+        datetime.fromisoformat(condition["lastTransitionTime"]).timestamp()
+        for condition in pod["status"].get("conditions") or ()
+        if condition.get("type") == "Ready" and condition.get("lastTransitionTime")
+    )
+    restarted = any(container.get("restartCount") for container in _containers(pod))
+    return restarted or (not start.origin.untimed and any(change > (start.added or 0) for change in changes))
+
+
+def _quantity(text: str | int) -> Decimal:
+    return Decimal(parse_quantity(text))  # type: ignore[no-untyped-call]
+
+
+def _over_cpu(pod: Json, sample: str | None) -> bool:
+    if sample is None:
+        return False
+    limits = (
+        ((c.get("resources") or {}).get("limits") or {}).get("cpu", 0) for c in pod["spec"]["containers"]
+    )
+    try:
+        return bool(_quantity(sample) > sum(map(_quantity, limits)) * _CPU_SHARE)
+    except ValueError:
+        return False
+
+
+def _quota(evidence: Evidence, pods: int) -> tuple[Finding, ...]:
+    """Only refusals of this Environment's pool count: the namespace may hold others."""
+    pools = {
+        pod["metadata"].get("generateName", "").rstrip("-") for pod in (*evidence.pods, *evidence.pods_before)
+    }
+    pool = f"poolmgr-{evidence.environment.get('metadata', {}).get('name')}-"
+    refusals = [
+        event["message"]
+        for event in evidence.events
+        for owner in [(event.get("involvedObject") or {}).get("name", "")]
+        if "exceeded quota" in (event.get("message") or "") and (owner in pools or owner.startswith(pool))
+    ]
+    unanswered = sum(not invoke.answered for invoke in evidence.invokes)
+    if not refusals or (pods < 2 and not unanswered):
+        return ()
+    full = [
+        f"{quota['metadata']['name']}: {resource} {used} of {hard}"
+        for quota in evidence.quotas
+        for resource, hard in ((quota.get("status") or {}).get("hard") or {}).items()
+        for used in [(quota["status"].get("used") or {}).get(resource, "0")]
+        if _quantity(used) >= _quantity(hard) > 0
+    ]
+    text = "The namespace's quota is exhausted, so the pool gets no new pod"
+    text += f", and {count(unanswered, 'call')} went unanswered." if unanswered else "."
+    return (Finding(text, (refusals[-1], *full)),)

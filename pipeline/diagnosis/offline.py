@@ -1,0 +1,48 @@
+"""The cause, from saved logs alone."""
+
+from collections.abc import Sequence
+
+from pipeline.diagnosis import saved
+from pipeline.diagnosis.facts import from_log
+from pipeline.diagnosis.judge import UNDETERMINED, judge
+from pipeline.diagnosis.reader import Reader
+from pipeline.diagnosis.starts import MOST_FUNCTIONS, Log, is_named
+from pipeline.model import Cause
+
+_MOST_LISTED = 10
+
+
+def read_logs(names: Sequence[str], function: str | None = None) -> Log:
+    reader = Reader(function)
+    for name in dict.fromkeys(names):
+        reader.read("The piped log" if name == saved.STDIN else name, saved.blocks(name))
+    return reader.log
+
+
+def explain_log(
+    log: Log, function: str | None = None, fission_namespace: str = "fission"
+) -> tuple[Cause, tuple[str, ...]]:
+    """The cause for `function`, or for the function with the most extra pods, and notes on the others."""
+    names = [name for name in log.functions if function is None or is_named(name, function)]
+    notes = []
+    if log.forgotten and not function:
+        notes.append(
+            f"Only the {MOST_FUNCTIONS} functions seen last were kept. Name another with --function."
+        )
+    if not names:
+        if log.functions:
+            notes.append(f"The log shows cold starts of {_listed(list(log.functions))}.")
+        return judge(from_log(log, function), fission_namespace), tuple(notes)
+
+    judged = [(judge(facts, fission_namespace), facts) for name in names for facts in [from_log(log, name)]]
+    judged.sort(
+        key=lambda pair: (len(pair[1].extras), len(pair[1].repeats), pair[0].id == UNDETERMINED), reverse=True
+    )
+    if others := [f"{cause.function} ({cause.id})" for cause, _ in judged[1:]]:
+        notes.append(f"Other functions in the log: {_listed(others)}. Choose one with --function.")
+    return judged[0][0], tuple(notes)
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
