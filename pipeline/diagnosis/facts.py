@@ -69,6 +69,8 @@ class Facts:
     dropped: int = 0
     stray_panics: int = 0
     """Panics that no cold start of any function followed."""
+    ever_missed: bool = False
+    """Whether the cache was ever seen to be asked for this function."""
     flaw: str | None = None
     """Why a line's absence proves nothing."""
     live: Live | None = None
@@ -133,6 +135,7 @@ def from_log(log: Log, function: str | None) -> Facts:
         {**log.quotes, **history.quotes},
         history.dropped,
         sum(origin.panics - origin.claimed_panics for origin in log.origins),
+        history.ever_missed or any(start.missed for start in starts),
         flaw=next(filter(None, (origin.flaw for origin in dict.fromkeys(s.origin for s in starts))), None),
     )
 

@@ -134,11 +134,13 @@ class Reader:
             self._origin.claimed_panics += bool(start.panicked)
         history.starts.append(start)
         if len(history.starts) > MOST_STARTS:
+            history.ever_missed |= bool(history.starts[0].missed)
             self._forget(history.starts.popleft())
             history.dropped += 1
         return start
 
     def _relabel(self, stream: _Stream, line: str) -> None:
+        self._origin.adds_capacity |= "/gp_pod.go:" in line
         if (found := _INSTANCE.search(line)) and found[1] != stream.executor:
             stream.executor, stream.booted = found[1][:_NAME_LENGTH], None
 

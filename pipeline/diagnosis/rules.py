@@ -142,14 +142,14 @@ def once_only(facts: Facts) -> Answer:
         return Finding("The Function sets onceOnly: true.") if live.new_pods > 1 or facts.repeats else None
     if facts.flaw or not facts.repeats:
         return None
-    unasked = all(repeat.start.missed is False for repeat in facts.repeats)
+    unasked = all(r.start.missed is False and not r.start.origin.adds_capacity for r in facts.repeats)
     if unasked and len(facts.repeats) > 1 and all(r.earlier.released is not None for r in facts.repeats):
         return Finding(
             f"No `{MISS}` precedes the {len(facts.repeats)} later cold starts, yet the earlier pods stayed "
             "cached until their release: the cache was never asked.",
             facts.quoted("release"),
         )
-    if any(start.missed for start in facts.starts) or "invalid" in facts.quotes:
+    if facts.ever_missed or "invalid" in facts.quotes:
         return Excluded("the cache was asked for this function, which onceOnly never does")
     return None
 

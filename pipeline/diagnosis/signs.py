@@ -60,7 +60,8 @@ def rejected(facts: Facts) -> list[Repeat]:
     if facts.live:
         asked = not facts.live.once_only
     else:
-        asked = any(start.missed for start in facts.starts) or "invalid" in facts.quotes
+        unprompted = any(origin.adds_capacity for origin in facts.origins)
+        asked = (facts.ever_missed and not unprompted) or "invalid" in facts.quotes
     if facts.flaw or not asked:
         return []
     return facts.pattern(lambda repeat: repeat.start.missed is False and repeat.earlier.released is None)

@@ -27,6 +27,8 @@ class Origin:
     panics: int = 0
     validity_panics: int = 0
     claimed_panics: int = 0
+    adds_capacity: bool = False
+    """From v1.26.0 a busy router can ask for one more pod, which takes no lookup and so logs no miss."""
 
     @property
     def flaw(self) -> str | None:
@@ -74,6 +76,8 @@ class History:
 
     starts: deque[Start] = field(default_factory=deque)
     dropped: int = 0
+    ever_missed: bool = False
+    """Whether a start that has been dropped followed a miss."""
     quotes: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 

@@ -1,0 +1,92 @@
+"""Writes executor logs for the cases that the saved real ones do not cover."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+EPOCH = datetime(2026, 1, 5, 12, tzinfo=UTC)
+
+
+class ExecutorLog:
+    def __init__(self, instance="aaaaaaaa", now=0.0, console=False, claim_file="gp.go"):
+        self.instance, self.now, self.console, self.claim_file = instance, now, console, claim_file
+        self.entries = []
+        self.pods = []
+
+    @property
+    def time(self):
+        return EPOCH + timedelta(seconds=self.now)
+
+    def wait(self, seconds):
+        self.now += seconds
+        return self
+
+    def say(self, message, caller="poolmgr/gp.go:1", **fields):
+        stamp = self.wait(0.002).time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        if self.console:
+            line = "\t".join(
+                [stamp, "INFO", "executor", caller, message] + [json.dumps(fields)] * bool(fields)
+            )
+        else:
+            entry = {"level": "info", "ts": stamp, "caller": caller, "msg": message, **fields}
+            line = json.dumps(entry, separators=(",", ":"))
+        self.entries.append((self.now, line))
+        return self
+
+    def boot(self, instance=None):
+        self.instance = instance or self.instance
+        return self.say("Starting executor", instanceID=self.instance)
+
+    def miss(self):
+        return self.say("Not found in Cache")
+
+    def panic(self, frame="poolmgr.(*GenericPoolManager).IsValid(0xc000)"):
+        head = f"{self.time:%Y/%m/%d %H:%M:%S} http: panic serving 10.0.0.2:4000: runtime error: nil pointer"
+        self.entries.append((self.now, f"{head}\ngoroutine 7 [running]:\nexample/{frame}\n\tgpm.go:289 +0x1"))
+        return self
+
+    def choose(self, function="hello"):
+        return self.say("choosing pod from pool", function=function, namespace="default")
+
+    def finish(self, function="hello"):
+        pod = f"pod-{self.instance}-{len(self.pods)}"
+        self.pods.append(pod)
+        patch = json.dumps({"annotations": {"executorInstanceId": self.instance}}, separators=(",", ":"))
+        self.say("relabel pod", f"poolmgr/{self.claim_file}:1", pod=patch)
+        self.say("chose pod", pod=pod, labels={"functionName": function})
+        self.say("calling fetcher to copy function", function=function)
+        self.say("specializing pod", function=function).wait(0.05)
+        named = {"function": function, "namespace": "default", "pod": pod}
+        return self.say("specialized pod", **named).say(
+            "added function service", **named, serviceHost=f"{pod}:8888"
+        )
+
+    def start(self, function="hello"):
+        return self.choose(function).finish(function).wait(0.3)
+
+    def release(self, *indexes, function="hello"):
+        for index in indexes:
+            self.say("release idle function resources", function=function, pod=self.pods[index])
+        return self
+
+    def leak(self, cause, calls=5, function="hello"):
+        """Sequential calls. `busy` stands for every cause in which each lookup misses."""
+        for call in range(calls):
+            if cause == "validity-panic" and call:
+                self.panic().wait(1)
+            if cause in ("validity-panic", "busy") or (cause == "validity-rejects" and not call):
+                self.miss()
+            self.start(function)
+        return self
+
+    @property
+    def text(self):
+        return merged(self)
+
+
+def merged(*logs):
+    entries = sorted((entry for log in logs for entry in log.entries), key=lambda entry: entry[0])
+    return "".join(f"{line}\n" for _, line in entries)
+
+
+def grep(text, *words, invert=False):
+    return "".join(line for line in text.splitlines(True) if any(word in line for word in words) != invert)
