@@ -139,7 +139,7 @@ def _pod_label(pod: str) -> str:
 
 
 def _time(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else f"{seconds:.1f} s"
+    return f"{seconds * 1000:.0f}\u00a0ms" if seconds < 0.9995 else f"{seconds:.1f}\u00a0s"
 
 
 def _told(number: int, invoke: Invoke) -> str:

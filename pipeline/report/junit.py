@@ -73,7 +73,7 @@ def _cases(result: Result) -> Iterator[_Case]:
 
 def _answer(result: Result) -> Verdict:
     if result.kind == "nightly":
-        return result.history[-1].verdict if result.history else "error"
+        return tip.verdict if (tip := wording.tip(result)) else "error"
     if result.kind == "bisect":
         return "pass" if result.culprit else "untestable"
     if result.cause is None or result.cause.id == "undetermined":

@@ -16,7 +16,10 @@ from pipeline.report.blocks import (
 )
 
 # Markup anywhere in a line, and what GitHub would turn into a link, a formula or an emoji.
-_MARKUP = re.compile(r"[\\`*_\[\]<|~&$#@]|(?<!-)>|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"[\\`*\[\]<|~&$#@]|(?<![a-z0-9])_|_(?![a-z0-9])|(?<!-)>|:(?=//|[a-z+-][\w+-]*:)|(?<=www)\.",
+    re.IGNORECASE,
+)
 _LINE_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 

@@ -11,8 +11,7 @@ def outline(result: Result) -> Iterator[Block]:
     yield Heading(wording.title(result))
     if result.source and result.source.base_patches:
         yield Facts((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))
-    if result.kind == "nightly" and result.history:
-        tip = result.history[-1]
+    if tip := wording.tip(result):
         yield Facts((("Tip", f"{wording.short(tip.commit)} {tip.subject}"), ("Verdict", tip.verdict)))
     yield from verdicts(result)
     yield from sections.search(result)

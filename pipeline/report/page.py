@@ -74,6 +74,7 @@ def _environment() -> jinja2.Environment:
         finalize=_shown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        keep_trailing_newline=True,
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__

@@ -135,14 +135,13 @@ def list_runs(results: Path) -> tuple[Saved, ...]:
 
 def find(results: Path, name: str | None) -> Path:
     """The result file that `name` means: an id, an example, a path, or the one id that starts so."""
-    if name in (None, "latest"):
+    if name is None or name == "latest":
         if folders := _run_folders(results):
             return folders[-1] / RESULT_FILE
         raise UsageError(f"There is no run in {results} yet. Run validate, or name one with --run.")
-    assert name is not None
     if not name.strip():
         raise UsageError("A run's name cannot be empty. `report --list` shows the saved runs.")
-    for path in (results / name, Path(name).expanduser(), results / EXAMPLES / name):
+    for path in (results / name, Path(name), results / EXAMPLES / name):
         for file in (path / RESULT_FILE, path):
             if _is_file(file):
                 return file

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pipeline.model import Check, Result, Trial, Verdict
+from pipeline.model import Check, Night, Result, Trial, Verdict
 from pipeline.text import count
 
 _UNFINISHED = {
@@ -49,6 +49,12 @@ def reuse_check(trial: Trial) -> Check | None:
     )
 
 
+def tip(result: Result) -> Night | None:
+    """A nightly that stopped early has not recorded its tip, and an older night must not speak for it."""
+    last = result.history[-1] if result.history else None
+    return last if last and (result.source is None or result.source.commit == last.commit) else None
+
+
 def pods(check: Check | None) -> str:
     if check is None or check.pods is None:
         return ""
@@ -87,10 +93,8 @@ def headline(result: Result) -> str:
     """The run's answer in one sentence."""
     if result.kind == "diagnose":
         return _cause_headline(result)
-    if result.kind == "nightly" and result.history:
-        tip = result.history[-1]
-        blame = f" It changed at {short(tip.culprit)}." if tip.culprit else ""
-        return f"The tip, {short(tip.commit)}: {tip.verdict}.{blame}"
+    if result.kind == "nightly":
+        return _tip_headline(result)
     if result.kind == "bisect":
         if culprit := result.culprit:
             return f"The verdict changes at {short(culprit.commit)} ({percent(culprit.confidence)} sure)."
@@ -117,6 +121,14 @@ def _validate_headline(result: Result) -> str:
     if fixes:
         return f"{len(fixes)} of {len(result.trials)} candidates fix the fault."
     return f"No fix was shown. Candidates: {counts}."
+
+
+def _tip_headline(result: Result) -> str:
+    if (night := tip(result)) is None:
+        return "The tip has no verdict."
+    state = {"pass": "passes", "fail": "fails", "untestable": "is untestable", "error": "met a rig error"}
+    blame = f" That began at {short(night.culprit)}." if night.culprit else ""
+    return f"The tip, {short(night.commit)}, {state[night.verdict]}.{blame}"
 
 
 def _cause_headline(result: Result) -> str:
