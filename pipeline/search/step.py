@@ -66,7 +66,11 @@ def likely_range(line: Line, seen: Sequence[Seen], confidence: float) -> tuple[i
     tallies = tallied(line, (run for run in seen if run.commit in line.positions))
     belief = believe(tallies, line.last)
     tail = (1 - confidence) / 2
-    return max(0, belief.quantile(tail) - 1), max(1, belief.quantile(1 - tail))
+    low, high = max(1, belief.quantile(tail)), max(1, belief.quantile(1 - tail))
+    # Widened to positions that have answered, as nothing tells the ones between those apart.
+    return max(edge for edge in belief.edges if edge < low), min(
+        edge for edge in belief.edges if edge >= high
+    )
 
 
 def _test_ends(line: Line, tallies: Mapping[int, Tally]) -> Step | None:

@@ -140,5 +140,5 @@ def test_the_likely_range_shrinks_around_the_culprit():
     _, seen = play(line, steady(37))
     ranges = [likely_range(line, seen[:n], 0.95) for n in range(len(seen) + 1)]
     assert all(low < 37 <= high for low, high in ranges)
-    assert ranges[0][1] - ranges[0][0] > 90
+    assert ranges[0] == (0, 100)
     assert ranges[-1] == (36, 37)

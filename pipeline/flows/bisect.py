@@ -1,0 +1,193 @@
+"""Find the commit where a verdict changes: follow first parents, then look inside a blamed merge."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.errors import UsageError
+from pipeline.flows import bisect_notes as notes
+from pipeline.flows.bisect_evidence import Fault, fault_at, seen_in
+from pipeline.flows.bisect_inquiry import ATTEMPTS, Inquiry, try_commit
+from pipeline.flows.bisect_span import Span, line_of, span_between, spans_inside
+from pipeline.flows.bisect_state import SavedSearch, StateFile, state_path
+from pipeline.model import Commit, Culprit
+from pipeline.report.wording import short
+from pipeline.search.line import Line, Seen
+from pipeline.search.step import Narrowed, Stopped, Try, likely_range, next_step
+from pipeline.source import history
+from pipeline.source.checkout import Checkout
+from pipeline.text import count
+
+Ending = Literal["culprit", "range", "no difference", "error"]
+
+
+@dataclass(frozen=True)
+class Ends:
+    good: str
+    bad: str
+    find_fix: bool = False
+
+
+class _Unfinished(Exception):
+    """The search stops here, and the same command goes on from here."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+def span_of(checkout: Checkout, ends: Ends) -> Span:
+    old, new = (ends.bad, ends.good) if ends.find_fix else (ends.good, ends.bad)
+    if old == new:
+        raise UsageError(f"--good and --bad are both {short(old)}. Name two different commits.")
+    if history.is_ancestor(checkout, new, old):
+        order, remedy = ("older", "drop") if ends.find_fix else ("newer", "pass")
+        raise UsageError(f"--good is {order} than --bad. Swap them, or {remedy} --find-fix.")
+    return span_between(checkout, old, new)
+
+
+def search_state(inquiry: Inquiry, ends: Ends) -> StateFile[SavedSearch]:
+    path = state_path(inquiry.journal.results, "bisect", inquiry.question, ends.good, ends.bad)
+    return StateFile(path, SavedSearch, "delete it to start the search again")
+
+
+def bisect(inquiry: Inquiry, ends: Ends, *, restart: bool = False) -> Ending:
+    """The answer goes into the journal. Trials that are there already count as evidence."""
+    span, state = span_of(inquiry.checkout, ends), search_state(inquiry, ends)
+    with state.locked("Another run is making this same search. Wait for it to end."):
+        if restart:
+            state.forget()
+        journal, saved = inquiry.journal, state.load()
+        journal.save(trials=(*saved.moved_to(journal.open()), *journal.result.trials))
+        if saved.trials:
+            inquiry.progress.note(f"Going on from {count(len(saved.trials), 'saved trial')}.")
+        search = _Search(inquiry, ends, state, span)
+        try:
+            ending = search.run()
+            # A finished search is no cache: the cluster may have changed by the next time.
+            state.forget()
+        except _Unfinished as stop:
+            ending = stop.ending
+        journal.note(notes.cost(search.lines, journal.result.trials))
+        return ending
+
+
+class _Search:
+    def __init__(self, inquiry: Inquiry, ends: Ends, state: StateFile[SavedSearch], span: Span) -> None:
+        self.inquiry, self.ends, self.state, self.span = inquiry, ends, state, span
+        self.journal = inquiry.journal
+        self.deadline = inquiry.clock() + inquiry.budget
+        self.lines: list[Line] = []
+        # The fork of a merged branch stands for its merge: no commit of the branch made that change.
+        self.stand_ins: dict[str, str] = {}
+        self.line = self._enter(span)
+
+    def run(self) -> Ending:
+        step = self._settle(self.line, self.inquiry.confidence)
+        if isinstance(step, Stopped):
+            return self._stopped(self.line, step)
+        before, commit = self._pair(self.line, step.faulty)
+        if step.faulty - step.clean == 1 and commit == self.span.fork:
+            self.journal.note(notes.parted(before, commit))
+            return "no difference"
+        return self._blame(self.line, step, 1.0)
+
+    def _blame(self, line: Line, step: Narrowed, within: float) -> Ending:
+        """`within` is the confidence that the culprit is on this line at all."""
+        if step.faulty - step.clean > 1:
+            self._suspect(line, step.clean, step.faulty)
+            self.journal.note(notes.hidden(line, step, self.journal.result.trials))
+            return "range"
+        before, commit = self._pair(line, step.faulty)
+        if not (sides := spans_inside(self.inquiry.checkout, before, commit)):
+            return self._name(line, before, commit, within * step.confidence)
+        # The doubt that we may spend is shared between this line and the branch.
+        wanted = self.inquiry.confidence / within
+        surer = self._settle(line, math.sqrt(wanted))
+        if isinstance(surer, Stopped):
+            return self._stopped(line, surer)
+        if (surer.clean, surer.faulty) != (step.clean, step.faulty):
+            return self._blame(line, surer, within)
+        confidence = within * surer.confidence
+        for number, side in enumerate(sides):
+            self.inquiry.progress.note(f"{short(commit)} is a merge; looking inside it.")
+            inner = self._enter(side)
+            share = self.inquiry.confidence / confidence
+            inside = self._settle(inner, share ** (1 / (len(sides) - number)))
+            if isinstance(inside, Stopped):
+                return self._stopped(inner, inside)
+            if self._suspects(inner, inside.clean, inside.faulty) != (commit,):
+                self.journal.note(notes.came_with(commit))
+                return self._blame(inner, inside, confidence)
+            confidence *= inside.confidence
+        self.journal.note(notes.merge_itself(commit))
+        return self._name(line, before, commit, confidence)
+
+    def _settle(self, line: Line, confidence: float) -> Narrowed | Stopped:
+        while isinstance(step := next_step(line, self._seen(), confidence), Try):
+            low, high = likely_range(line, self._seen(), confidence)
+            self._suspect(line, low, high)
+            if self.inquiry.clock() >= self.deadline:
+                self.journal.note(notes.out_of_time(self.inquiry.budget))
+                raise _Unfinished("range")
+            self.inquiry.progress.note(notes.going_to(step, high - low))
+            trial = try_commit(self.inquiry, step.commit)
+            self.state.save(SavedSearch(self.journal.open().id, self.journal.result.trials))
+            self.inquiry.progress.note(f"{trial.name}: {trial.verdict}. {trial.reason}")
+            if trial.verdict == "error":
+                self.journal.save(problem=notes.rig_failed(trial, ATTEMPTS))
+                raise _Unfinished("error")
+        return step
+
+    def _enter(self, span: Span) -> Line:
+        """Lists the span's commits in the result, a branch's just before its merge."""
+        listed, merge = list(self.journal.result.commits), span.commits[-1]
+        known = [entry.commit for entry in listed]
+        subjects = history.subjects(self.inquiry.checkout, span.commits)
+        at = known.index(merge) if known else 0
+        if known and span.fork:
+            self.stand_ins[span.fork] = merge
+        new = {*span.commits} - {*known}
+        listed[at:at] = [Commit(commit, subjects[commit]) for commit in span.commits if commit in new]
+        self.journal.save(commits=tuple(listed))
+        self.lines.append(line_of(self.inquiry, span, find_fix=self.ends.find_fix))
+        self.inquiry.progress.note(notes.size(self.lines[-1]))
+        return self.lines[-1]
+
+    def _fault(self) -> Fault | None:
+        return fault_at(self.line.groups[-1], self.journal.result.trials)
+
+    def _seen(self) -> list[Seen]:
+        return seen_in(self.journal.result.trials, self._fault())
+
+    def _pair(self, line: Line, position: int) -> tuple[str, str]:
+        """The two commits where `position` begins, the older first."""
+        clean, faulty = line.groups[position - 1][-1], line.groups[position][0]
+        return (faulty, clean) if self.ends.find_fix else (clean, faulty)
+
+    def _suspects(self, line: Line, low: int, high: int) -> tuple[str, ...]:
+        commits = {self._pair(line, position)[1] for position in range(low + 1, high + 1)}
+        if line is not self.line:
+            commits = {self.stand_ins.get(commit, commit) for commit in commits}
+        return tuple(entry.commit for entry in self.journal.result.commits if entry.commit in commits)
+
+    def _suspect(self, line: Line, low: int, high: int) -> None:
+        if (suspects := self._suspects(line, low, high)) != self.journal.result.suspects:
+            self.journal.save(suspects=suspects)
+
+    def _stopped(self, line: Line, step: Stopped) -> Ending:
+        self.journal.note(notes.stopped(step, self.journal.result.trials, self._fault()))
+        if line is self.line and step.why in ("same build", "bad end passes", "good end fails"):
+            self.journal.save(suspects=())
+            return "no difference"
+        self._suspect(line, 0, line.last)
+        return "range"
+
+    def _name(self, line: Line, before: str, commit: str, confidence: float) -> Ending:
+        about = history.describe(self.inquiry.checkout, commit)
+        culprit = Culprit(commit, confidence, about.subject, about.author, before, about.files)
+        self.journal.save(culprit=culprit, suspects=())
+        self.journal.note(
+            *notes.caveats(line, commit if self.ends.find_fix else before, self._seen(), self._fault()),
+            notes.to_try(self.inquiry, commit, self.ends.bad, find_fix=self.ends.find_fix),
+        )
+        return "culprit"

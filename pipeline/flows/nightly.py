@@ -1,0 +1,181 @@
+"""Test a branch's new tip, and bisect when its verdict changed."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipeline.errors import RigError, UsageError
+from pipeline.flows.bisect import Ends, bisect
+from pipeline.flows.bisect_inquiry import Inquiry, try_commit
+from pipeline.flows.bisect_span import span_between
+from pipeline.flows.bisect_state import StateFile, forget_abandoned_searches, state_path
+from pipeline.model import Night, Result, Source, Verdict
+from pipeline.report.wording import percent, short, when
+from pipeline.source import history
+from pipeline.text import count
+
+_MOST_NIGHTS = 400
+_MOST_UNSENT = 10
+
+
+@dataclass(frozen=True)
+class Watch:
+    branch: str
+    keep_runs: int = 30
+    post: Callable[[str], None] | None = None
+
+
+@dataclass(frozen=True)
+class Nights:
+    nights: tuple[Night, ...] = ()
+    baseline: Night | None = None
+    """The last pass or fail whose change, if it was one, has been searched for."""
+    announced: Verdict = "pass"
+    unsent: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
+    """The folders that are ours to delete."""
+
+    def tested(self, tip: str) -> bool:
+        """An error says nothing of the tip, so the next run tries it again."""
+        return bool(self.nights) and self.nights[-1].commit == tip and self.nights[-1].verdict != "error"
+
+    def settled(self, tip: str) -> bool:
+        return self.tested(tip) and (
+            self.nights[-1].verdict == "untestable" or self.baseline == self.nights[-1]
+        )
+
+
+def nights_state(inquiry: Inquiry, branch: str) -> StateFile[Nights]:
+    path = state_path(inquiry.journal.results, "nightly", inquiry.question, branch)
+    return StateFile(path, Nights, "delete it to start the history again")
+
+
+def nightly(inquiry: Inquiry, watch: Watch) -> Verdict:
+    """The tip's verdict. With nothing new, no trial runs and no run's folder is made."""
+    state, journal = nights_state(inquiry, watch.branch), inquiry.journal
+    with state.locked(f"The last nightly of {watch.branch} is still running. This one changed nothing."):
+        saved = state.load()
+        with inquiry.progress.step(f"Fetching {watch.branch}"):
+            tip = history.fetch_branch(inquiry.checkout, watch.branch)
+        inquiry.checkout.require_fission(tip)
+        source = replace(journal.result.source or Source(tip), commit=tip, rev=watch.branch)
+        journal.result = replace(journal.result, source=source, history=saved.nights)
+        if saved.settled(tip):
+            last = saved.nights[-1]
+            idle = f"Nothing new on {watch.branch} since {when(last.at)}; the run {last.run} tested this tip."
+            journal.result = replace(journal.result, notes=(idle,))
+        else:
+            saved = _work(inquiry, watch, state, saved, tip)
+        _send(inquiry, watch, state, saved)
+        return saved.nights[-1].verdict
+
+
+def _work(inquiry: Inquiry, watch: Watch, state: StateFile[Nights], saved: Nights, tip: str) -> Nights:
+    journal = inquiry.journal
+    journal.save()
+    saved = replace(saved, runs=_prune(journal.results, (*saved.runs, journal.result.id), watch.keep_runs))
+    state.save(saved)
+    if not saved.tested(tip):
+        saved = replace(saved, nights=(*saved.nights, _test(inquiry, tip))[-_MOST_NIGHTS:])
+        state.save(saved)
+        journal.save(history=saved.nights)
+    night, baseline = saved.nights[-1], saved.baseline
+    if night.verdict in ("pass", "fail"):
+        if baseline is None:
+            journal.note("This is the branch's first pass or fail, so there is nothing to compare it with.")
+        elif baseline.verdict != night.verdict:
+            night = _search(inquiry, baseline, night)
+        # After the rig's error the baseline stays, so that the next run takes the search up again.
+        baseline = baseline if journal.result.problem else night
+        saved = replace(saved, nights=(*saved.nights[:-1], night), baseline=baseline)
+    if watch.post and (night.verdict != saved.announced or journal.result.culprit):
+        message = _message(watch.branch, night, saved.announced, journal.result)
+        saved = replace(saved, unsent=(*saved.unsent, message)[-_MOST_UNSENT:])
+    saved = replace(saved, announced=night.verdict)
+    state.save(saved)
+    journal.save(history=saved.nights)
+    return saved
+
+
+def _test(inquiry: Inquiry, tip: str) -> Night:
+    journal = inquiry.journal
+    try:
+        trial = try_commit(inquiry, tip)
+        verdict = trial.verdict
+        inquiry.progress.note(f"{trial.name}: {verdict}. {trial.reason}")
+    except RigError as error:
+        # A cluster that cannot be reached is news for the history and the webhook too.
+        verdict = "error"
+        inquiry.progress.detail("Output", error.detail)
+        journal.save(problem=str(error))
+    subject = history.subjects(inquiry.checkout, [tip])[tip]
+    return Night(journal.result.started, tip, verdict, journal.result.id, subject)
+
+
+def _search(inquiry: Inquiry, baseline: Night, night: Night) -> Night:
+    journal, old, tip = inquiry.journal, baseline.commit, night.commit
+    journal.note(f"The verdict turned from {baseline.verdict} at {short(old)} to {night.verdict}.")
+    if obstacle := _obstacle(inquiry, old, tip):
+        journal.note(f"No search was made: {obstacle}")
+        return night
+    if not history.is_ancestor(inquiry.checkout, old, tip):
+        journal.note(f"The branch was force-pushed: {short(old)} is no longer on it.")
+    fixed = night.verdict == "pass"
+    bisect(inquiry, Ends(tip, old, find_fix=True) if fixed else Ends(old, tip))
+    if fixed and any(trial.commit == tip and trial.verdict == "fail" for trial in journal.result.trials):
+        journal.note("The tip passed at first, but failed when it was run again: it counts as a fail.")
+        night = replace(night, verdict="fail")
+    culprit = journal.result.culprit
+    return replace(night, culprit=culprit.commit if culprit else None, run=journal.result.id)
+
+
+def _obstacle(inquiry: Inquiry, old: str, tip: str) -> str | None:
+    if not history.has_commit(inquiry.checkout, old):
+        return f"{short(old)} is no longer in the source, as after a force-push or in a shallow clone."
+    if old == tip:
+        return "the commit is the same, so the fault comes and goes, or lies in the cluster."
+    if history.is_ancestor(inquiry.checkout, tip, old):
+        return f"the branch was wound back from {short(old)} to an earlier commit."
+    try:
+        span_between(inquiry.checkout, old, tip)
+    except UsageError as error:
+        return str(error)
+    return None
+
+
+def _message(branch: str, night: Night, before: Verdict, result: Result) -> str:
+    change = night.verdict if night.verdict == before else f"{before} -> {night.verdict}"
+    lines = [f"fission-pipeline: {branch}: {change} at {short(night.commit)} {night.subject}"]
+    tips = [
+        trial for trial in result.trials if (trial.commit, trial.verdict) == (night.commit, night.verdict)
+    ]
+    lines += [trial.reason for trial in tips[-1:]]
+    if culprit := result.culprit:
+        verb = "Fixed" if night.verdict == "pass" else "Broken"
+        lines.append(
+            f"{verb} by {short(culprit.commit)} {culprit.subject} "
+            f"({culprit.author}; {percent(culprit.confidence)} sure)"
+        )
+    elif result.suspects:
+        lines.append(f"Undecided: {count(len(result.suspects), 'suspect')}.")
+    return "\n".join(filter(None, [*lines, result.problem, f"Run: {result.id}"]))
+
+
+def _send(inquiry: Inquiry, watch: Watch, state: StateFile[Nights], saved: Nights) -> None:
+    while watch.post and saved.unsent:
+        try:
+            watch.post(saved.unsent[0])
+        except RigError as error:
+            inquiry.progress.warn(f"{error} The next run posts the message again.")
+            return
+        saved = replace(saved, unsent=saved.unsent[1:])
+        state.save(saved)
+
+
+def _prune(results: Path, runs: tuple[str, ...], keep: int) -> tuple[str, ...]:
+    for folder in results.glob("*-nightly"):
+        if folder.name in runs[:-keep]:
+            shutil.rmtree(folder, ignore_errors=True)
+    forget_abandoned_searches(results)
+    return runs[-keep:]
