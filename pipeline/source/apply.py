@@ -8,14 +8,16 @@ from pathlib import Path
 from pipeline.errors import Untestable
 from pipeline.source.diffs import FileDiff, read_diffs
 from pipeline.source.merge import has_id, patch_content
-from pipeline.source.names import require_inside
+from pipeline.source.names import folders_of, require_inside
 from pipeline.source.patches import Patch
-from pipeline.source.placement import AlreadyThere, Misfit
+from pipeline.source.placement import AlreadyThere, Misfit, Patched
 from pipeline.source.roots import rooted
 from pipeline.source.store import Store
 from pipeline.source.unwrap import BadPatch
 
 Entries = dict[str, tuple[str, str]]
+
+_THERE_ALREADY = "the change was there already"
 
 
 class AlreadyApplied(Untestable):
@@ -48,9 +50,8 @@ def apply_patch(store: Store, tree: str, patch: Patch) -> Applied:
 
 def _apply_all(store: Store, before: Entries, diffs: list[FileDiff], notes: list[str]) -> Entries:
     entries = dict(before)
-    last = {diff.path: diff for diff in diffs}
     # A series that is applied fits neither way step by step, but its files are as its last steps leave them.
-    if all(_is_result(diff, before) for diff in last.values()):
+    if _is_end_of_series(diffs, before):
         return entries
     for diff in diffs:
         require_inside(diff.path)
@@ -60,18 +61,26 @@ def _apply_all(store: Store, before: Entries, diffs: list[FileDiff], notes: list
             else:
                 notes += [f"{diff.path}: {note}" for note in _apply_file(store, entries, diff)]
         except AlreadyThere:
-            notes.append(f"{diff.path}: the change was there already")
+            notes.append(f"{diff.path}: {_THERE_ALREADY}")
         except Misfit as misfit:
             raise Misfit(f"{diff.old or diff.path} {misfit}") from None
-    folders = {path[:at] for path in entries for at, letter in enumerate(path) if letter == "/"}
-    if clashes := folders & entries.keys():
+    if clashes := folders_of(entries) & entries.keys():
         raise Misfit(f"{min(clashes)} would be both a file and a folder")
     return entries
 
 
+def _is_end_of_series(diffs: list[FileDiff], entries: Entries) -> bool:
+    last: dict[str, FileDiff] = {}
+    for diff in diffs:
+        if diff.path in last and last[diff.path].new_id != diff.old_id:
+            return False
+        last[diff.path] = diff
+    return all(_is_result(diff, entries) for diff in last.values())
+
+
 def _is_result(diff: FileDiff, entries: Entries) -> bool:
     if diff.new is None:
-        return diff.old not in entries
+        return diff.old not in entries and diff.prefix is None
     mode, blob = entries.get(diff.new, ("", ""))
     moved = diff.old != diff.new and not diff.copy and diff.old in entries
     return bool(diff.new_id) and blob.startswith(diff.new_id) and diff.mode in ("", mode) and not moved
@@ -82,7 +91,7 @@ def _copy_of_changed(store: Store, before: Entries, entries: Entries, diff: File
     for version in (entries, before):
         source = version.get(diff.old or "")
         if source and diff.old_id and source[1].startswith(diff.old_id) and diff.path not in entries:
-            content = patch_content(store, store.blob(source[1]), diff).content
+            content = _new_content(store, store.blob(source[1]), diff).content
             entries[diff.path] = (diff.mode or source[0], store.add_blob(content))
             return
     raise Misfit("is both changed and copied, in no clear order (make the patch without -C)")
@@ -99,20 +108,8 @@ def _apply_file(store: Store, entries: Entries, diff: FileDiff) -> tuple[str, ..
         raise Misfit(f"cannot become {diff.new}, which exists")
     # Where only the new name exists, the rename has been made, but perhaps not the edits.
     mode, blob = (source or target or ("", "")) if diff.old else ("100644", "")
-    notes: tuple[str, ...] = ()
-    if diff.hunks or diff.binary or not blob:
-        try:
-            patched = (
-                patch_content(store, store.blob(blob) if blob else b"", diff)
-                if diff.hunks or diff.binary
-                else None
-            )
-            blob, notes = (
-                store.add_blob(patched.content if patched else b""),
-                patched.notes if patched else (),
-            )
-        except AlreadyThere:
-            notes = ("the change was there already",)
+    patched = _new_content(store, store.blob(blob) if blob else b"", diff)
+    blob = store.add_blob(patched.content)
     if target and (diff.copy or not diff.old) and target[1] != blob:
         raise Misfit(
             f"cannot be copied to {diff.new}, which exists"
@@ -122,7 +119,14 @@ def _apply_file(store: Store, entries: Entries, diff: FileDiff) -> tuple[str, ..
     if diff.old and not diff.copy:
         entries.pop(diff.old, None)
     entries[diff.new] = (diff.mode or mode, blob)
-    return notes
+    return patched.notes
+
+
+def _new_content(store: Store, content: bytes, diff: FileDiff) -> Patched:
+    try:
+        return patch_content(store, content, diff) if diff.hunks or diff.binary else Patched(content)
+    except AlreadyThere:
+        return Patched(content, (_THERE_ALREADY,))
 
 
 def _delete(store: Store, entries: Entries, diff: FileDiff) -> None:

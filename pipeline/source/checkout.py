@@ -60,11 +60,9 @@ class Checkout:
 
     def uncommitted(self) -> bool:
         """Whether the folder has changes or unignored files that its HEAD lacks."""
-        snapshot = self._snapshot()
-        return snapshot is not None and snapshot != self.tree(self._lookup("HEAD") or _EMPTY_TREE)
-
-    def _snapshot(self) -> str | None:
-        return self.origin.snapshot(self.store) if isinstance(self.origin, Folder) else None
+        if isinstance(self.origin, Remote):
+            return False
+        return self.origin.differs_from(self.tree(self._lookup("HEAD") or _EMPTY_TREE), self.store)
 
     def tree(self, commit: str) -> str:
         return self.store.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}").text
@@ -118,7 +116,7 @@ class Checkout:
 
     def worktree_patch(self) -> Patch:
         """The uncommitted changes, new files included."""
-        snapshot = self._snapshot()
+        snapshot = self.origin.snapshot(self.store) if isinstance(self.origin, Folder) else None
         text = snapshot and self.patch_between(self.resolve("HEAD"), snapshot)
         if not text:
             raise UsageError(
@@ -138,7 +136,7 @@ class Checkout:
 @contextlib.contextmanager
 def open_checkout(src: str, progress: Progress) -> Iterator[Checkout]:
     try:
-        checkout = _open_url(src, progress) if is_url(src) else _open_folder(src)
+        checkout = _open_url(src, progress) if is_url(src) else _open_folder(src, progress)
     except OSError as error:
         raise RigError(
             f"Cannot copy the source into the cache: {error.filename or 'disk'}: {error.strerror}."
@@ -146,10 +144,12 @@ def open_checkout(src: str, progress: Progress) -> Iterator[Checkout]:
     yield checkout
 
 
-def _open_folder(src: str) -> Checkout:
+def _open_folder(src: str, progress: Progress) -> Checkout:
     folder = find_folder(src)
     store = Store(str(folder.common))
     store.copy_from(folder.common)
+    if any(folder.common.glob("objects/pack/*.promisor")):
+        progress.warn(f"{src} is a partial clone, so only commits that it has checked out can be built.")
     return Checkout(src, store, folder)
 
 

@@ -4,7 +4,7 @@ import io
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.source import names
 from pipeline.source.hunks import Hunk, read_hunk, starts_file
@@ -15,6 +15,7 @@ _FIELD = re.compile(
     rb" (.*?)\r?\n"
 )
 _BINARY_LINE = re.compile(rb"(literal|delta) \d+\n|[A-Za-z](?:[!-~]{5})+\n")
+_TEXT = "left out the text below the diff"
 _MODES = ("", "100644", "100755", "120000")
 _UNUSABLE = (
     (
@@ -36,7 +37,7 @@ _UNUSABLE = (
 class FileDiff:
     """`old` is None for a new file, and `new` for a deleted one. The ids may be short, or empty.
 
-    Without git's header, the names may still have a prefix: `prefix` is then how many folders it seems to be.
+    Without git's header, the names are as written, and `prefix` is the part that seems to be no path.
     """
 
     old: str | None
@@ -48,7 +49,7 @@ class FileDiff:
     old_id: str = ""
     new_id: str = ""
     copy: bool = False
-    prefix: int | None = None
+    prefix: str | None = None
 
     @property
     def path(self) -> str:
@@ -56,14 +57,17 @@ class FileDiff:
 
 
 def read_diffs(data: bytes, repairs: list[str]) -> list[FileDiff]:
-    lines = io.BytesIO(data).readlines()
-    diffs, at, mail = [], 0, is_mail(data)
+    lines = io.BytesIO(data).readlines() if b"diff -" in data or b"\n@@" in data else []
+    diffs: list[FileDiff] = []
+    at, mail = 0, is_mail(data)
     while at < len(lines):
         if lines[at].startswith(b"diff --git ") or starts_file(lines, at):
             diff, at = _read_file(lines, at, repairs)
             diffs.append(diff)
         else:
-            if (repair := _left_out(lines[at].rstrip(), at + 1)) and not mail:
+            # A description above the diff is part of the format, as a mail's text is.
+            repair = _left_out(lines[at].rstrip(), at + 1)
+            if repair and (repair != _TEXT or (diffs and not mail)):
                 repairs.append(repair)
             at += 1
     if not diffs:
@@ -79,7 +83,7 @@ def _left_out(line: bytes, number: int) -> str:
         return "left out the files that diff lists as `Only in`, since their content is missing"
     if line.startswith((b"```", b"~~~")):
         return "removed a Markdown fence"
-    return "left out the text around the diff" if line and not line.startswith((b"diff ", b"#")) else ""
+    return _TEXT if line and not line.startswith(b"diff ") else ""
 
 
 def _read_file(lines: Sequence[bytes], start: int, repairs: list[str]) -> tuple[FileDiff, int]:
@@ -102,6 +106,8 @@ def _read_file(lines: Sequence[bytes], start: int, repairs: list[str]) -> tuple[
     if mode not in _MODES or "160000" in (same_mode, fields.get(b"deleted file mode", b"").decode("latin-1")):
         raise BadPatch(f"changes a submodule or a special file, on line {start + 1}. Leave that out of it")
     old, new, prefix = _paths(fields, hunks)
+    if (new or "").endswith(".go") and "testdata/" not in (new or ""):
+        hunks = tuple(_as_utf8(hunk, repairs) for hunk in hunks)
     empty_file = not (old and new) and (not ids or "e69de29" in (old_id[:7], new_id[:7]))
     if not (hunks or binary or empty_file or (not ids and (mode or old != new))):
         _left_out(b"".join(lines[at : at + 1]).rstrip(), at + 1)
@@ -124,6 +130,17 @@ def _read_hunks(lines: Sequence[bytes], at: int, repairs: list[str]) -> tuple[tu
     return tuple(hunks), at
 
 
+def _as_utf8(hunk: Hunk, repairs: list[str]) -> Hunk:
+    """Go source is always UTF-8, so anything else in it is an editor's doing."""
+    lines = hunk.lines
+    try:
+        b"".join(lines).decode()
+    except UnicodeDecodeError:
+        repairs.append("converted from Windows-1252")
+        lines = tuple(line.decode("cp1252", errors="replace").encode() for line in lines)
+    return replace(hunk, lines=lines)
+
+
 def _read_binary(lines: Sequence[bytes], at: int) -> tuple[bytes, int]:
     if at == len(lines) or lines[at] != b"GIT binary patch\n":
         return b"", at
@@ -139,8 +156,8 @@ def _read_binary(lines: Sequence[bytes], at: int) -> tuple[bytes, int]:
     return text, at
 
 
-def _paths(fields: dict[bytes, bytes], hunks: Sequence[Hunk]) -> tuple[str | None, str | None, int | None]:
-    """The old and new path, and the likely length of a prefix that is still on them."""
+def _paths(fields: dict[bytes, bytes], hunks: Sequence[Hunk]) -> tuple[str | None, str | None, str | None]:
+    """The old and new path, and the prefix that seems to be still on them."""
     for verb in (b"rename", b"copy"):
         if verb + b" from" in fields and verb + b" to" in fields:
             source, target = (names.unquote(fields[verb + end]) for end in (b" from", b" to"))
@@ -165,19 +182,16 @@ def _paths(fields: dict[bytes, bytes], hunks: Sequence[Hunk]) -> tuple[str | Non
     return None if created else path, None if deleted else path, prefix
 
 
-def _common_path(old: str, new: str, git: bool) -> tuple[str, int | None]:
+def _common_path(old: str, new: str, git: bool) -> tuple[str, str | None]:
     shared = names.shared_end(old, new)
     if not shared:
         # `diff -u x.go.orig x.go`, or `diff -u x.go x.go.new`.
-        path = names.tidy(old if posixpath.basename(new).startswith(posixpath.basename(old)) else new)
-        names.require_inside(path)
-        return path, 0
+        path = old if posixpath.basename(new).startswith(posixpath.basename(old)) else new
+        names.require_inside(path.lstrip("/"))
+        return names.tidy(path), ""
     names.require_inside(shared)
     path, shared = names.tidy(new), names.tidy(shared)
-    depth = path.count("/") - shared.count("/")
-    if (git and depth <= 1 and old.count("/") == new.count("/")) or (old, new) == (
-        f"a/{shared}",
-        f"b/{shared}",
-    ):
+    prefix = path.removesuffix(shared)
+    if git and prefix.count("/") <= 1 and old.count("/") == new.count("/"):
         return shared, None
-    return path, depth or int(old == new and path.startswith(("a/", "b/")))
+    return path, prefix or (path[:2] if path.startswith(("a/", "b/")) else "")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,10 +29,28 @@ class Folder:
         parts = (record.partition("\n") for record in found)
         return tuple((key, value if given else "true") for key, given, value in parts)
 
+    def differs_from(self, tree: str, store: Store) -> bool:
+        with self._staging(store) as git:
+            # Asking for new files first saves reading a large one.
+            return git is not None and (
+                bool(_new_files(git)) or git("write-tree", "--missing-ok").text != tree
+            )
+
     def snapshot(self, store: Store) -> str | None:
         """The tree that committing every change and unignored file would give, written to our store."""
+        with self._staging(store) as git:
+            if git is None:
+                return None
+            names = b"".join(os.fsencode(path) + b"\0" for path in _new_files(git))
+            git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
+            return git("write-tree", "--missing-ok").text
+
+    @contextlib.contextmanager
+    def _staging(self, store: Store) -> Iterator[Git | None]:
+        """A copy of their index with the changes to tracked files added; None if nothing is checked out."""
         if not self.files or not (self.git.directory / "index").exists():
-            return None
+            yield None
+            return
         # Git runs in a stand-in for their .git, so that it can neither write there nor run their filters.
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name)
@@ -52,11 +71,13 @@ class Folder:
                 GIT_OBJECT_DIRECTORY=store.objects,
             )
             git("add", "--update")
-            # A name that ends in a slash is another repository, lying inside this one.
-            new = git("ls-files", "-z", "--others", "--exclude-standard").records
-            names = b"".join(os.fsencode(path) + b"\0" for path in new if not path.endswith("/"))
-            git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
-            return git("write-tree", "--missing-ok").text
+            yield git
+
+
+def _new_files(git: Git) -> list[str]:
+    # A name that ends in a slash is another repository, lying inside this one.
+    found = git("ls-files", "-z", "--others", "--exclude-standard").records
+    return [path for path in found if not path.endswith("/")]
 
 
 def find_folder(src: str) -> Folder:

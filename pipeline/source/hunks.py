@@ -72,11 +72,11 @@ def read_hunk(lines: Sequence[bytes], at: int, repairs: list[str]) -> tuple[Hunk
         raise BadPatch(
             f"has a hunk on line {at + 1} that changes nothing, so it may be cut short. Make it again"
         )
+    if not stated:
+        return Hunk(None, None, header[5] or b"", body), end
     old, new = _sizes(body)
-    starts = (
-        (max(int(header[1]) - bool(old), 0), max(int(header[3]) - bool(new), 0)) if stated else (None, None)
-    )
-    return Hunk(*starts, header[5] or b"", body), end
+    old_start, new_start = max(int(header[1]) - bool(old), 0), max(int(header[3]) - bool(new), 0)
+    return Hunk(old_start, new_start, header[5] or b"", body), end
 
 
 def _blank(line: bytes) -> bool:

@@ -54,15 +54,14 @@ def patch_content(store: Store, content: bytes, diff: FileDiff) -> Patched:
 
 def _patch_original(content: bytes, diff: FileDiff) -> Patched:
     patched = patch_original(content, diff.hunks) if diff.hunks else Patched(content)
-    if has_id(patched.content, diff.new_id):
+    if not diff.new_id or has_id(patched.content, diff.new_id):
         return patched
     # Without context, only the id of the result can show that the added lines have lost their CR.
     with_cr = patched.content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-    return (
-        Patched(with_cr, ("the added lines got their CRLF back",))
-        if has_id(with_cr, diff.new_id)
-        else patched
-    )
+    if has_id(with_cr, diff.new_id):
+        return Patched(with_cr, ("the added lines got their CRLF back",))
+    doubt = "the result is not the one that the index line names, so the patch was edited or cut short"
+    return Patched(patched.content, (*patched.notes, doubt))
 
 
 def _merge(store: Store, ours: bytes, original: bytes, theirs: bytes) -> bytes | None:

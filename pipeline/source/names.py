@@ -4,6 +4,7 @@ import codecs
 import itertools
 import os
 import re
+from collections.abc import Iterable
 
 from pipeline.source.unwrap import BadPatch
 
@@ -62,3 +63,9 @@ def require_inside(path: str) -> None:
 
 def tidy(path: str) -> str:
     return "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder, at any depth, that the paths lie in."""
+    nearest = {path.rpartition("/")[0] + "/" for path in paths if "/" in path}
+    return {folder[:at] for folder in nearest for at, letter in enumerate(folder) if letter == "/"}

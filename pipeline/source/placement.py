@@ -9,6 +9,7 @@ from pipeline.source.hunks import Hunk
 
 # Git's own rule for the line that it quotes after a hunk's numbers.
 _HEADING = re.compile(rb"[A-Za-z_$]")
+_INSERTED_LINES = 4  # How much an edited place may have grown and still be recognised.
 
 
 class Misfit(Exception):
@@ -45,7 +46,16 @@ def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> P
     """For any other file. Unless `numbered`, it is known to differ, and line numbers prove nothing."""
     lines = split(content)
     keys = _keys(lines)
-    return _edit(lines, hunks, [_search(keys, hunk, n, numbered) for n, hunk in enumerate(hunks, 1)])
+    places = [_search(keys, hunk, number, numbered) for number, hunk in enumerate(hunks, 1)]
+    if numbered and any(at not in (None, hunk.old_start) for at, hunk in zip(places, hunks, strict=True)):
+        return patch_by_context(content, hunks, numbered=False)
+    patched = _edit(lines, hunks, places)
+    by_number = [
+        f"{label(hunk, number)} fits several places, and its line number chose"
+        for number, hunk in enumerate(hunks, 1)
+        if numbered and len(_under_heading(keys, hunk, _matches(keys, _keys(hunk.old)))) > 1
+    ]
+    return Patched(patched.content, (*patched.notes, *by_number))
 
 
 def context_is_unique(content: bytes, hunks: Sequence[Hunk]) -> bool:
@@ -82,19 +92,51 @@ def _search(keys: list[bytes], hunk: Hunk, number: int, numbered: bool) -> int |
     before = [at for at in before if not any(0 <= at - other <= len(new) - len(old) for other in after)]
     after = [at for at in after if not any(0 <= at - other <= len(old) - len(new) for other in before)]
     if not before and not after:
-        spaced = _matches([b"".join(key.split()) for key in keys], [b"".join(key.split()) for key in old])
-        hint = ", if only in its white space" if spaced and not _matches(keys, old) else ""
-        raise Misfit(f"differs from what {name} expects{hint}")
+        raise Misfit(_difference(keys, hunk, name))
     if not before:
         return None
     if len(before) == 1 and not after:
-        return before[0]
+        rival = _nearer_likeness(keys, hunk, before[0])
+        if rival is None:
+            return before[0]
+        raise Misfit(
+            f"fits {name} only at line {before[0] + 1}, but it may mean the changed code at {rival + 1}"
+        )
     if numbered and hunk.old_start in before:
         return hunk.old_start
     if numbered and hunk.new_start in after:
         return None
     places = ", ".join(str(at + 1) for at in sorted(before + after)[:5])
     raise Misfit(f"has several places that {name} could mean, at lines {places}")
+
+
+def _difference(keys: list[bytes], hunk: Hunk, name: str) -> str:
+    old = _keys(hunk.old)
+    if _matches(keys, old):
+        return f"fits {name} only outside the function that its header names"
+    if _matches([b"".join(key.split()) for key in keys], [b"".join(key.split()) for key in old]):
+        return f"differs in tabs or spaces from what {name} expects"
+    return f"differs from what {name} expects"
+
+
+def _nearer_likeness(keys: list[bytes], hunk: Hunk, found: int) -> int | None:
+    """A place nearer the hunk's line number that has all but one of its lines.
+
+    When the code that a hunk means has been edited, an untouched twin of it is the only exact match.
+    """
+    telling = {key for key in _keys(hunk.old) if len(key.strip()) > 2}
+    stated, size = hunk.old_start, len(hunk.old)
+    if stated is None or len(telling) < 3:
+        return None
+    reach = abs(found - stated)
+    for at in range(max(stated - reach + 1, 0), min(stated + reach, len(keys))):
+        if keys[at] not in telling:
+            continue
+        window = range(at, min(at + size + _INSERTED_LINES, len(keys)))
+        there = {keys[n] for n in window if not 0 <= n - found < size}
+        if len(telling - there) <= 1 and _under_heading(keys, hunk, [at]):
+            return at
+    return None
 
 
 def _under_heading(keys: list[bytes], hunk: Hunk, places: list[int]) -> list[int]:

@@ -35,23 +35,9 @@ class Remote:
 
     def fetch(self, store: Store, *refspecs: str) -> None:
         """Call it with the store's lock held."""
-        options = [
-            "--quiet",
-            "--force",
-            "--prune",
-            "--no-tags",
-            "--no-recurse-submodules",
-            "--update-shallow",
-        ]
-        deepen = ["--unshallow"] if store.shallow else []
-        answer = self._git(store).attempt(
-            "fetch",
-            "--no-write-fetch-head",
-            *(options[:-1] + deepen if deepen else options),
-            "source",
-            *refspecs,
-            seconds=_FETCH_SECONDS,
-        )
+        options = ["--quiet", "--force", "--prune", "--no-tags", "--no-recurse-submodules"]
+        options += ["--no-write-fetch-head", "--unshallow" if store.shallow else "--update-shallow"]
+        answer = self._git(store).attempt("fetch", *options, "source", *refspecs, seconds=_FETCH_SECONDS)
         if answer.code:
             kind = NotThere if _NOT_THERE.search(answer.err) else RigError
             raise kind(
@@ -67,6 +53,7 @@ class Remote:
             ("http.lowSpeedLimit", "1"),
             ("http.lowSpeedTime", "60"),
             *self.settings,
+            ("fetch.unpackLimit", "1"),  # A pack arrives whole or not at all; loose objects do not.
             ("fetch.pruneTags", "false"),
             ("fetch.writeCommitGraph", "false"),
             GIT_ALLOW_PROTOCOL="file:git:http:https:ssh",

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 from pipeline.errors import RigError
 from pipeline.waiting import TimedOut
@@ -83,7 +84,7 @@ class Git:
 
     def attempt(self, *words: str | Path, stdin: bytes = b"", seconds: float = 300) -> Answer:
         child = self._start([str(word) for word in words], stdin)
-        process: subprocess.Popen[bytes] = child.proc
+        process = cast("subprocess.Popen[bytes]", child.proc)
         try:
             out, err = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:

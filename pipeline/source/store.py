@@ -18,6 +18,7 @@ _LAYOUT = "v1"
 _MOST_PACKS = 12  # Each gc of the user's brings us one more copy of their history.
 _LOCK_SECONDS = 900  # Longer than the fetch that may be holding it.
 _LOOSE = re.compile("[0-9a-f]{38}")
+_LEFTOVERS = ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/.tmp-*")
 _FILES = {
     "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
     "info/attributes": "* -text -ident -filter -working-tree-encoding !eol !diff !merge\n",
@@ -47,9 +48,10 @@ class Store:
         except filelock.Timeout:
             raise RigError(f"Another run has held {self.home} for {_LOCK_SECONDS} s. End that run.") from None
         with held:
-            directory = self.git.directory
-            for left_by_a_kill in (*directory.glob("*.lock"), *directory.glob("refs/**/*.lock")):
-                left_by_a_kill.unlink()
+            for left_by_a_kill in [
+                path for pattern in _LEFTOVERS for path in self.git.directory.glob(pattern)
+            ]:
+                left_by_a_kill.unlink(missing_ok=True)
             yield
 
     def find(self, name: str) -> str | None:

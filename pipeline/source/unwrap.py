@@ -17,9 +17,7 @@ _COLOURED_HEADER = re.compile(rb"^(\x1b\[[0-9;]*m)+(diff |--- |@@)", re.MULTILIN
 _HEADER = re.compile(rb"^([ \t]*)(?:diff --git |--- [^\n]*\n[ \t]*\+\+\+ )[^\n]*", re.MULTILINE)
 _MAIL = re.compile(rb"\A(From \S+ .*\r?\n)?([\w-]+:.*\n([ \t].*\n)*)*?Subject:")
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d .*\n(?=[\w-]+:)", re.MULTILINE)
-_ENCODED = re.compile(
-    rb"^Content-Transfer-Encoding: *(base64|quoted-printable)", re.MULTILINE | re.IGNORECASE
-)
+_ENCODED = re.compile(rb"(?mi)^Content-(Transfer-Encoding: *(base64|quoted-printable)|Type: *multipart/)")
 
 
 class BadPatch(Exception):

@@ -10,6 +10,7 @@ from pathlib import Path
 import filelock
 
 from pipeline.errors import RigError
+from pipeline.source.names import folders_of
 from pipeline.source.store import Store
 from pipeline.waiting import wait_until
 
@@ -45,11 +46,10 @@ def _free_slot(store: Store) -> filelock.BaseFileLock | None:
 
 def _fill(store: Store, slot: Path, tree: str) -> None:
     files, entries = slot / "tree", store.entries(tree)
-    folders = {path[:at] for path in entries for at, letter in enumerate(path) if letter == "/"}
     try:
         (slot / "index.lock").unlink(missing_ok=True)
         files.mkdir(exist_ok=True)
-        _sweep(str(files), "", entries, folders)
+        _sweep(str(files), "", entries, folders_of(entries))
     except OSError as error:
         raise RigError(f"Cannot clean {error.filename}: {error.strerror}. Delete {slot}.") from error
     # With --reset, git also rewrites each file that differs from what it last wrote there.
