@@ -49,7 +49,7 @@ def start(owner: int, debian: Path) -> None:
 
     wait_for(lambda: children_of(keeper.pid), "the lab's namespaces")
     init = Process.of(children_of(keeper.pid)[0])
-    record = Record(init, secrets.token_hex(8), owner, node, os.environ["PATH"])
+    record = Record(init, secrets.token_hex(8), node, os.environ["PATH"])
     state.save(record)
     network.connect(init.pid, addresses)
     assert keeper.stdin

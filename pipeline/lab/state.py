@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
+from pipeline.lab import network
 from pipeline.lab.processes import Process
 from pipeline.paths import write_atomically
 
@@ -32,7 +33,6 @@ class Record:
 
     init: Process
     boot_id: str
-    owner: int
     node: str
     path: str
     ready: bool = False
@@ -52,6 +52,8 @@ def load() -> Record | None:
     except FileNotFoundError:
         return None
     except PermissionError as error:
+        if not network.connected():
+            return None
         raise RigError(
             "This machine's lab was started by another user. Stop it with lab.down, or pass --context."
         ) from error

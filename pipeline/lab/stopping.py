@@ -1,6 +1,7 @@
 """Removes a lab, whole or in whatever state a crash or a reboot left it. Runs as root."""
 
 import contextlib
+import os
 import shutil
 from pathlib import Path
 
@@ -30,6 +31,13 @@ def stop() -> None:
     network.disconnect()
     wait_until(lambda: not network.connected(), f"the link {network.LINK} to go", 30)
     wait_until(cgroups.remove, f"the cgroup {cgroups.NAME} to empty", 30)
+    if STATE.exists():
+        _clear_files()
+
+
+def _clear_files() -> None:
+    # The next lab may be another user's.
+    os.chown(STATE, 0, 0)
     if MOUNT_POINTS.exists():
         for folder in set(MOUNT_POINTS.read_text().splitlines()) & set(PRIVATE_FOLDERS):
             with contextlib.suppress(OSError):
@@ -39,6 +47,7 @@ def stop() -> None:
             entry.unlink()
         elif entry != LOGS:
             shutil.rmtree(entry)
+    STATE.chmod(0o755)
 
 
 def _labs() -> list[tuple[Process, Process]]:
