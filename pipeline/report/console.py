@@ -81,7 +81,7 @@ class _Screen:
                 for item in items:
                     yield from self._hanging("- ", item.text)
                     for quote in (line for text in item.quotes for line in lines_of(text)):
-                        yield from (self._styled(line, _DIM) for line in self._hanging("    | ", quote))
+                        yield self._styled(f"  | {quote}", _DIM)
             case Facts(rows):
                 room = max(len(label) for label, _ in rows) + _GAP
                 for label, value in rows:

@@ -86,7 +86,7 @@ def notes(result: Result) -> Iterator[Block]:
 def search(result: Result) -> Iterator[Block]:
     """A bisect's answer: the culprit, or the commits that it may be."""
     if culprit := result.culprit:
-        yield Heading("Culprit")
+        yield Heading(f"Culprit: the {wording.turning_point(result)}")
         files = [*culprit.files[:_MOST_LISTED], *_more(len(culprit.files))]
         rows = (
             ("Commit", culprit.commit),
@@ -122,7 +122,8 @@ def _both_sides(result: Result, culprit: Culprit) -> Iterator[tuple[str, str]]:
             trials = answers[commit]
             # With a flaky fault, one fail says more than the passes beside it.
             telling = next((trial for trial in trials if trial.verdict == "fail"), trials[-1])
-            yield label, f"{short(commit)}: {wording.tally(t.verdict for t in trials)}. {telling.reason}"
+            which = short(commit) + ("" if commit == nearest_first[0] else ", the nearest tried")
+            yield label, f"{which}: {wording.tally(t.verdict for t in trials)}. {telling.reason}"
 
 
 def history(result: Result) -> Iterator[Block]:
@@ -146,7 +147,7 @@ def diagnosis(cause: Cause) -> Iterator[Block]:
     lists = (
         ("Evidence", _findings(cause.evidence)),
         ("Consequences", _findings(cause.consequences)),
-        ("Ruled out", tuple(Item(f"{other.id}: {other.by}") for other in cause.ruled_out)),
+        ("Ruled out", _ruled_out(cause)),
         ("Where to look", tuple(Item(f"{place.path}:{place.line}: {place.what}") for place in cause.places)),
     )
     for heading, items in lists:
@@ -162,6 +163,14 @@ def diagnosis(cause: Cause) -> Iterator[Block]:
         yield Paragraph(cause.next_step)
     if cause.command:
         yield Verbatim(cause.command)
+
+
+def _ruled_out(cause: Cause) -> tuple[Item, ...]:
+    """One fact often excludes several causes."""
+    excluded: dict[str, list[str]] = defaultdict(list)
+    for other in cause.ruled_out:
+        excluded[other.by].append(other.id)
+    return tuple(Item(f"{', '.join(ids)}: {by}") for by, ids in excluded.items())
 
 
 def _findings(findings: Sequence[Finding]) -> tuple[Item, ...]:

@@ -55,6 +55,17 @@ def tip(result: Result) -> Night | None:
     return last if last and (result.source is None or result.source.commit == last.commit) else None
 
 
+def turning_point(result: Result) -> str:
+    """What a search's culprit is, told from which end of the range failed."""
+    failed = {trial.commit for trial in result.trials if trial.verdict == "fail"}
+    ends = tuple(end.commit in failed for end in (*result.commits[:1], *result.commits[-1:]))
+    names: dict[tuple[bool, ...], str] = {
+        (False, True): "first bad commit",
+        (True, False): "first fixed commit",
+    }
+    return names.get(ends, "commit where the verdict changes")
+
+
 def pods(check: Check | None) -> str:
     if check is None or check.pods is None:
         return ""
@@ -97,7 +108,8 @@ def headline(result: Result) -> str:
         return _tip_headline(result)
     if result.kind == "bisect":
         if culprit := result.culprit:
-            return f"The verdict changes at {short(culprit.commit)} ({percent(culprit.confidence)} sure)."
+            sure = percent(culprit.confidence)
+            return f"{short(culprit.commit)} is the {turning_point(result)} ({sure} sure)."
         return f"Undecided: {count(len(result.suspects), 'suspect')}." if result.suspects else "No culprit."
     if not result.trials:
         return "No trial finished." if result.control is None else "Only the control finished."

@@ -115,7 +115,14 @@ def test_a_bisect_ends_with_the_culprit_and_the_evidence_on_both_sides():
 
 def test_when_the_parent_was_not_tried_the_evidence_names_the_commit_that_was():
     trials = tuple(trial for trial in results.bisect().trials if trial.commit != results.commit(8))
-    assert f"Before {results.commit(7)[:8]}: 1 pass." in flat(table(results.bisect(trials=trials)))
+    assert f"Before {results.commit(7)[:8]}, the nearest tried: 1 pass." in flat(
+        table(results.bisect(trials=trials))
+    )
+
+
+def test_a_fix_is_not_called_a_bad_commit():
+    assert "first bad commit" in table(results.bisect())
+    assert "first fixed commit" in table(results.bisect(commits=results.bisect().commits[::-1]))
 
 
 def test_an_undecided_bisect_lists_its_suspects_and_names_no_culprit():
