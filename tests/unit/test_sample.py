@@ -14,8 +14,8 @@ from pipeline.sample import sample_patch, write_sample
 from pipeline.tools.go import go_for
 
 # Any edit to sample/tree or sample/history changes these.
-GOOD = "3393927d1a9b94bc29b1bed31362fa45d6ea7ac6"
-BAD = "c295fb6fdb67e09698b24657d412b3cd708deb48"
+GOOD = "c9c75c7bc398df446b87ed9d23bfc5bcfc72906b"
+BAD = "b28a7b32c33a7f6bc1720b198713d08dfa869ce3"
 
 ANYWHERE = [
     "comment",

@@ -27,6 +27,10 @@ func (c *poolController) deployment(env crd.Environment) kube.Object {
 			"name":        c.name(env),
 			"labels":      labels,
 			"annotations": kube.Object{instanceAnnotation: c.instanceID},
+			// So that the pool also goes with its Environment while no executor runs.
+			"ownerReferences": []kube.Object{
+				{"apiVersion": "fission.io/v1", "kind": "Environment", "name": env.Name, "uid": env.UID},
+			},
 		},
 		"spec": kube.Object{
 			"replicas": replicas,
