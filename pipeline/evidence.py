@@ -31,5 +31,7 @@ class Evidence:
     events: tuple[Json, ...] = ()
     """Of the function's namespace."""
     quotas: tuple[Json, ...] = ()
+    by_others: int = 0
+    """Calls to the function that were not ours."""
     idle_waited: bool = False
     """Whether logs and pods were read after the idle timeout had passed."""
