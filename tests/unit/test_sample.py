@@ -14,8 +14,8 @@ from pipeline.sample import sample_patch, write_sample
 from pipeline.tools.go import go_for
 
 # Any edit to sample/tree or sample/history changes these.
-GOOD = "c9c75c7bc398df446b87ed9d23bfc5bcfc72906b"
-BAD = "b28a7b32c33a7f6bc1720b198713d08dfa869ce3"
+GOOD = "a61d7dc74e5dd879da71589ea8c1a00993861269"
+BAD = "e1acfc15dda0ea436e90c06ac2b5e8efb0acd419"
 
 ANYWHERE = [
     "comment",

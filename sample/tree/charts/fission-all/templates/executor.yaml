@@ -25,6 +25,9 @@ spec:
               value: {{ include "sample.image" (list .Values.repository .Values.fetcher.image .Values.fetcher.imageTag) | quote }}
             - name: FETCHER_IMAGE_PULL_POLICY
               value: {{ .Values.pullPolicy }}
+            # Fixed in the code, and stated here for tools that read it from Fission's executor.
+            - name: OBJECT_REAPER_INTERVAL
+              value: "1"
             - name: RUNTIME_IMAGE_PULL_POLICY
               value: {{ .Values.pullPolicy }}
 ---
