@@ -24,8 +24,9 @@ class Lab:
     """A running lab.
 
     `registry` is the name that its Docker engine and its node use; from outside, it is reached only by a
-    command prefixed with `enter`. `boot_id` is new for each start, which also empties `state_dir`, the
-    cluster, the engine and the registry. `address` is the API server's.
+    command prefixed with `enter`. For a user who is not root that goes through sudo, which remembers a
+    password only within our terminal session. `boot_id` is new for each start, which also empties
+    `state_dir`, the cluster, the engine and the registry. `address` is the API server's.
     """
 
     kubeconfig: Path
