@@ -1,4 +1,5 @@
 import os
+from itertools import pairwise
 
 import pytest
 
@@ -31,7 +32,7 @@ def go_on_path(monkeypatch, tmp_path):
 
 def test_versions_are_ordered_as_go_orders_them():
     versions = ["1.9", "1.21", "1.21beta1", "1.21rc1", "1.21rc2", "1.21.0", "1.21.2", "1.21.10", "1.22"]
-    assert sorted(versions[::-1], key=order) == versions
+    assert all(order(older) < order(newer) for older, newer in pairwise(versions))
 
 
 def test_a_new_enough_go_is_used_and_downloads_no_suggested_toolchain(go_on_path):
