@@ -25,7 +25,7 @@ CLUSTER = (
     SETTINGS,
     Flag("target", "A target of pipeline.toml. Default: its default_target, else the lab."),
     Flag("context", "A kube context to use in place of a named target."),
-    Flag("kubeconfig", "The kubeconfig that holds --context. Default: $KUBESETTINGS, else ~/.kube/config."),
+    Flag("kubeconfig", "The kubeconfig that holds --context. Default: $KUBECONFIG, else ~/.kube/config."),
     Flag("fission_namespace", "Where router and executor run. Default: fission."),
 )
 

@@ -1,0 +1,182 @@
+"""The API server, as plain JSON. Every call has a deadline, and every failure is a RigError."""
+
+import json
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import urllib3
+from kubernetes.client.api_client import ApiClient
+from kubernetes.client.configuration import Configuration
+from kubernetes.client.exceptions import ApiException
+from kubernetes.config.kube_config import KubeConfigLoader
+
+from pipeline.errors import RigError
+from pipeline.evidence import Json
+
+MANAGER = "fission-pipeline"
+
+_GROUPS = {
+    "apis/apps/v1": ("deployments", "daemonsets", "replicasets"),
+    "apis/coordination.k8s.io/v1": ("leases",),
+    "apis/apiextensions.k8s.io/v1": ("customresourcedefinitions",),
+    "apis/fission.io/v1": ("environments", "packages", "functions", "httptriggers"),
+}
+_TIMEOUT = (5, 15)
+# Long enough for a tunnel to reopen, or a webhook to get its endpoints.
+_PATIENCE = 20
+_STALLED = 5
+_PASSING = (429, 500, 502, 503, 504)
+
+
+class ApiError(RigError):
+    """The API server answered, and said no."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def path_of(kind: str, namespace: str | None = None, name: str | None = None) -> str:
+    group = next((group for group, kinds in _GROUPS.items() if kind in kinds), "api/v1")
+    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+    return f"/{group}{scope}/{kind}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+def name_of(thing: Json) -> str:
+    return str(thing["metadata"]["name"])
+
+
+def uid_of(thing: Json) -> str:
+    return str(thing["metadata"]["uid"])
+
+
+class Kube:
+    """`kind` is a resource's plural, such as `pods`."""
+
+    def __init__(self, kubeconfig: Json) -> None:
+        self.configuration = Configuration(retries=0, connection_pool_maxsize=16)
+        try:
+            KubeConfigLoader(kubeconfig, config_base_path=None).load_and_set(self.configuration)  # type: ignore[no-untyped-call]
+        except Exception as error:  # the loader raises whatever a malformed file leads it into
+            raise RigError(f"Cannot use the kubeconfig: {error}") from error
+        if not self.configuration.verify_ssl:
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        logging.getLogger("urllib3").setLevel(logging.ERROR)
+        self._client = ApiClient(self.configuration)
+        self.server = str(self.configuration.host)
+        self.outages = 0
+        """How often the server was out of reach or stalled. A build cannot be blamed for that time."""
+        self._reached = False
+
+    def close(self) -> None:
+        self._client.close()  # type: ignore[no-untyped-call]
+
+    def get(self, kind: str, namespace: str | None, name: str) -> Json | None:
+        return self._unless_missing("GET", path_of(kind, namespace, name))
+
+    def items(self, kind: str, namespace: str | None, labels: str = "", fields: str = "") -> list[Json]:
+        query = {"labelSelector": labels, "fieldSelector": fields}
+        found = self._unless_missing("GET", path_of(kind, namespace), query=query)
+        return list(found["items"] or ()) if found else []
+
+    def create(self, kind: str, namespace: str | None, body: Json | str) -> Json:
+        form = "application/yaml" if isinstance(body, str) else "application/json"
+        return self.json("POST", path_of(kind, namespace), body, form=form)
+
+    def replace(self, kind: str, namespace: str | None, body: Json) -> Json:
+        """Refused with 409 when the object has changed since `body` was read."""
+        return self.json("PUT", path_of(kind, namespace, name_of(body)), body)
+
+    def patch(self, kind: str, namespace: str | None, name: str, body: Json | list[Json]) -> Json | None:
+        form = "application/json-patch+json" if isinstance(body, list) else "application/merge-patch+json"
+        return self._unless_missing("PATCH", path_of(kind, namespace, name), body, form=form)
+
+    def delete(self, kind: str, namespace: str | None, name: str, **options: Any) -> Json | None:
+        body = {"propagationPolicy": "Background", **options}
+        return self._unless_missing("DELETE", path_of(kind, namespace, name), body)
+
+    def json(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
+        reply = self.request(method, path, body, **options)
+        try:
+            return dict(json.loads(reply))
+        except (ValueError, TypeError) as error:
+            raise RigError(f"{self.server} does not answer like a Kubernetes API server.") from error
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        form: str = "application/json",
+    ) -> bytes:
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                return self._once(method, path, body, query or {}, form)
+            except ApiError as error:
+                if error.status not in _PASSING or time.monotonic() > deadline:
+                    raise
+            except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
+                self.outages += 1
+                if not self._reached or time.monotonic() > deadline:
+                    raise RigError(
+                        f"Cannot reach the API server at {self.server}: {_cause(error)}"
+                    ) from error
+            time.sleep(0.5)  # gives whatever broke a moment to come back
+
+    def signed(self, path: str, query: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        """The URL and the credentials for a request."""
+        _, url, headers, _, _ = self._client.param_serialize(
+            "GET",
+            path,
+            query_params=[(key, value) for key, value in query.items() if value],
+            auth_settings=["BearerToken"],
+        )
+        return url, headers
+
+    def _once(self, method: str, path: str, body: Any, query: Mapping[str, str], form: str) -> bytes:
+        writes = method in ("POST", "PUT", "PATCH")
+        url, headers = self.signed(path, {**query, "fieldManager": MANAGER if writes else ""})
+        started = time.monotonic()
+        reply = self._client.call_api(
+            method, url, {**headers, "Content-Type": form}, body, _request_timeout=_TIMEOUT
+        )
+        data: bytes = reply.read()  # type: ignore[no-untyped-call]
+        self._reached = True
+        self.outages += time.monotonic() - started > _STALLED
+        if reply.status >= 300:
+            raise ApiError(_refusal(method, path, reply.status, data), reply.status)
+        return data
+
+    def _unless_missing(self, method: str, path: str, body: Any = None, **options: Any) -> Json | None:
+        try:
+            return self.json(method, path, body, **options)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+
+def _refusal(method: str, path: str, status: int, data: bytes) -> str:
+    try:
+        said = str(json.loads(data)["message"])
+    except (ValueError, KeyError, TypeError):
+        said = data.decode(errors="replace").strip()[:200]
+    remedy = {
+        401: " Renew the kubeconfig's credentials.",
+        403: " `doctor` lists any missing permission.",
+    }.get(status, "")
+    return f"The API server answered {status} to {method} {path}: {said.rstrip('.')}.{remedy}"
+
+
+def _cause(error: BaseException) -> str:
+    while deeper := getattr(error, "reason", None) or error.__cause__:
+        if not isinstance(deeper, BaseException):
+            return " ".join(str(deeper).split()) + "."
+        error = deeper
+    return f"{getattr(error, 'strerror', None) or error}".rstrip(".") + "."

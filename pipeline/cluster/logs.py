@@ -1,0 +1,52 @@
+"""A container's log, unfiltered."""
+
+from pipeline.cluster.kube import ApiError, Kube, name_of, path_of
+from pipeline.cluster.pods import explain_exit, status_of
+from pipeline.evidence import Json
+
+LIMIT_BYTES = 32 << 20
+
+
+def read_log(kube: Kube, pod: Json, container: str, **query: str) -> str:
+    """Empty when the container has not started, or the pod is gone."""
+    path = path_of("pods", pod["metadata"]["namespace"], name_of(pod)) + "/log"
+    try:
+        data = kube.request(
+            "GET", path, query={"container": container, "limitBytes": str(LIMIT_BYTES), **query}
+        )
+    except ApiError as error:
+        if error.status in (400, 404):
+            return ""
+        raise
+    return data.decode(errors="replace")
+
+
+def mark(kube: Kube, pod: Json, container: str) -> str:
+    """The last line's time, by the node's own clock, so that no skew can lose or add a line."""
+    return read_log(kube, pod, container, tailLines="1", timestamps="true").partition(" ")[0]
+
+
+def log_since(kube: Kube, pod: Json, container: str, since: str) -> str:
+    """What was written after a `mark`, across one restart."""
+    restarted = status_of(pod, container).get("restartCount", 0)
+    text = "".join(
+        read_log(kube, pod, container, timestamps="true", sinceTime=since, previous=previous)
+        for previous in (("true", "") if restarted else ("",))
+    )
+    # The kubelet pads its times to one width, so they sort as text.
+    stamped = (line.partition(" ") for line in text.split("\n") if line)
+    return "".join(f"{line}\n" for time, _, line in stamped if time > since)
+
+
+def last_exit(kube: Kube, pod: Json, container: str) -> tuple[bool, str, str]:
+    """Whether the container's last exit was its own fault, how it ended, and its last lines."""
+    status = status_of(pod, container)
+    log = ""
+    # The pod may have been restarted since its status was read.
+    for previous in ("", "true") if "terminated" in status.get("state", {}) else ("true", ""):
+        log = read_log(kube, pod, container, previous=previous, tailLines="400")
+        if log and not log.startswith("unable to retrieve container logs"):
+            break
+    spec: Json = next((c for c in pod["spec"]["containers"] if c["name"] == container), {})
+    limited = "memory" in spec.get("resources", {}).get("limits", {})
+    return *explain_exit(status, log, memory_limited=limited), log

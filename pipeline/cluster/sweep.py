@@ -1,0 +1,57 @@
+"""Removing what a smoke made, whether or not Fission is in a state to help."""
+
+from collections.abc import Iterable
+
+from pipeline.cluster.kube import MANAGER, Kube, name_of, uid_of
+from pipeline.cluster.ledger import Smoked
+from pipeline.evidence import Json
+from pipeline.waiting import wait_until
+
+SMOKE_LABEL = f"{MANAGER}/smoke"
+_SECONDS = 60
+
+
+def remove(kube: Kube, kind: str, things: Iterable[Json]) -> None:
+    """At once: an Environment's grace period can be 360 s, all of it charged to the quota."""
+    for thing in things:
+        namespace, name = thing["metadata"].get("namespace"), name_of(thing)
+        left = kube.delete(kind, namespace, name, gracePeriodSeconds=0)
+        # From v1.25.0 a Function waits for the executor, which may be the thing that is broken.
+        if kind != "pods" and left and left.get("metadata", {}).get("finalizers"):
+            kube.patch(kind, namespace, name, {"metadata": {"finalizers": None}})
+
+
+def remove_pods(kube: Kube, namespace: str, labels: str, spare: frozenset[str] = frozenset()) -> None:
+    def gone() -> bool:
+        pods = [pod for pod in kube.items("pods", namespace, labels) if uid_of(pod) not in spare]
+        remove(kube, "pods", pods)
+        return not pods
+
+    wait_until(gone, f"the smoke's pods in {namespace} to go", _SECONDS, 0.02)
+
+
+def sweep(kube: Kube, smoked: Smoked) -> None:
+    ours, its = f"{SMOKE_LABEL}={smoked.name}", f"environmentName={smoked.name}"
+    places = [
+        *(
+            (kind, smoked.namespace, ours)
+            for kind in ("httptriggers", "functions", "packages", "environments")
+        ),
+        *((kind, smoked.pod_namespace, its) for kind in ("deployments", "replicasets", "pods")),
+    ]
+
+    def gone() -> bool:
+        found = False
+        for kind, namespace, labels in places:
+            things = kube.items(kind, namespace, labels)
+            # Kubernetes removes a ReplicaSet with its Deployment; until then it would replace the pods.
+            if kind != "replicasets":
+                remove(kube, kind, things)
+            found |= bool(things)
+        return not found
+
+    wait_until(gone, f"{smoked.name} to leave {smoked.namespace}", _SECONDS, 0.02)
+
+
+def wait_namespace_gone(kube: Kube, name: str) -> None:
+    wait_until(lambda: not kube.get("namespaces", None, name), f"namespace {name} to go", _SECONDS * 2, 0.2)

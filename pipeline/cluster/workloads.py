@@ -1,0 +1,162 @@
+"""Router and executor: finding them, and changing what they run."""
+
+from dataclasses import dataclass
+
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
+from pipeline.errors import RigError
+from pipeline.evidence import Json
+from pipeline.target import Target
+
+# Changing it restarts the pods when the image stays the same.
+RESTART = f"{MANAGER}/restart"
+
+
+class NotInstalled(RigError):
+    """The cluster has no such workload."""
+
+
+@dataclass(frozen=True)
+class Version:
+    """The only two things that we ever change in a pod template."""
+
+    image: str
+    restart: str | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A Deployment or DaemonSet as it was when read."""
+
+    role: str
+    kind: str
+    raw: Json
+
+    @property
+    def name(self) -> str:
+        return name_of(self.raw)
+
+    @property
+    def namespace(self) -> str:
+        return str(self.raw["metadata"]["namespace"])
+
+    @property
+    def template(self) -> Json:
+        return dict(self.raw["spec"]["template"])
+
+    @property
+    def container(self) -> Json:
+        """Fission's own, among any sidecars."""
+        containers: list[Json] = self.template["spec"]["containers"]
+        for candidates in (
+            [c for c in containers if c["name"] in (self.role, self.name)],
+            [c for c in containers if "fission-bundle" in " ".join([*c.get("command", ()), c["image"]])],
+            containers,
+        ):
+            if len(candidates) == 1:
+                return candidates[0]
+        raise RigError(f"Cannot tell which container of {self.name} is Fission's: none is named {self.role}.")
+
+    @property
+    def version(self) -> Version:
+        return Version(self.container["image"], self.template["metadata"].get("annotations", {}).get(RESTART))
+
+    @property
+    def replicas(self) -> int:
+        if self.kind == "daemonsets":
+            return int(self.raw.get("status", {}).get("desiredNumberScheduled", 0))
+        return int(self.raw["spec"].get("replicas", 1))
+
+    @property
+    def available(self) -> bool:
+        status = self.raw.get("status", {})
+        return bool(status.get("availableReplicas") or status.get("numberAvailable"))
+
+    @property
+    def selector(self) -> str:
+        selector = self.raw["spec"]["selector"]
+        terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
+        for rule in selector.get("matchExpressions", ()):
+            key, operator = rule["key"], rule["operator"].lower()
+            exists = {"exists": key, "doesnotexist": f"!{key}"}.get(operator)
+            terms.append(exists or f"{key} {operator} ({','.join(rule['values'])})")
+        return ",".join(terms)
+
+    def env(self, name: str) -> str:
+        return next((e.get("value", "") for e in self.container.get("env", ()) if e["name"] == name), "")
+
+    def port(self, name: str, default: int) -> int:
+        ports = self.container.get("ports", ())
+        return next((int(p["containerPort"]) for p in ports if p.get("name") == name), default)
+
+    def last_writer(self) -> str:
+        """Who set the image, as the API server recorded it."""
+        key = f'k:{{"name":"{self.container["name"]}"}}'
+        for entry in reversed(self.raw["metadata"].get("managedFields", ())):
+            fields = entry.get("fieldsV1", {})
+            for step in ("f:spec", "f:template", "f:spec", "f:containers", key):
+                fields = fields.get(step, {})
+            if "f:image" in fields and entry.get("manager") != MANAGER:
+                return str(entry.get("manager"))
+        return "someone else"
+
+
+def find(kube: Kube, namespace: str, role: str, name: str) -> Workload:
+    for kind in ("deployments", "daemonsets"):
+        if raw := kube.get(kind, namespace, name):
+            return Workload(role, kind, raw)
+    raise NotInstalled(
+        f"Namespace {namespace} has no Deployment or DaemonSet named {name}. "
+        "Set --fission-namespace, or run `install` on a development cluster."
+    )
+
+
+def router_and_executor(kube: Kube, target: Target) -> tuple[Workload, Workload]:
+    return (
+        find(kube, target.fission_namespace, "router", target.router),
+        find(kube, target.fission_namespace, "executor", target.executor),
+    )
+
+
+def reread(kube: Kube, workload: Workload) -> Workload:
+    if not (raw := kube.get(workload.kind, workload.namespace, workload.name)):
+        raise RigError(f"Someone else deleted {workload.name}.")
+    return Workload(workload.role, workload.kind, raw)
+
+
+def pods_of(kube: Kube, workload: Workload) -> list[Json]:
+    """Terminating pods too: they may still serve. Finished ones, such as evicted, do not."""
+    pods = kube.items("pods", workload.namespace, workload.selector)
+    return [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
+
+
+def set_version(kube: Kube, workload: Workload, version: Version) -> None:
+    """Atomic: it changes nothing if someone else has set another image since `workload` was read."""
+    at = f"/spec/template/spec/containers/{workload.template['spec']['containers'].index(workload.container)}"
+    steps: list[Json] = [
+        {"op": "test", "path": f"{at}/image", "value": workload.version.image},
+        {"op": "replace", "path": f"{at}/image", "value": version.image},
+    ]
+    if version.restart != workload.version.restart:
+        notes = "/spec/template/metadata/annotations"
+        if not workload.template["metadata"].get("annotations"):
+            steps.append({"op": "add", "path": notes, "value": {}})
+        change = {"op": "add", "value": version.restart} if version.restart else {"op": "remove"}
+        steps.append({**change, "path": f"{notes}/{RESTART.replace('/', '~1')}"})
+    try:
+        kube.patch(workload.kind, workload.namespace, workload.name, steps)
+    except ApiError as error:
+        if error.status != 422:
+            raise
+        now = reread(kube, workload)
+        if now.version == workload.version:
+            raise
+        # Equal when a lost reply made us send the patch twice.
+        if now.version != version:
+            raise changed_by_other(now) from error
+
+
+def changed_by_other(now: Workload) -> RigError:
+    return RigError(
+        f"{now.last_writer()} set {now.name}'s image to {now.version.image} during the run. "
+        "If a controller owns the workload, suspend it first."
+    )

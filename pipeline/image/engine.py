@@ -1,0 +1,137 @@
+"""Building and pushing through the Docker SDK. A stream that reports a failure is a failure."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import docker
+import docker.auth
+import docker.errors
+import urllib3
+from docker.credentials.errors import StoreError
+
+from pipeline.errors import RigError
+from pipeline.image.recipe import BuildFailed, Recipe, context
+
+_DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
+_ABSENT = re.compile(r"manifest unknown|name unknown|not found|no such manifest", re.IGNORECASE)
+
+
+class Engine:
+    def __init__(self, host: str | None, seconds: float) -> None:
+        self._seconds = seconds
+        self.host = host or os.environ.get("DOCKER_HOST") or "Docker's default socket"
+        with self._translated("connect"):
+            # Without a host of our own, the SDK follows DOCKER_HOST and Docker's contexts.
+            client = docker.DockerClient(host, timeout=15) if host else docker.from_env(timeout=15)
+            self._api = client.api
+            self.version = str(self._api.version()["Version"])
+            self._api.timeout = int(seconds)
+
+    def close(self) -> None:
+        self._api.close()
+
+    def build(self, recipe: Recipe, binary: Path, name: str) -> None:
+        with self._translated("build the image"):
+            stream = self._api.build(
+                fileobj=context(recipe, binary),  # type: ignore[arg-type]
+                custom_context=True,
+                tag=name,
+                buildargs={"TARGETPLATFORM": recipe.platform},
+                platform=recipe.platform,
+                rm=True,
+                forcerm=True,
+                decode=True,
+                use_config_proxy=False,
+                timeout=int(self._seconds),
+            )
+            messages, failure = self._drain(stream)
+        if failure:
+            output = "".join(str(message.get("stream", "")) for message in messages)
+            at_base = "FROM " in output.rpartition("Step ")[2].upper()
+            remedy = " If the base image cannot be pulled from there, set --base-image." if at_base else ""
+            of_the_rig = at_base or "Step " not in output or "no space left" in failure
+            raise (RigError if of_the_rig else BuildFailed)(
+                f"The image did not build: {failure}.{remedy}", output
+            )
+
+    def push(self, repository: str, tag: str) -> str:
+        """Returns the digest."""
+        with self._translated(f"push to {repository}"):
+            stream = self._api.push(
+                repository, tag, stream=True, decode=True, auth_config=self._auth(repository)
+            )
+            messages, failure = self._drain(stream)
+        if failure:
+            denied = re.search("denied|unauthorized|credentials|authentication", failure)
+            remedy = " Log in with `docker login`." if denied else ""
+            raise RigError(f"The push to {repository} failed: {failure}.{remedy}")
+        # The classic image store reports it as data, the containerd store only in a status line.
+        for message in reversed(messages):
+            said = _DIGEST.search(str(message.get("status", "")))
+            if digest := (message.get("aux") or {}).get("Digest") or (said and said[1]):
+                return str(digest)
+        if digest := self.digest_of(f"{repository}:{tag}"):
+            return digest
+        raise RigError(f"The push to {repository} ended without a digest.")
+
+    def digest_of(self, image: str) -> str | None:
+        """Asks the registry. None only when it says that the image is not there."""
+        with self._translated(f"look up {image}"):
+            try:
+                found = self._api.inspect_distribution(image, auth_config=self._auth(image))  # type: ignore[no-untyped-call]
+            except docker.errors.APIError as error:
+                if _ABSENT.search(str(error.explanation)):
+                    return None
+                raise
+        return str(found["Descriptor"]["digest"])
+
+    def copy(self, image: str, repository: str, tag: str) -> str:
+        """Gives an image in a registry another name. Returns the digest there."""
+        with self._translated(f"pull {image}"):
+            _, failure = self._drain(
+                self._api.pull(image, stream=True, decode=True, auth_config=self._auth(image))
+            )
+            if failure:
+                raise RigError(f"The pull of {image} failed: {failure}.")
+            self._api.tag(image, repository, tag)
+        return self.push(repository, tag)
+
+    def forget(self, name: str) -> None:
+        """The registry has it; a second copy would only fill the engine's disk."""
+        with contextlib.suppress(RigError), self._translated("remove the image"):
+            self._api.remove_image(name)
+
+    def _auth(self, image: str) -> dict[str, Any]:
+        """Empty, never absent: Engine 28.3.3 crashes on a push without the header."""
+        registry, _ = docker.auth.resolve_repository_name(image)
+        return dict(docker.auth.load_config().resolve_authconfig(registry) or {})
+
+    def _drain(self, stream: Iterable[Any]) -> tuple[list[dict[str, Any]], str | None]:
+        deadline = time.monotonic() + self._seconds
+        messages: list[dict[str, Any]] = []
+        for message in stream:
+            failure = (message.get("errorDetail") or {}).get("message") or message.get("error")
+            if failure:
+                return messages, " ".join(str(failure).split()).rstrip(".")
+            if time.monotonic() > deadline:
+                return messages, f"no end after {self._seconds:g} s"
+            if not message.get("progressDetail"):
+                messages.append(message)
+        return messages, None
+
+    @contextlib.contextmanager
+    def _translated(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:
+            raise RigError(
+                f"A Docker credential helper failed: {error} Check Docker's config.json."
+            ) from error
+        except (docker.errors.DockerException, urllib3.exceptions.HTTPError, OSError) as error:
+            cause = " ".join(str(getattr(error, "explanation", None) or error).split()).rstrip(".")
+            raise RigError(f"Docker at {self.host} could not {doing}: {cause}.") from error

@@ -1,0 +1,115 @@
+"""A reproducible `go build`, and whose fault it is when that fails."""
+
+import functools
+import hashlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline import process
+from pipeline.errors import PipelineError, RigError, Untestable
+from pipeline.tools.go import Go
+
+# No path, commit, date or build id goes in, so equal code gives equal bytes.
+FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")
+
+_MACHINE = re.compile(
+    r"no space left|disk quota exceeded|signal: (killed|terminated|interrupt)|out of memory|cannot allocate memory"
+    r"|read-only file system|permission denied|input/output error|too many open files|resource temporarily unav"
+    r"|dial tcp|TLS handshake|connection reset|x509: |go-build\S*: no such file|toolchain not available"
+    r"|: (429|5\d\d) [A-Z]|GOPROXY=off"
+)
+_MODULE = re.compile(
+    r"reading https?://|verifying \S+|unrecognized import path|unknown revision|invalid version"
+)
+_SOURCE = re.compile(
+    r"^\S+\.(go|s):\d+(:\d+)?: .*|^go\.mod:\d+.*|.*import cycle not allowed.*|.*relocation target .* not defined"
+    r"|.*function main is undeclared.*|.*updates to go\.mod needed.*|.*missing go\.sum entry.*"
+    r"|^.*(found packages|no Go files in|build constraints exclude|inconsistent vendoring).*",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Compiler:
+    go: Go
+    arch: str
+    seconds: float
+    cancel: threading.Event
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """All that decides the bytes, apart from the source."""
+        tuning = (os.environ.get(name, "") for name in ("GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140"))
+        return (self.go.version, self.arch, *FLAGS, *tuning)
+
+    def build(self, folder: Path, package: str, output: Path, *, own_modules: bool = False) -> str:
+        """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum."""
+        env = {"GOOS": "linux", "GOARCH": self.arch}
+        done = self.run(folder, "build", *FLAGS, "-o", str(output), package, env=env)
+        if done.code:
+            raise blame(done, own_modules=own_modules)
+        with output.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def run(self, folder: Path, *arguments: str, env: dict[str, str]) -> process.Finished:
+        settings = {
+            # The linker spends a fifth of its time collecting garbage at the default of 100.
+            "GOGC": os.environ.get("GOGC", "400"),
+            **self.go.env,
+            "CGO_ENABLED": "0",
+            "GOFLAGS": "-buildvcs=false",
+            "GOWORK": "" if (folder / "go.work").exists() else "off",
+            **env,
+        }
+        argv = [*_wrapper(), str(self.go.path), *arguments]
+        return process.run(
+            argv, cwd=folder, env=settings, seconds=self.seconds, check=False, cancel=self.cancel
+        )
+
+
+@functools.cache
+def _wrapper() -> tuple[str, ...]:
+    """Niced, so as not to starve a smoke; and ended with us, as an orphan would read a worktree in use."""
+    tied = ("setpriv", "--pdeathsig", "KILL")
+    works = shutil.which(tied[0]) and not process.run([*tied, "true"], seconds=30, check=False).code
+    return ("nice", *tied) if works else ("nice",)
+
+
+def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
+    """Only a failure that is plainly the source's is the candidate's; anything unknown is the rig's."""
+    lines = [line for line in done.output.splitlines() if not line.startswith("go: downloading ")]
+    output = "\n".join(lines)
+
+    def line_with(pattern: re.Pattern[str]) -> str | None:
+        return next((line.strip() for line in lines if pattern.search(line)), None)
+
+    if done.code < 0:
+        return RigError(f"Go was killed by signal {-done.code}.", output)
+    if line := line_with(_MACHINE):
+        return RigError(f"Go could not run: {line}", output)
+    if line := line_with(_MODULE):
+        return (Untestable if own_modules else RigError)(f"A module cannot be downloaded: {line}", output)
+    if line := line_with(_SOURCE):
+        return Untestable(f"Does not compile: {line}", output)
+    return RigError(f"Go failed: {lines[-1] if lines else f'exit code {done.code}'}", output)
+
+
+def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> process.Finished:
+    """Of the packages that hold `files`. A non-zero exit is the source's fault; the machine's is raised."""
+    packages = sorted(
+        {f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))}
+    )
+    if not packages:
+        return process.Finished(0, "", "")
+    # Tests must not find the user's cluster.
+    done = compiler.run(folder, "test", "-trimpath", "-count=1", *packages, env={"KUBECONFIG": os.devnull})
+    if done.code and "--- FAIL" not in done.stdout:
+        error = blame(done, own_modules=False)
+        if isinstance(error, RigError) and not re.search("(?m)^panic: ", done.stdout):
+            raise error
+    return done

@@ -1,0 +1,64 @@
+"""The checkout's own Dockerfile, and the small context that it needs."""
+
+import io
+import json
+import re
+import tarfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import RigError
+
+_FROM = re.compile(r"(?im)^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)(\S+)")
+
+
+class BuildFailed(RigError):
+    """The engine ran the Dockerfile, and a step of it failed."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    dockerfile: str
+    binary_at: str
+    platform: str
+
+
+def recipe_for(
+    dockerfile: str, program: str, arch: str, base_image: str | None, labels: Mapping[str, str]
+) -> Recipe:
+    copies = re.findall(
+        rf"(?im)^\s*(?:COPY|ADD)\s+(?:--(?!from)\S+\s+)*(\S*{re.escape(program)})\s", dockerfile
+    )
+    stages = list(_FROM.finditer(dockerfile))
+    # An image that got its binary elsewhere would put another build's verdict on this patch.
+    if not copies or not stages:
+        raise RigError(f"cmd/{program}/Dockerfile does not copy a prebuilt {program}, so it cannot be used.")
+    if base_image:
+        dockerfile = dockerfile[: stages[-1].start(2)] + base_image + dockerfile[stages[-1].end(2) :]
+    if labels:
+        # One instruction: the classic builder makes a container for each.
+        dockerfile += (
+            "\nLABEL " + " ".join(f"{key}={json.dumps(value)}" for key, value in labels.items()) + "\n"
+        )
+    platform = f"linux/{arch}"
+    binary_at = re.sub(r"\$\{?TARGETPLATFORM\}?", platform, copies[-1]).removeprefix("./").lstrip("/")
+    return Recipe(dockerfile, binary_at, platform)
+
+
+def context(recipe: Recipe, binary: Path) -> Iterator[bytes]:
+    """A tar stream with fixed times and owners, so that one binary always gives one layer."""
+    text = recipe.dockerfile.encode()
+    for name, mode, size, file in (
+        ("Dockerfile", 0o644, len(text), io.BytesIO(text)),
+        (recipe.binary_at, 0o755, binary.stat().st_size, binary.open("rb")),
+    ):
+        entry = tarfile.TarInfo(name)
+        entry.mode, entry.size = mode, size
+        with file:
+            yield entry.tobuf()
+            while chunk := file.read(1 << 20):
+                yield chunk
+        if padding := -size % tarfile.BLOCKSIZE:
+            yield bytes(padding)
+    yield bytes(2 * tarfile.BLOCKSIZE)

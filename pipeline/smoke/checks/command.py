@@ -1,0 +1,30 @@
+"""The user's own script, which answers by exit code as for `git bisect run`."""
+
+from collections.abc import Iterator
+
+from pipeline.cluster.commands import run_with_cluster
+from pipeline.model import Check, Verdict
+from pipeline.smoke.site import Site
+
+ORDER = 6
+
+
+def run(site: Site) -> Iterator[Check]:
+    held, env = site.held, {"ROUTER_URL": site.fission.door.url}
+    done = run_with_cluster(
+        site.plan.command, held.kubeconfig, held.target, site.namespace, env=env, check=False
+    )
+    output = site.outputs["command"] = site.fission.redact(done.output)
+    ended = f"was killed by signal {-done.code}" if done.code < 0 else f"exited {done.code}"
+    last_line = output.rpartition("\n")[2].rstrip(".")[:160]
+    reason = f"The command {ended}" + (f": {last_line}." if last_line else ".")
+    verdict = verdict_for(done.code)
+    if verdict == "fail" and site.fission.door.problem:
+        verdict, reason = "error", f"The command {ended}, but {site.fission.door.problem}."
+    yield Check("command", verdict, reason, "command" if verdict == "fail" else None)
+
+
+def verdict_for(code: int) -> Verdict:
+    if code < 0 or code > 125:
+        return "error"
+    return "pass" if code == 0 else "untestable" if code == 125 else "fail"

@@ -1,0 +1,74 @@
+"""The reuse verdict, as a pure function of what was seen."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.cluster.kube import name_of
+from pipeline.smoke.caller import describe
+from pipeline.smoke.function import LEAK
+from pipeline.smoke.observe import Round
+from pipeline.text import count
+
+
+@dataclass(frozen=True)
+class Judgement:
+    outcome: Literal["reused", "leak", "extra-pod", "call-failed", "spoiled"]
+    reason: str = ""
+
+
+def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgement:
+    """`released`: the pods that the executor says it removed. `allowed`: new pods that reuse may take."""
+    new, last = len(seen.new), seen.invokes[-1]
+    clean = last.answered and new <= allowed
+    # Others' calls can add pods, so they spoil every verdict but a pass.
+    if reason := _interference(seen, released) or (not clean and _traffic(seen)):
+        return Judgement("spoiled", reason)
+    if not last.answered and min(new, seen.cold_starts) < LEAK:
+        return Judgement("call-failed")
+    if reason := _disagreement(seen):
+        return Judgement("spoiled", reason)
+    calls = count(seen.answered, "call")
+    if new >= LEAK:
+        then = "" if last.answered else f", then one failed: {describe(last)}"
+        return Judgement("leak", f"{calls} took {count(new, 'new pod')}{then}.")
+    if not clean:
+        return Judgement(
+            "extra-pod", f"{calls} took {count(new, 'new pod')}, with {seen.pause:g} s between them."
+        )
+    return Judgement("reused", f"{calls} took {count(new, 'pod') if new else 'no new pod'}.")
+
+
+def _interference(seen: Round, released: frozenset[str]) -> str | None:
+    metadata = seen.function.raw["metadata"]
+    # Not the resourceVersion: from v1.24.0 the executor changes that itself.
+    if not seen.after or any(
+        seen.after["metadata"].get(key) != metadata.get(key) for key in ("uid", "generation")
+    ):
+        return f"Someone else changed or deleted {seen.function.title} during the calls."
+    if taken := sorted(seen.gone - released):
+        return f"Someone else deleted or evicted pod {taken[0]} during the calls."
+    return None
+
+
+def _traffic(seen: Round) -> str | None:
+    if not seen.by_others:
+        return None
+    return (
+        f"Someone else made {count(seen.by_others, 'call')} to {seen.function.title} meanwhile, which can take "
+        "pods too. Try at a quiet time, or without --function."
+    )
+
+
+def _disagreement(seen: Round) -> str | None:
+    new, known = len(seen.new), {name_of(pod) for pod in (*seen.before, *seen.new)}
+    # A call that failed may have left a specialization under way.
+    if seen.invokes[-1].answered and seen.cold_starts != new:
+        return f"The sources disagree: {count(new, 'new pod')}, but {count(seen.cold_starts, 'cold start')}."
+    if not known:
+        return "The calls were answered, but the function has no specialized pod."
+    if seen.function.names_pods:
+        if any(invoke.pod not in known for invoke in seen.invokes if invoke.answered):
+            return "The sources disagree: a reply came from no pod of the function."
+    elif seen.routed < seen.answered:
+        return f"{count(seen.answered, 'call')} got a reply, but {seen.routed} reached the function."
+    return None

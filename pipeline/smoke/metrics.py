@@ -1,0 +1,29 @@
+"""The counters of router and executor."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from prometheus_client.parser import text_string_to_metric_families
+
+_WANTED = (
+    "fission_function_cold_starts_total",
+    "fission_function_calls_total",
+    "http_requests_total",
+    "http_requests_in_flight",
+)
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Summed over a workload's pods. A series is absent until its first use, which counts as zero."""
+
+    samples: tuple[tuple[str, dict[str, str], float], ...]
+
+    def total(self, name: str, **labels: str) -> int:
+        return round(sum(v for n, have, v in self.samples if n == name and labels.items() <= have.items()))
+
+
+def parse(pages: Iterable[str]) -> Metrics:
+    lines = (line for page in pages for line in page.splitlines() if line.startswith(_WANTED))
+    families = text_string_to_metric_families("\n".join(lines))
+    return Metrics(tuple((s.name, s.labels, s.value) for family in families for s in family.samples))

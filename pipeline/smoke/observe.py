@@ -1,0 +1,118 @@
+"""Sequential calls to one function, and what each independent source says of them."""
+
+import contextlib
+import time
+from dataclasses import dataclass, replace
+
+from pipeline.cluster.kube import name_of, uid_of
+from pipeline.evidence import Evidence, Json
+from pipeline.model import Invoke
+from pipeline.smoke.caller import Caller
+from pipeline.smoke.function import LEAK, Function
+from pipeline.smoke.site import Site
+from pipeline.waiting import TimedOut, wait_until
+
+# The router frees a pod in the background, after the reply. 2 ms is enough on an idle machine.
+PAUSE = 0.2
+LONG_PAUSE = 1.0
+
+_COLD_STARTS = "fission_function_cold_starts_total"
+_CALLS = "fission_function_calls_total"
+
+
+@dataclass(frozen=True)
+class Round:
+    function: Function
+    pause: float
+    invokes: tuple[Invoke, ...]
+    before: tuple[Json, ...]
+    """The function's specialized pods before the first call."""
+    new: tuple[Json, ...]
+    """Those specialized since, as last seen."""
+    gone: frozenset[str]
+    """The names of any of these that have left."""
+    cold_starts: int
+    routed: int
+    """Calls to it that the routers counted or are still serving, ours included."""
+    after: Json | None
+    """The Function after the last call."""
+    since: dict[str, str]
+    """Where the logs stood before the first call."""
+
+    @property
+    def answered(self) -> int:
+        return sum(invoke.answered for invoke in self.invokes)
+
+    @property
+    def by_others(self) -> int:
+        return max(0, self.routed - len(self.invokes))
+
+
+def observe(site: Site, function: Function, caller: Caller, pause: float, *, stop_early: bool) -> Round:
+    fission = site.fission
+    since = fission.mark()
+    before = {uid_of(pod): pod for pod in site.pods_of(function)}
+    cold_before = fission.metrics("executor").total(_COLD_STARTS, **function.labels)
+    routed_before = fission.metrics("router").total(_CALLS, **function.labels)
+    seen, alive = dict(before), dict(before)
+    invokes: list[Invoke] = []
+    for number in range(site.plan.invokes):
+        invoke = caller.call().invoke
+        next_call = time.monotonic() + pause
+        alive = {uid_of(pod): pod for pod in site.pods_of(function)}
+        arrived = [name_of(pod) for uid, pod in alive.items() if uid not in seen]
+        seen |= alive
+        # Another runtime's replies name no pod, but a pod that came with a call was made for it.
+        invokes.append(replace(invoke, pod=arrived[0]) if len(arrived) == 1 and not invoke.pod else invoke)
+        proven = stop_early and len(seen) - len(before) >= LEAK
+        if proven or not invoke.answered or number + 1 == site.plan.invokes:
+            break
+        time.sleep(max(0, next_call - time.monotonic()))
+    answered = sum(invoke.answered for invoke in invokes)
+    return Round(
+        function,
+        pause,
+        tuple(invokes),
+        tuple(before.values()),
+        tuple(pod for uid, pod in seen.items() if uid not in before),
+        frozenset(name_of(pod) for uid, pod in seen.items() if uid not in alive),
+        fission.metrics("executor").total(_COLD_STARTS, **function.labels) - cold_before,
+        _routed(site, function, routed_before + answered) - routed_before,
+        site.kube.get("functions", function.namespace, function.name),
+        since,
+    )
+
+
+def _routed(site: Site, function: Function, expected: int) -> int:
+    """The router counts a call a moment after it has replied."""
+    counted = in_flight = 0
+
+    def settled() -> bool:
+        nonlocal counted, in_flight
+        metrics = site.fission.metrics("router")
+        counted = metrics.total(_CALLS, **function.labels)
+        in_flight = metrics.total("http_requests_in_flight", path=function.route)
+        return counted >= expected and not in_flight
+
+    with contextlib.suppress(TimedOut):
+        wait_until(settled, "the router's count", 1)
+    return counted + in_flight
+
+
+def evidence_of(site: Site, seen: Round) -> Evidence:
+    function = seen.function
+    return Evidence(
+        function=function.raw,
+        function_after=seen.after or function.raw,
+        environment=function.environment,
+        invokes=seen.invokes,
+        pause=seen.pause,
+        pods_before=seen.before,
+        pods=seen.new,
+        gone=seen.gone,
+        cold_starts=seen.cold_starts,
+        executor_logs=site.fission.logs("executor", seen.since),
+        router_logs=site.fission.logs("router", seen.since),
+        events=tuple(site.kube.items("events", function.pod_namespace, fields="type=Warning")),
+        quotas=tuple(site.kube.items("resourcequotas", function.pod_namespace)),
+    )

@@ -1,0 +1,114 @@
+"""What must hold before the first call: a route, a warm pod, and room for a leak to show."""
+
+import contextlib
+import time
+
+import httpx
+
+from pipeline.cluster import pods as pod_state
+from pipeline.cluster.kube import Kube, name_of
+from pipeline.cluster.quota import room_for
+from pipeline.cluster.sweep import remove
+from pipeline.errors import RigError
+from pipeline.evidence import Json
+from pipeline.progress import Progress
+from pipeline.smoke.fission import Fission
+from pipeline.smoke.function import LEAK, Function
+from pipeline.smoke.plan import BuildFault
+from pipeline.waiting import TimedOut, wait_until
+
+_ROUTE_SECONDS = 20
+# A fork may make a pool only at the first call, so one that is missing after this is left to that call.
+_POOL_SECONDS = 10
+# The quota's count trails deleted pods, and the scheduler trails new ones.
+_SETTLE_SECONDS = 8
+# Fission's own default grace period is 360 s.
+_DRAIN_SECONDS = 400
+
+
+def wait_for_route(fission: Fission, client: httpx.Client, function: Function) -> None:
+    """A method that no trigger can list gets 405 once the route exists, and starts no pod."""
+    host = function.trigger["spec"].get("host")
+
+    def routed() -> bool:
+        try:
+            reply = client.request(
+                "PROBE", fission.door.url + function.route, headers={"Host": host} if host else {}
+            )
+        except httpx.HTTPError as error:
+            raise RigError(f"Cannot reach the router: {fission.door.problem or error}.") from error
+        return reply.status_code != 404
+
+    try:
+        wait_until(routed, "the route", _ROUTE_SECONDS, 0.05)
+    except TimedOut:
+        reason = f"The router has no route {function.route} after {_ROUTE_SECONDS} s"
+        if function.ours and fission.serves(function.namespace):
+            raise BuildFault(f"{reason}.", "no-route") from None
+        raise RigError(f"{reason}. Does this Fission serve namespace {function.namespace}?") from None
+
+
+def wait_for_pool(kube: Kube, function: Function, seconds: float, progress: Progress) -> None:
+    pool = _Pool(kube, function)
+    if pool.blocked_by_leavers():
+        with progress.step("Waiting for terminating pods to free the quota"), contextlib.suppress(TimedOut):
+            wait_until(lambda: not pool.blocked_by_leavers(), "them", _DRAIN_SECONDS, 1)
+    wait_until(pool.usable, f"a warm pod for {function.title}", seconds)
+
+
+class _Pool:
+    def __init__(self, kube: Kube, function: Function) -> None:
+        self._kube, self._function, self._namespace = kube, function, function.pod_namespace
+        self._started = time.monotonic()
+        self._trouble_since: float | None = None
+
+    def usable(self) -> bool:
+        warm = self._warm()
+        if not warm and not self._kube.items("deployments", self._namespace, self._function.pool):
+            return time.monotonic() - self._started > _POOL_SECONDS
+        for pod in warm:
+            if reason := pod_state.cannot_start(pod) or _crashing(pod):
+                raise RigError(f"Warm pod {name_of(pod)} cannot start: {reason}")
+        trouble = self._no_room(warm) if warm else self._refused()
+        trouble = trouble or next(filter(None, map(pod_state.unschedulable, warm)), None)
+        self._trouble_since = (self._trouble_since or time.monotonic()) if trouble else None
+        if self._trouble_since and time.monotonic() - self._trouble_since > _SETTLE_SECONDS:
+            raise RigError(f"No room for {LEAK} more pods in {self._namespace}: {trouble}")
+        return not trouble and any(map(pod_state.ready, warm))
+
+    def blocked_by_leavers(self) -> bool:
+        """A restart of the executor deletes every pod, and each holds its quota for the whole grace period."""
+        if self._function.ours or not self._kube.items("resourcequotas", self._namespace):
+            return False
+        of_environment = self._kube.items("pods", self._namespace, self._function.pool.partition(",")[0])
+        leaving = [pod for pod in of_environment if pod_state.terminating(pod)]
+        if not leaving or not self._no_room(self._warm(), leaving[0]):
+            return False
+        # A warm pod serves nobody, so it need not be waited for.
+        remove(
+            self._kube, "pods", [pod for pod in leaving if pod["metadata"]["labels"].get("managed") == "true"]
+        )
+        return True
+
+    def _warm(self) -> list[Json]:
+        pods = self._kube.items("pods", self._namespace, self._function.pool)
+        return [pod for pod in pods if not pod_state.terminating(pod)]
+
+    def _no_room(self, warm: list[Json], like: Json | None = None) -> str | None:
+        room = room_for(like or warm[0], self._kube.items("resourcequotas", self._namespace))
+        if not room or room[0] + len(warm) >= LEAK:
+            return None
+        return f"{room[1]}. Raise it, or delete pods that leaked earlier."
+
+    def _refused(self) -> str | None:
+        for replicas in self._kube.items("replicasets", self._namespace, self._function.pool):
+            for condition in replicas.get("status", {}).get("conditions", ()):
+                if condition["type"] == "ReplicaFailure":
+                    return str(condition.get("message"))
+        return None
+
+
+def _crashing(pod: Json) -> str | None:
+    looping = (status["name"] for status in pod_state.statuses(pod) if pod_state.exits(status) >= 2)
+    name = None if pod_state.ready(pod) else next(looping, None)
+    return name and f"its {name} container keeps exiting."

@@ -1,0 +1,45 @@
+import os
+
+import pytest
+
+from pipeline.lab import control
+from pipeline.progress import Progress
+from pipeline.sample import write_sample
+from tests.support.cli import Cli
+from tests.support.cluster import Cluster
+
+
+@pytest.fixture
+def cli(tmp_path):
+    driver = Cli(tmp_path)
+    yield driver
+    for running in driver.started:
+        running.kill()
+
+
+@pytest.fixture(scope="session")
+def lab():
+    if why := control.lacking():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+    return control.up(Progress())
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """The sample checkout, at `bad`. Shared, so tests must not change it."""
+    folder = tmp_path_factory.mktemp("sample")
+    write_sample(folder)
+    return folder
+
+
+@pytest.fixture
+def cluster(lab):
+    return Cluster(lab)
+
+
+@pytest.fixture(scope="module")
+def installed(lab, sample, tmp_path_factory):
+    """The lab with the sample's `bad` freshly installed, whatever the tests before this module did."""
+    ended = Cli(tmp_path_factory.mktemp("install"))("install", "--src", sample)
+    assert ended.code == 0, ended
+    return Cluster(lab)

@@ -1,0 +1,96 @@
+"""The command line, as a user drives it."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import jsonschema
+
+from pipeline.waiting import wait_until
+
+ROOT = Path(__file__).parents[2]
+SCHEMA = json.loads((ROOT / "results/result.schema.json").read_text())
+
+
+@dataclass(frozen=True)
+class Ended:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def result(self):
+        """What --format json printed, which must be one document that fits the schema."""
+        result = json.loads(self.out)
+        jsonschema.validate(result, SCHEMA)
+        return result
+
+    @property
+    def trials(self):
+        return {trial["name"]: trial for trial in self.result["trials"]}
+
+    def __repr__(self):
+        return f"exit {self.code}\n--- stdout\n{self.out[-6000:]}\n--- stderr\n{self.err[-6000:]}"
+
+
+class Running:
+    """A command in the background, in a process group of its own as under a shell."""
+
+    def __init__(self, argv, cwd, env):
+        self._out, self._err = (cwd / f".{name}-{id(self)}" for name in ("out", "err"))
+        with self._out.open("w") as out, self._err.open("w") as err:
+            self.process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+
+    def wait_for(self, text, seconds=180):
+        """Until the progress output has `text`."""
+        wait_until(
+            lambda: text in self._err.read_text() or self.process.poll() is not None, text, seconds, 0.02
+        )
+        assert text in self._err.read_text(), self.wait()
+        return self
+
+    def wait(self, seconds=600):
+        try:
+            code = self.process.wait(seconds)
+        finally:
+            self.kill()
+        ended = Ended(code, self._out.read_text(), self._err.read_text())
+        assert "Traceback" not in ended.err, ended
+        return ended
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Cli:
+    """Runs in a folder of its own, so ./results and ./pipeline.toml are the test's."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+
+    def start(self, *arguments, env=None):
+        ambient = {
+            k: v for k, v in os.environ.items() if k not in ("KUBECONFIG", "DOCKER_HOST", "GITHUB_ACTIONS")
+        }
+        argv = [sys.executable, str(ROOT / "tasks.py"), *map(str, arguments)]
+        self.started.append(Running(argv, self.folder, {**ambient, **(env or {})}))
+        return self.started[-1]
+
+    def __call__(self, *arguments, env=None):
+        return self.start(*arguments, env=env).wait()
+
+    def json(self, *arguments, env=None):
+        return self(*arguments, "--format", "json", env=env)
