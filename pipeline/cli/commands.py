@@ -124,6 +124,7 @@ COMMANDS = (
                 "A saved executor or router log, or - for stdin. Needs no cluster. Repeatable.",
                 "list",
             ),
+            Flag("pause", "Seconds between calls, from 0 to 3600. Default: 0.2."),
             Flag("wait_idle", "Wait out the idle timeout when only that can decide.", "switch"),
             SRC,
             REV,
