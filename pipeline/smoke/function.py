@@ -78,15 +78,21 @@ def find_function(kube: Kube, namespace: str, name: str, pod_namespace: str) -> 
     return function
 
 
+def not_pooled(function: Function) -> str | None:
+    if (executor := _executor_type(function)) != "poolmgr":
+        return f"it uses the {executor} executor, not poolmgr"
+    if function.environment["spec"].get("allowedFunctionsPerContainer") == "infinite":
+        return "its Environment allows infinite functions per container, so no pod is ever its own"
+    return None
+
+
 def cannot_show_reuse(function: Function, invokes: int) -> str | None:
     spec = function.raw["spec"]
     per_pod = spec.get("requestsPerPod") or 1
-    if (executor := _executor_type(function)) != "poolmgr":
-        return f"it uses the {executor} executor, not poolmgr"
+    if why := not_pooled(function):
+        return why
     if spec.get("onceOnly"):
         return "it has onceOnly set, which takes a new pod for each call by design"
-    if function.environment["spec"].get("allowedFunctionsPerContainer") == "infinite":
-        return "its Environment allows infinite functions per container, so no pod is ever its own"
     if invokes < per_pod + LEAK:
         return (
             f"with requestsPerPod {per_pod} a leak hides in {invokes} calls; pass --invokes {per_pod + LEAK}"

@@ -58,6 +58,10 @@ def observe(site: Site, function: Function, caller: Caller, pause: float, *, sto
     invokes: list[Invoke] = []
     for number in range(site.plan.invokes):
         invoke = caller.call().invoke
+        if not pause and invoke.answered and number + 1 < site.plan.invokes:
+            # Even a look at the pods would be a pause.
+            invokes.append(invoke)
+            continue
         next_call = time.monotonic() + pause
         alive = {uid_of(pod): pod for pod in site.pods_of(function)}
         arrived = [name_of(pod) for uid, pod in alive.items() if uid not in seen]
@@ -111,6 +115,7 @@ def evidence_of(site: Site, seen: Round) -> Evidence:
         pods=seen.new,
         gone=seen.gone,
         cold_starts=seen.cold_starts,
+        by_others=seen.by_others,
         executor_logs=site.fission.logs("executor", seen.since),
         router_logs=site.fission.logs("router", seen.since),
         events=tuple(site.kube.items("events", function.pod_namespace, fields="type=Warning")),
