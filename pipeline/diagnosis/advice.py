@@ -18,7 +18,8 @@ _LEAKED = "Then delete the pods that have leaked, as nothing will release them."
 ADVICE = {
     "none": Advice(
         "No repeated specialization was seen.",
-        "If pods still pile up, diagnose that function in its own namespace, through its front end.",
+        "If pods are still replaced, diagnose that function in its own namespace, through its front end, "
+        "and with a --pause as long as the gaps between its real calls.",
     ),
     "validity-panic": Advice(
         "IsValid panics on the cached pod, so the router's retry takes a new one.",

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from kubernetes.utils.quantity import parse_quantity
 
-from pipeline.diagnosis.facts import Facts, Live, from_log
+from pipeline.cluster.quota import room_for
+from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, Facts, Live, from_log
 from pipeline.diagnosis.judge import judge
 from pipeline.diagnosis.reader import Reader
 from pipeline.diagnosis.starts import Origin, Start
@@ -83,6 +84,7 @@ def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[Start, ...]) 
         idle_timeout=idle_timeout(evidence.function),
         idle_waited=evidence.idle_waited,
         written=len(versions) > 1,
+        by_others=evidence.by_others,
         cold_starts=evidence.cold_starts,
         steady=frozenset(_name(pod) for start, pod in present if _ready(pod) and not _flapped(pod, start)),
         unready=frozenset(
@@ -97,7 +99,7 @@ def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[Start, ...]) 
 
 def idle_timeout(function: Json) -> int:
     seconds = (function.get("spec") or {}).get("idletimeout")
-    return 120 if seconds is None else int(seconds)
+    return DEFAULT_IDLE_TIMEOUT if seconds is None else int(seconds)
 
 
 def _name(pod: Json) -> str:
@@ -146,27 +148,22 @@ def _over_cpu(pod: Json, sample: str | None) -> bool:
 
 
 def _quota(evidence: Evidence, pods: int) -> tuple[Finding, ...]:
-    """Only refusals of this Environment's pool count: the namespace may hold others."""
-    pools = {
-        pod["metadata"].get("generateName", "").rstrip("-") for pod in (*evidence.pods, *evidence.pods_before)
-    }
+    """Only what bears on this Environment's pool counts: the namespace may hold others."""
     pool = f"poolmgr-{evidence.environment.get('metadata', {}).get('name')}-"
     refusals = [
         event["message"]
         for event in evidence.events
-        for owner in [(event.get("involvedObject") or {}).get("name", "")]
-        if "exceeded quota" in (event.get("message") or "") and (owner in pools or owner.startswith(pool))
+        if "exceeded quota" in (event.get("message") or "")
+        and (event.get("involvedObject") or {}).get("name", "").startswith(pool)
     ]
+    room = room_for(evidence.pods[0], evidence.quotas) if evidence.pods else None
+    full = [room[1]] if room and not room[0] else []
     unanswered = sum(not invoke.answered for invoke in evidence.invokes)
-    if not refusals or (pods < 2 and not unanswered):
+    # An event outlives the refusal, so alone it needs a call that was starved.
+    if not ((full and pods > 1) or ((full or refusals) and unanswered)):
         return ()
-    full = [
-        f"{quota['metadata']['name']}: {resource} {used} of {hard}"
-        for quota in evidence.quotas
-        for resource, hard in ((quota.get("status") or {}).get("hard") or {}).items()
-        for used in [(quota["status"].get("used") or {}).get(resource, "0")]
-        if _quantity(used) >= _quantity(hard) > 0
-    ]
     text = "The namespace's quota is exhausted, so the pool gets no new pod"
-    text += f", and {count(unanswered, 'call')} went unanswered." if unanswered else "."
-    return (Finding(text, (refusals[-1], *full)),)
+    text += (
+        f", and {count(unanswered, 'call')} went unanswered." if unanswered else " and calls will time out."
+    )
+    return (Finding(text, (*full, *refusals[-1:])),)

@@ -9,6 +9,8 @@ from functools import cached_property
 from pipeline.diagnosis.starts import History, Log, Origin, Start
 from pipeline.model import Finding, Invoke
 
+DEFAULT_IDLE_TIMEOUT = 120
+
 
 @dataclass(frozen=True)
 class Repeat:
@@ -34,7 +36,7 @@ class Repeat:
 
 @dataclass(frozen=True)
 class Live:
-    """What only a cluster shows. The calls were ours, so they are known not to overlap."""
+    """What only a cluster shows. Our own calls are known not to overlap."""
 
     invokes: tuple[Invoke, ...]
     pause: float
@@ -43,10 +45,12 @@ class Live:
     once_only: bool = False
     requests_per_pod: int = 1
     retain_pods: int = 0
-    idle_timeout: int = 120
+    idle_timeout: int = DEFAULT_IDLE_TIMEOUT
     idle_waited: bool = False
     written: bool = False
     """Whether the Function changed during the calls."""
+    by_others: int = 0
+    """Calls that someone else made meanwhile, which may have kept pods busy."""
     cold_starts: int | None = None
     steady: frozenset[str] = frozenset()
     """Pods that have been Ready ever since they were chosen."""

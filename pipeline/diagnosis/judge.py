@@ -6,7 +6,7 @@ from pipeline.diagnosis.advice import ADVICE
 from pipeline.diagnosis.facts import Facts
 from pipeline.diagnosis.reader import UNNAMED
 from pipeline.diagnosis.rules import RULES
-from pipeline.diagnosis.signs import Excluded
+from pipeline.diagnosis.signs import Excluded, never_reused
 from pipeline.diagnosis.starts import ADDED, MISS
 from pipeline.model import Cause, Finding, RuledOut
 from pipeline.paths import resource
@@ -47,10 +47,19 @@ def judge(facts: Facts, fission_namespace: str = "fission") -> Cause:
     )
 
 
+def late_call_would_help(facts: Facts) -> bool:
+    """Whether one more call, after a pause, would tell a lost untap from a late one."""
+    return bool(facts.live and never_reused(facts, facts.live))
+
+
 def waiting_would_help(facts: Facts) -> bool:
     """Whether pods that were passed over may yet be released, which tells the causes apart."""
     live = facts.live
-    return bool(live and not live.idle_waited and any(r.earlier.released is None for r in facts.extras))
+    return bool(
+        live
+        and not (live.idle_waited or live.by_others)
+        and any(r.earlier.released is None for r in facts.extras)
+    )
 
 
 def _doubt(facts: Facts, candidates: tuple[str, ...], several: bool) -> str:
@@ -84,6 +93,8 @@ def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple
             "Diagnose on the cluster: a log shows no Function, no pods, and not whether calls overlapped.",
             f"{diagnose} {WAIT_IDLE}",
         )
+    if live.by_others:
+        return "Others called the function meanwhile. Diagnose when it is quiet, or without --function.", None
     if waiting_would_help(facts):
         return (
             f"Wait out the idle timeout of {live.idle_timeout} s and see which pods are released: "
@@ -120,7 +131,7 @@ def _validate_command(facts: Facts, patch: str) -> str:
 
 def _observations(facts: Facts) -> list[Finding]:
     found = []
-    if live := facts.live:
+    if (live := facts.live) and live.invokes:
         counter = "" if live.cold_starts is None else f"; the cold-start counter rose by {live.cold_starts}"
         errors = tuple(dict.fromkeys(invoke.error for invoke in live.invokes if invoke.error))[:2]
         answered = f"{live.answered} of {count(len(live.invokes), 'call')} answered"

@@ -131,7 +131,9 @@ class Reader:
         # Only a function with a cached pod reaches IsValid.
         if history.starts and history.starts[-1].released is None:
             stream.panics.settle(function, start)
-            self._origin.claimed_panics += bool(start.panicked)
+            if start.panicked:
+                self._origin.claimed_panics += 1
+                history.quotes.setdefault("panic", self.log.quotes["panic"])
         history.starts.append(start)
         if len(history.starts) > MOST_STARTS:
             history.ever_missed |= bool(history.starts[0].missed)
@@ -202,8 +204,7 @@ class Reader:
         if stream.panic and "/newdeploy." not in line and "/container." not in line:
             self._origin.validity_panics += 1
             stream.panics.offer(stream.panic[0])
-            if "panic" not in self.log.quotes:
-                self.log.quotes["panic"] = (lines.quote(stream.panic[1]), lines.quote(line))
+            self.log.quotes["panic"] = (lines.quote(stream.panic[1]), lines.quote(line))
             stream.panic = None
 
     def _cpu(self, stream: _Stream, line: str) -> None:

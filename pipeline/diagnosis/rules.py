@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pipeline.diagnosis import signs
 from pipeline.diagnosis.facts import Facts
 from pipeline.diagnosis.reader import RETRY
-from pipeline.diagnosis.signs import Excluded
+from pipeline.diagnosis.signs import UNTAP_DEADLINE, Excluded
 from pipeline.diagnosis.starts import MISS
 from pipeline.model import Finding
 from pipeline.text import count
@@ -17,8 +17,6 @@ from pipeline.text import count
 _LEAST_IDLE = 5.0
 # The router waits 1 s before it retries a request that the executor dropped.
 _RETRY_DELAY = 0.9
-# An untap takes milliseconds, and even one sent with the 5 s batch of taps has arrived by now.
-UNTAP_DEADLINE = 6.0
 
 Answer = Finding | Excluded | None
 
@@ -76,7 +74,7 @@ def validity_rejects(facts: Facts) -> Answer:
         f"No `{MISS}` precedes {signs.share(rejected, facts)}, so the cache had a pod and IsValid refused it"
     )
     if not facts.live:
-        return Finding(f"{text}.", facts.quoted("invalid"))
+        return Finding(f"{text}. Only the pods show whether they were Ready.", facts.quoted("invalid"))
     pods = {repeat.earlier.pod for repeat in rejected}
     if len(steady := pods & facts.live.steady) * 2 > len(pods):
         return Finding(f"{text}; {len(steady)} of those pods stayed Ready.", facts.quoted("invalid"))

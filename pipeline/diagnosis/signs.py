@@ -8,6 +8,9 @@ from pipeline.diagnosis.facts import Facts, Live, Repeat
 from pipeline.diagnosis.starts import MISS
 from pipeline.text import count
 
+# An untap takes milliseconds, and even one sent with the 5 s batch of taps has arrived by now.
+UNTAP_DEADLINE = 6.0
+
 
 @dataclass(frozen=True)
 class Excluded:
@@ -87,6 +90,7 @@ def looked_busy(facts: Facts, repeat: Repeat) -> bool:
         and repeat.start.panicked is False
         and not any(origin.panics > origin.validity_panics for origin in facts.origins)
         and same_key
+        and not (facts.live and facts.live.by_others)
         and not may_be_over_cpu(facts, repeat)
     )
 
@@ -97,13 +101,22 @@ def served_again(live: Live) -> bool:
     return len(turns) > len(set(turns))
 
 
-def passed_over_for(facts: Facts, live: Live) -> float:
-    """Seconds from the first pod's last call to the last cold start, when no call ever found a free pod."""
+def never_reused(facts: Facts, live: Live) -> bool:
+    """Whether each pod looked busy from the moment that it was full."""
     most = live.requests_per_pod
-    if len(facts.starts) * most < len(live.invokes) or len(facts.starts) < 3 or len(live.invokes) <= most:
+    return (
+        len(facts.extras) > 1
+        and len(facts.starts) * most >= len(live.invokes) > most
+        and len(facts.pods) * most >= live.answered
+        and all(looked_busy(facts, repeat) and repeat.earlier.released is None for repeat in facts.extras)
+    )
+
+
+def passed_over_for(facts: Facts, live: Live) -> float:
+    """Seconds from the first pod's last call to the last cold start, when no pod was ever reused."""
+    if not never_reused(facts, live):
         return 0.0
-    if not all(looked_busy(facts, repeat) and repeat.earlier.released is None for repeat in facts.extras):
-        return 0.0
+    most = live.requests_per_pod
     last_use, last_start = live.invokes[most - 1], live.invokes[(len(live.invokes) - 1) // most * most]
     return last_start.at - (last_use.at + last_use.seconds)
 

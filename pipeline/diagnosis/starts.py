@@ -10,7 +10,7 @@ ADDED = "added function service"
 WITNESSES = ("chose pod", "calling fetcher to copy function", "specialized pod")
 
 # These bound the memory, whatever the log's size.
-MOST_STARTS = 200
+MOST_STARTS = 100
 MOST_FUNCTIONS = 1000
 
 
@@ -92,5 +92,6 @@ class Log:
 
 
 def is_named(function: str, wanted: str) -> bool:
-    """`wanted` is a name, or namespace/name."""
-    return wanted in (function, function.rpartition("/")[2])
+    """`wanted` is a name, namespace/name or namespace/*."""
+    namespace, _, name = function.rpartition("/")
+    return wanted in (function, name, f"{namespace}/*")

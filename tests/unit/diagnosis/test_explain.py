@@ -149,7 +149,22 @@ def test_an_exhausted_quota_is_reported_beside_the_cause(pool, reported):
     for _ in range(7):
         log.miss().choose().wait(40)
     event = {"message": "pods is forbidden: exceeded quota: tight", "involvedObject": {"name": pool}}
-    quota = {"metadata": {"name": "tight"}, "status": {"hard": {"pods": "3"}, "used": {"pods": "3"}}}
-    cause = explain(seen(log, [*log.pods, *[None] * 7], events=(event,), quotas=(quota,)))
+    cause = explain(seen(log, [*log.pods, *[None] * 7], events=(event,)))
     assert cause.id == "validity-panic"
-    assert ("tight: pods 3 of 3" in cause.consequences[0].lines) == reported
+    assert (event["message"] in cause.consequences[0].lines) == reported
+
+
+@pytest.mark.parametrize(("hard", "reported"), [("3", True), ("9", False)])
+def test_a_quota_that_the_leak_has_filled_is_reported_before_a_call_starves(hard, reported):
+    quota = {
+        "metadata": {"name": "tight"},
+        "spec": {},
+        "status": {"hard": {"pods": hard}, "used": {"pods": "3"}},
+    }
+    assert (
+        bool(explain(seen(ExecutorLog().leak("validity-panic", 3), quotas=(quota,))).consequences) == reported
+    )
+
+
+def test_pods_that_others_may_have_kept_busy_prove_no_lost_untap():
+    assert explain(seen(ExecutorLog().leak("busy"), apart=2, by_others=3)).id == "undetermined"
