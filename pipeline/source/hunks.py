@@ -106,7 +106,9 @@ def _counted_end(lines: Sequence[bytes], at: int, stated: tuple[int, int]) -> in
         new -= lines[at][:1] not in b"-\\"
         at += 1
     rest = lines[at : _natural_end(lines, at)]
-    ends_here = not rest or (_blank(rest[0]) and all(_PROSE.match(line.rstrip(b"\r\n")) for line in rest))
+    ends_here = not b"".join(rest).strip() or (
+        _blank(rest[0]) and all(_PROSE.match(line.rstrip(b"\r\n")) for line in rest)
+    )
     return at if (old, new) == (0, 0) and ends_here else None
 
 

@@ -30,7 +30,7 @@ def is_mail(data: bytes) -> bool:
 
 def unwrap(data: bytes, repairs: list[str]) -> bytes:
     """Bytes with plain line ends. What a patch adds is in any encoding, so it is never decoded needlessly."""
-    for step in (_gunzip, _recode, _uncolour, _decode_mail, _plain_line_ends, _dedent):
+    for step in (_gunzip, _recode, _uncolour, _decode_mail, _plain_line_ends, _unpad, _dedent):
         data, repair = step(data)
         if len(data) > MAX_PATCH_BYTES:
             raise BadPatch(TOO_BIG)
@@ -88,6 +88,16 @@ def _plain_line_ends(data: bytes) -> tuple[bytes, str]:
     if header and (extra := len(header[0]) - len(header[0].rstrip(b"\r"))):
         return re.sub(rb"\r{1,%d}(?=\n|\Z)" % extra, b"", data), "converted CRLF line ends"
     return data, ""
+
+
+def _unpad(data: bytes) -> tuple[bytes, str]:
+    """A copy from a terminal has spaces after every line, the headers too."""
+    header = _HEADER.search(data)
+    if not header or not header[0].endswith(b" ") or re.search(rb"(?m)^[-+@].*\S$\n", data[header.start() :]):
+        return data, ""
+    return b"\n".join(
+        line.rstrip(b" ") for line in data.split(b"\n")
+    ), "removed spaces from the ends of lines"
 
 
 def _dedent(data: bytes) -> tuple[bytes, str]:

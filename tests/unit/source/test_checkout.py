@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pipeline.errors import UsageError
+from pipeline.errors import RigError, UsageError
 from pipeline.progress import Progress
 from pipeline.source import history
 from pipeline.source.checkout import open_checkout
@@ -141,6 +141,29 @@ def test_uncommitted_work_is_staged_unstaged_and_unignored_files(repo):
         repo.git("add", "staged")
         applied = checkout.apply(checkout.resolve("HEAD"), checkout.worktree_patch())
         assert applied.tree == checkout.tree(checkout.resolve(repo.commit({})))
+
+
+@pytest.mark.parametrize("option", ["--config=core.autocrlf=true", "--sparse"])
+def test_converted_line_ends_and_sparse_folders_are_not_uncommitted_work(repo, tmp_path, option):
+    clone = repo.clone(tmp_path / "clone", option)
+    with clone.open() as checkout:
+        (clone.path / "go.mod").touch()
+        assert not checkout.uncommitted()
+        clone.write({"go.mod": (clone.path / "go.mod").read_bytes() * 2})
+        applied = checkout.apply(checkout.resolve("HEAD"), checkout.worktree_patch())
+        assert applied.files == ("go.mod",)
+        assert checkout.read(applied.tree, "go.mod") == b"module example.test/m\n" * 2
+
+
+def test_a_partial_clone_is_not_filled_in_and_its_gaps_are_not_blamed_on_a_patch(repo, tmp_path):
+    patch = make_patch("p", repo.diff(EDIT))
+    repo.commit({"pkg/a.go": "package later\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.clone(tmp_path / "clone", "--filter=blob:none")
+    before = state(clone.path)
+    with clone.open() as checkout, pytest.raises(RigError):
+        checkout.apply(checkout.resolve("HEAD~"), patch)
+    assert state(clone.path) == before
 
 
 def test_a_range_is_one_candidate_with_only_what_its_branch_added(repo):

@@ -73,6 +73,7 @@ MANGLED = {
         "fence",
     ),
     "indented": (lambda p: re.sub(rb"(?m)^(?=.)", b"    ", p), "indentation"),
+    "padded by a terminal": (lambda p: p.replace(b"\n", b"   \n"), "ends of lines"),
     "no last newline": (lambda p: p[:-1], "last newline"),
     "blank context lost its space": (bare_blanks, "blank context"),
     "counts too high": (lambda p: miscount(p, 2), "counts"),
@@ -183,6 +184,11 @@ def test_a_clean_patch_needs_no_repair(world, form):
     assert make_patch("p", data).repairs == ()
 
 
+def test_white_space_below_the_last_hunk_is_not_context(world):
+    clean = git_diff()(world)
+    assert make_patch("p", clean + b"   \n\n").text == clean
+
+
 def test_hunks_with_no_numbers_are_placed_by_their_context(world):
     assert world.apply(re.sub(rb"@@ -.*? @@", b"@@ ... @@", plain(git_diff()(world)))).tree == world.tree
 
@@ -270,6 +276,7 @@ def test_a_random_edit_survives_every_form(tmp_path, seed):
     clean = git_diff()(world)
     forms = {name: make(world) for name, make in MADE.items()}
     forms |= {name: mangle(clean) for name, (mangle, _) in MANGLED.items()}
+    del forms["padded by a terminal"]  # It cannot keep the spaces that an edit leaves at a line's end.
     patches = {name: make_patch(name, data) for name, data in forms.items()}
     with world.repo.open() as checkout:
         for patch in {patch.sha256: patch for patch in patches.values()}.values():
