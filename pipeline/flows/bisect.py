@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from pipeline.errors import UsageError
@@ -45,19 +46,20 @@ def span_of(checkout: Checkout, ends: Ends) -> Span:
     return span_between(checkout, old, new)
 
 
-def search_state(inquiry: Inquiry, ends: Ends) -> StateFile[SavedSearch]:
-    path = state_path(inquiry.journal.results, "bisect", inquiry.question, ends.good, ends.bad)
+def search_state(results: Path, question: str, ends: Ends) -> StateFile[SavedSearch]:
+    path = state_path(results, "bisect", question, ends.good, ends.bad)
     return StateFile(path, SavedSearch, "delete it to start the search again")
 
 
 def bisect(inquiry: Inquiry, ends: Ends, *, restart: bool = False) -> Ending:
     """The answer goes into the journal. Trials that are there already count as evidence."""
-    span, state = span_of(inquiry.checkout, ends), search_state(inquiry, ends)
+    span, journal = span_of(inquiry.checkout, ends), inquiry.journal
+    state = search_state(journal.run.folder.parent, inquiry.question, ends)
     with state.locked("Another run is making this same search. Wait for it to end."):
         if restart:
             state.forget()
-        journal, saved = inquiry.journal, state.load()
-        journal.save(trials=(*saved.moved_to(journal.open()), *journal.result.trials))
+        saved = state.load()
+        journal.update(trials=(*saved.moved_to(journal.run), *journal.result.trials))
         if saved.trials:
             inquiry.progress.note(f"Going on from {count(len(saved.trials), 'saved trial')}.")
         search = _Search(inquiry, ends, state, span)
@@ -67,7 +69,7 @@ def bisect(inquiry: Inquiry, ends: Ends, *, restart: bool = False) -> Ending:
             state.forget()
         except _Unfinished as stop:
             ending = stop.ending
-        journal.note(notes.cost(search.lines, journal.result.trials))
+        journal.note(notes.cost(journal.result.trials))
         return ending
 
 
@@ -76,7 +78,6 @@ class _Search:
         self.inquiry, self.ends, self.state, self.span = inquiry, ends, state, span
         self.journal = inquiry.journal
         self.deadline = inquiry.clock() + inquiry.budget
-        self.lines: list[Line] = []
         # The fork of a merged branch stands for its merge: no commit of the branch made that change.
         self.stand_ins: dict[str, str] = {}
         self.line = self._enter(span)
@@ -131,10 +132,9 @@ class _Search:
                 raise _Unfinished("range")
             self.inquiry.progress.note(notes.going_to(step, high - low))
             trial = try_commit(self.inquiry, step.commit)
-            self.state.save(SavedSearch(self.journal.open().id, self.journal.result.trials))
-            self.inquiry.progress.note(f"{trial.name}: {trial.verdict}. {trial.reason}")
+            self.state.save(SavedSearch(self.journal.run.id, self.journal.result.trials))
             if trial.verdict == "error":
-                self.journal.save(problem=notes.rig_failed(trial, ATTEMPTS))
+                self.journal.update(problem=notes.rig_failed(trial, ATTEMPTS))
                 raise _Unfinished("error")
         return step
 
@@ -148,10 +148,10 @@ class _Search:
             self.stand_ins[span.fork] = merge
         new = {*span.commits} - {*known}
         listed[at:at] = [Commit(commit, subjects[commit]) for commit in span.commits if commit in new]
-        self.journal.save(commits=tuple(listed))
-        self.lines.append(line_of(self.inquiry, span, find_fix=self.ends.find_fix))
-        self.inquiry.progress.note(notes.size(self.lines[-1]))
-        return self.lines[-1]
+        self.journal.update(commits=tuple(listed))
+        line = line_of(self.inquiry, span, find_fix=self.ends.find_fix)
+        self.inquiry.progress.note(notes.size(line))
+        return line
 
     def _fault(self) -> Fault | None:
         return fault_at(self.line.groups[-1], self.journal.result.trials)
@@ -172,12 +172,12 @@ class _Search:
 
     def _suspect(self, line: Line, low: int, high: int) -> None:
         if (suspects := self._suspects(line, low, high)) != self.journal.result.suspects:
-            self.journal.save(suspects=suspects)
+            self.journal.update(suspects=suspects)
 
     def _stopped(self, line: Line, step: Stopped) -> Ending:
         self.journal.note(notes.stopped(step, self.journal.result.trials, self._fault()))
         if line is self.line and step.why in ("same build", "bad end passes", "good end fails"):
-            self.journal.save(suspects=())
+            self.journal.update(suspects=())
             return "no difference"
         self._suspect(line, 0, line.last)
         return "range"
@@ -185,7 +185,7 @@ class _Search:
     def _name(self, line: Line, before: str, commit: str, confidence: float) -> Ending:
         about = history.describe(self.inquiry.checkout, commit)
         culprit = Culprit(commit, confidence, about.subject, about.author, before, about.files)
-        self.journal.save(culprit=culprit, suspects=())
+        self.journal.update(culprit=culprit, suspects=())
         self.journal.note(
             *notes.caveats(line, commit if self.ends.find_fix else before, self._seen(), self._fault()),
             notes.to_try(self.inquiry, commit, self.ends.bad, find_fix=self.ends.find_fix),

@@ -1,38 +1,17 @@
 """What bisect and nightly are given: the question, the way to try a commit, and the result so far."""
 
-import dataclasses
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-from pipeline.model import Result, Trial
+from pipeline.flows.journal import Journal
+from pipeline.model import Trial
 from pipeline.progress import Progress
-from pipeline.report.store import Run
 from pipeline.report.wording import short
 from pipeline.source.checkout import Checkout
 from pipeline.source.patches import Patch
 
 ATTEMPTS = 3
-
-
-class Journal:
-    """The result so far. Its folder is made by the first save, so that an idle night leaves none."""
-
-    def __init__(self, results: Path, result: Result) -> None:
-        self.results, self.result = results, result
-        self.run: Run | None = None
-
-    def open(self) -> Run:
-        self.run = self.run or Run.create(self.results, self.result.kind)
-        return self.run
-
-    def save(self, **changes: Any) -> None:
-        self.result = self.open().save(dataclasses.replace(self.result, **changes))
-
-    def note(self, *notes: str) -> None:
-        self.save(notes=(*self.result.notes, *notes))
 
 
 @dataclass(frozen=True)
@@ -60,10 +39,10 @@ class Inquiry:
 def try_commit(inquiry: Inquiry, commit: str) -> Trial:
     """Repeats a trial that the rig spoils. Every attempt goes into the result."""
     for attempt in range(1, ATTEMPTS + 1):
-        trial = dataclasses.replace(inquiry.trial(commit), name=short(commit), commit=commit)
-        inquiry.journal.save(trials=(*inquiry.journal.result.trials, trial))
+        trial = inquiry.trial(commit)
+        inquiry.journal.update(trials=(*inquiry.journal.result.trials, trial))
         if trial.verdict != "error" or attempt == ATTEMPTS:
             break
-        inquiry.progress.warn(f"{trial.reason} Trying {short(commit)} again.")
+        inquiry.progress.warn(f"That was the rig's fault; trying {short(commit)} again.")
         time.sleep(inquiry.retry_pause)
     return trial

@@ -35,10 +35,8 @@ def going_to(step: Try, suspects: int) -> str:
     return f"[{count(suspects, 'suspect')}{left}] {action}."
 
 
-def cost(lines: Sequence[Line], trials: Sequence[Trial]) -> str:
-    """Commits that count as one are one build."""
-    first = {commit: group[0] for line in lines for group in line.groups for commit in group}
-    builds = {first.get(trial.commit or "") for trial in trials}
+def cost(trials: Sequence[Trial]) -> str:
+    builds = {trial.commit for trial in trials}
     return f"The search took {count(len(trials), 'trial')} of {count(len(builds), 'build')}."
 
 
@@ -143,7 +141,7 @@ def to_try(inquiry: Inquiry, culprit: str, bad: str, *, find_fix: bool) -> str:
 
     if find_fix:
         return f"Try it alone on the bad end: {command(bad, '--commit', culprit[:12])}"
-    revert, run = history.revert_patch(inquiry.checkout, culprit), inquiry.journal.open()
+    revert, run = history.revert_patch(inquiry.checkout, culprit), inquiry.journal.run
     file = str(run.folder / run.keep("patches", f"revert-{short(culprit)}.patch", revert))
     try:
         inquiry.checkout.apply(patched_tree(inquiry, bad) or bad, make_patch(file, revert))

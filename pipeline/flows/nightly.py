@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from pipeline.flows.bisect_inquiry import Inquiry, try_commit
 from pipeline.flows.bisect_span import span_between
 from pipeline.flows.bisect_state import StateFile, forget_abandoned_searches, state_path
 from pipeline.model import Night, Result, Source, Verdict
+from pipeline.progress import Progress
 from pipeline.report.wording import percent, short, when
 from pipeline.source import history
+from pipeline.source.checkout import Checkout
 from pipeline.text import count
 
 _MOST_NIGHTS = 400
@@ -22,8 +25,15 @@ _MOST_UNSENT = 10
 @dataclass(frozen=True)
 class Watch:
     branch: str
+    results: Path
+    question: str
     keep_runs: int = 30
     post: Callable[[str], None] | None = None
+
+    @property
+    def state(self) -> "StateFile[Nights]":
+        path = state_path(self.results, "nightly", self.question, self.branch)
+        return StateFile(path, Nights, "delete it to start the history again")
 
 
 @dataclass(frozen=True)
@@ -46,40 +56,40 @@ class Nights:
         )
 
 
-def nights_state(inquiry: Inquiry, branch: str) -> StateFile[Nights]:
-    path = state_path(inquiry.journal.results, "nightly", inquiry.question, branch)
-    return StateFile(path, Nights, "delete it to start the history again")
-
-
-def nightly(inquiry: Inquiry, watch: Watch) -> Verdict:
-    """The tip's verdict. With nothing new, no trial runs and no run's folder is made."""
-    state, journal = nights_state(inquiry, watch.branch), inquiry.journal
+def nightly(
+    checkout: Checkout,
+    watch: Watch,
+    begin: Callable[[str], AbstractContextManager[Inquiry]],
+    progress: Progress,
+) -> Result:
+    """The result's history ends with the tip. `begin(tip)` starts a run; with nothing new there is none."""
+    state = watch.state
     with state.locked(f"The last nightly of {watch.branch} is still running. This one changed nothing."):
         saved = state.load()
-        with inquiry.progress.step(f"Fetching {watch.branch}"):
-            tip = history.fetch_branch(inquiry.checkout, watch.branch)
-        inquiry.checkout.require_fission(tip)
-        source = replace(journal.result.source or Source(tip), commit=tip, rev=watch.branch)
-        journal.result = replace(journal.result, source=source, history=saved.nights)
+        with progress.step(f"Fetching {watch.branch}"):
+            tip = history.fetch_branch(checkout, watch.branch)
+        checkout.require_fission(tip)
         if saved.settled(tip):
+            _send(watch, progress)
             last = saved.nights[-1]
             idle = f"Nothing new on {watch.branch} since {when(last.at)}; the run {last.run} tested this tip."
-            journal.result = replace(journal.result, notes=(idle,))
-        else:
-            saved = _work(inquiry, watch, state, saved, tip)
-        _send(inquiry, watch, state, saved)
-        return saved.nights[-1].verdict
+            source = Source(tip, watch.branch)
+            return Result("nightly", status="finished", source=source, history=saved.nights, notes=(idle,))
+        with begin(tip) as inquiry:
+            _work(inquiry, watch, saved, tip)
+            _send(watch, progress)
+        return inquiry.journal.result
 
 
-def _work(inquiry: Inquiry, watch: Watch, state: StateFile[Nights], saved: Nights, tip: str) -> Nights:
-    journal = inquiry.journal
-    journal.save()
-    saved = replace(saved, runs=_prune(journal.results, (*saved.runs, journal.result.id), watch.keep_runs))
+def _work(inquiry: Inquiry, watch: Watch, saved: Nights, tip: str) -> None:
+    journal, state = inquiry.journal, watch.state
+    journal.update(history=saved.nights)
+    saved = replace(saved, runs=_prune(watch.results, (*saved.runs, journal.result.id), watch.keep_runs))
     state.save(saved)
     if not saved.tested(tip):
         saved = replace(saved, nights=(*saved.nights, _test(inquiry, tip))[-_MOST_NIGHTS:])
         state.save(saved)
-        journal.save(history=saved.nights)
+        journal.update(history=saved.nights)
     night, baseline = saved.nights[-1], saved.baseline
     if night.verdict in ("pass", "fail"):
         if baseline is None:
@@ -94,21 +104,18 @@ def _work(inquiry: Inquiry, watch: Watch, state: StateFile[Nights], saved: Night
         saved = replace(saved, unsent=(*saved.unsent, message)[-_MOST_UNSENT:])
     saved = replace(saved, announced=night.verdict)
     state.save(saved)
-    journal.save(history=saved.nights)
-    return saved
+    journal.update(history=saved.nights)
 
 
 def _test(inquiry: Inquiry, tip: str) -> Night:
     journal = inquiry.journal
     try:
-        trial = try_commit(inquiry, tip)
-        verdict = trial.verdict
-        inquiry.progress.note(f"{trial.name}: {verdict}. {trial.reason}")
+        verdict = try_commit(inquiry, tip).verdict
     except RigError as error:
         # A cluster that cannot be reached is news for the history and the webhook too.
         verdict = "error"
         inquiry.progress.detail("Output", error.detail)
-        journal.save(problem=str(error))
+        journal.update(problem=str(error))
     subject = history.subjects(inquiry.checkout, [tip])[tip]
     return Night(journal.result.started, tip, verdict, journal.result.id, subject)
 
@@ -162,15 +169,16 @@ def _message(branch: str, night: Night, before: Verdict, result: Result) -> str:
     return "\n".join(filter(None, [*lines, result.problem, f"Run: {result.id}"]))
 
 
-def _send(inquiry: Inquiry, watch: Watch, state: StateFile[Nights], saved: Nights) -> None:
+def _send(watch: Watch, progress: Progress) -> None:
+    saved = watch.state.load()
     while watch.post and saved.unsent:
         try:
             watch.post(saved.unsent[0])
         except RigError as error:
-            inquiry.progress.warn(f"{error} The next run posts the message again.")
+            progress.warn(f"{error} The next run posts the message again.")
             return
         saved = replace(saved, unsent=saved.unsent[1:])
-        state.save(saved)
+        watch.state.save(saved)
 
 
 def _prune(results: Path, runs: tuple[str, ...], keep: int) -> tuple[str, ...]:

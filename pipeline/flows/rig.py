@@ -20,6 +20,7 @@ from pipeline.model import Trial, worst
 from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.report.store import Run
+from pipeline.report.wording import short
 from pipeline.smoke.own import Runtime
 from pipeline.smoke.plan import SmokePlan
 from pipeline.smoke.site import Site
@@ -54,7 +55,7 @@ class Rig:
     def trial_of(self, commit: str) -> Trial:
         """A bare commit. When it is the one deployed, only the smoke is repeated."""
         assert self.builder
-        draft = prepare(self.builder, Subject(commit[:9], commit))
+        draft = prepare(self.builder, Subject(short(commit), commit))
         return self.finish(draft, roll=not draft.image or draft.image != self._rolled)
 
     def finish(self, draft: Draft, *, roll: bool = True) -> Trial:

@@ -1,12 +1,15 @@
 """Real git histories for bisect and nightly, and a stand-in for the rig that reads their files."""
 
+import dataclasses
 import itertools
 import os
 import subprocess
 
-from pipeline.flows.bisect_inquiry import Inquiry, Journal
+from pipeline.flows.bisect_inquiry import Inquiry
+from pipeline.flows.journal import Journal
 from pipeline.model import Check, Result, Trial
 from pipeline.progress import Progress
+from pipeline.report.store import Run
 from pipeline.source.checkout import open_checkout
 
 _ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -83,11 +86,19 @@ class Bench:
         self.repo, self.results = repo, results
         self.tried, self.override, self.story, self.journal = [], lambda commit: None, Story(), None
 
-    def inquiry(self, kind, src=None, **options):
-        self.tried, self.story, self.journal = [], Story(), Journal(self.results, Result(kind))
+    def start(self, src=None):
+        """A new run of the command: returns its checkout."""
+        self.tried, self.story, self.journal = [], Story(), None
         with open_checkout(str(src or self.repo.folder), self.story) as checkout:
-            options = {"question": "reuse", "retry_pause": 0, **options}
-            return Inquiry(checkout, self._trial, self.journal, self.story, **options)
+            return checkout
+
+    def inquiry(self, kind, checkout, **options):
+        def trial(commit):
+            return dataclasses.replace(self._trial(commit), name=commit[:8], commit=commit)
+
+        self.journal = Journal(Run.create(self.results, kind), Result(kind))
+        options = {"question": "reuse", "retry_pause": 0, **options}
+        return Inquiry(checkout, trial, self.journal, self.story, **options)
 
     @property
     def result(self):

@@ -32,8 +32,8 @@ def culprit(repo):
     return commit
 
 
-def search(bench, good=None, bad="main", *, find_fix=False, restart=False, **options):
-    inquiry = bench.inquiry("bisect", **options)
+def search(bench, good=None, bad="main", *, find_fix=False, restart=False, src=None, **options):
+    inquiry = bench.inquiry("bisect", bench.start(src), **options)
     ends = Ends(inquiry.checkout.resolve(good or bench.repo.root), inquiry.checkout.resolve(bad), find_fix)
     return bisect(inquiry, ends, restart=restart)
 
@@ -116,7 +116,7 @@ def test_commits_that_build_alike_are_one_build_unless_a_check_reads_the_source(
     tests = [repo.write({f"{BUNDLE}/main_test.go": f"package main // {n}\n"}) for n in range(3)]
     search(bench)
     assert bench.result.culprit.commit == culprit
-    assert "of 2 builds" in bench.notes
+    assert set(bench.tried) == {repo.root, bench.result.culprit.parent, culprit, tests[-1]}
     bench.override = lambda commit: smoked(("go-test", "tests-fail")) if commit in tests[1:] else PASS
     search(bench, reads_source=True)
     assert bench.result.culprit.commit == tests[1]
@@ -312,7 +312,7 @@ def test_another_question_or_a_restart_uses_no_saved_trial(bench, culprit, chang
     ],
 )
 def test_a_state_file_that_cannot_be_read_is_refused_until_a_restart(bench, repo, text, complaint):
-    state = search_state(bench.inquiry("bisect"), Ends(repo.root, repo.add("leak")))
+    state = search_state(bench.results, "reuse", Ends(repo.root, repo.add("leak")))
     state.path.parent.mkdir(parents=True)
     state.path.write_text(text)
     with pytest.raises(UsageError, match=complaint):
@@ -321,6 +321,6 @@ def test_a_state_file_that_cannot_be_read_is_refused_until_a_restart(bench, repo
 
 
 def test_the_same_search_cannot_run_twice_at_once(bench, repo):
-    state = search_state(bench.inquiry("bisect"), Ends(repo.root, repo.add("leak")))
+    state = search_state(bench.results, "reuse", Ends(repo.root, repo.add("leak")))
     with state.locked(""), pytest.raises(RigError, match="same search"):
         search(bench)

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -48,7 +49,13 @@ def chat():
 
 
 def night(bench, src=None, question="reuse", **watch):
-    return nightly(bench.inquiry("nightly", src, question=question), Watch("main", **watch))
+    checkout = bench.start(src)
+
+    def begin(_tip):
+        return contextlib.nullcontext(bench.inquiry("nightly", checkout, question=question))
+
+    result = nightly(checkout, Watch("main", bench.results, question, **watch), begin, bench.story)
+    return result.history[-1].verdict
 
 
 def story(bench):
@@ -69,7 +76,7 @@ def test_a_break_and_its_fix_are_each_searched_for_and_an_idle_night_tries_nothi
     repo.code()
     assert night(bench) == "fail"
     assert load(bench.journal.run.folder).culprit.commit == culprit
-    assert (night(bench), bench.tried, bench.journal.run) == ("fail", [], None)
+    assert (night(bench), bench.tried, bench.journal) == ("fail", [], None)
     repo.code()
     assert (night(bench), len(bench.tried)) == ("fail", 1)
     fix = repo.drop("leak")
@@ -183,7 +190,7 @@ def test_a_night_that_overlaps_the_last_changes_nothing(bench, repo):
 
     bench.override = overlap
     assert night(bench) == "pass"
-    assert (len(bench.tried), second.tried, second.journal.run) == (1, [], None)
+    assert (len(bench.tried), second.tried, second.journal) == (1, [], None)
 
 
 def test_only_its_own_old_runs_and_abandoned_searches_are_deleted(bench, repo):
