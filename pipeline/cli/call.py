@@ -1,5 +1,6 @@
 """One use of a command: its flags, checked, and the terminal."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,11 @@ from typing import Any
 
 from pipeline.cli.terminal import Terminal
 from pipeline.errors import UsageError
+
+
+def program_name() -> str:
+    """So that a suggested command starts as the user's own did."""
+    return {"fission-pipeline": "fission-pipeline", "tasks.py": "./run"}.get(Path(sys.argv[0]).name, "inv")
 
 
 def spelled(name: str) -> str:

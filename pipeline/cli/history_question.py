@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline.cli.call import Call, spelled
+from pipeline.cli.call import Call, program_name, spelled
 from pipeline.cli.flags import BASE_PATCH, CLUSTER, IMAGES, SMOKE, SRC, VALUES
 from pipeline.cli.plan import require_repository, settings_of, smoke_plan
 from pipeline.errors import UsageError
@@ -84,7 +84,7 @@ def _script(command: Sequence[str]) -> str | None:
 
 def validate_command(call: Call) -> tuple[str, ...]:
     """With this call's own flags. It is saved in the result, so what may be a secret is left as `...`."""
-    words = ["./run", "validate"]
+    words = [program_name(), "validate"]
     for flag in (SRC, BASE_PATCH, *CLUSTER, *IMAGES, VALUES, *SMOKE):
         if flag.kind == "switch":
             words += [spelled(flag.name)] * call.switch(flag.name)

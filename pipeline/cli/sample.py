@@ -1,17 +1,12 @@
 """The `sample` command."""
 
 import shlex
-import sys
-from pathlib import Path
 
 from pipeline.cli import exits
-from pipeline.cli.call import Call
+from pipeline.cli.call import Call, program_name
 from pipeline.errors import UsageError
 from pipeline.sample import require_vacant, sample_patch, write_sample
 from pipeline.text import printable
-
-# The suggested commands start as the user's own did.
-_PROGRAMS = {"fission-pipeline": "fission-pipeline", "tasks.py": "./run"}
 
 
 def sample(call: Call) -> int:
@@ -24,7 +19,7 @@ def sample(call: Call) -> int:
         return exits.OK
     write_sample(folder)
     fix = sample_patch("live-read")
-    program = _PROGRAMS.get(Path(sys.argv[0]).name, "inv")
+    program = program_name()
     lines = (
         f"Wrote the sample to {folder}. Its tag `good` reuses pods; `bad`, which is checked out, does not.",
         f"Its patches are in {fix.parent}. Try:",

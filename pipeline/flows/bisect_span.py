@@ -65,7 +65,7 @@ def spans_inside(checkout: Checkout, before: str, merge: str) -> list[Span]:
 
 
 def line_of(inquiry: Inquiry, span: Span, *, find_fix: bool) -> Line:
-    with inquiry.progress.step(f"Comparing what {len(span.commits)} commits build"):
+    with inquiry.progress.step("Comparing what the commits build"):
         patched = [patched_tree(inquiry, commit) for commit in span.commits]
         trees = [tree or commit for tree, commit in zip(patched, span.commits, strict=True)]
         inputs = fingerprints(inquiry.checkout, trees)

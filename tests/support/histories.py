@@ -10,6 +10,7 @@ from pipeline.flows.journal import Journal
 from pipeline.model import Check, Result, Trial
 from pipeline.progress import Progress
 from pipeline.report.store import Run
+from pipeline.sample import sample_patch, write_sample
 from pipeline.source.checkout import open_checkout
 
 _ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -67,6 +68,23 @@ class Repo:
         self.git("switch", into)
         self.git("merge", "--no-ff", "--message", "Merge", *branches)
         return self.git("rev-parse", "HEAD")
+
+
+class SampleRepo(Repo):
+    """The sample, with `main` wound back to its tag `good`."""
+
+    def __init__(self, folder):
+        self.folder, self._numbers = folder, itertools.count()
+        write_sample(folder)
+        self.git("reset", "--hard", "good")
+        self.root = self.git("rev-parse", "HEAD")
+
+    def patch(self, name):
+        self.git("apply", sample_patch(name))
+        return self.write({}, name)
+
+    def break_build(self):
+        return self.write({f"{BUNDLE}/broken.go": "package main\n\nvar _ = undefined\n"}, "Break the build")
 
 
 class Story(Progress):
