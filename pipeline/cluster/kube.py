@@ -4,6 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -54,14 +55,17 @@ def uid_of(thing: Json) -> str:
 
 
 class Kube:
-    """`kind` is a resource's plural, such as `pods`."""
+    """`kind` is a resource's plural, such as `pods`. TLS needs a client key as a file, kept in `folder`."""
 
-    def __init__(self, kubeconfig: Json) -> None:
+    def __init__(self, kubeconfig: Json, folder: Path | None = None) -> None:
         self.configuration = Configuration(retries=0, connection_pool_maxsize=16)
         try:
-            KubeConfigLoader(kubeconfig, config_base_path=None).load_and_set(self.configuration)  # type: ignore[no-untyped-call]
+            loader = KubeConfigLoader(kubeconfig, config_base_path=None, temp_file_path=folder)  # type: ignore[no-untyped-call]
+            loader.load_and_set(self.configuration)  # type: ignore[no-untyped-call]
         except Exception as error:  # the loader raises whatever a malformed file leads it into
             raise RigError(f"Cannot use the kubeconfig: {error}") from error
+        # As kubectl does: a tunnel or a kind cluster on loopback is out of a proxy's reach.
+        self.configuration.no_proxy = f"127.0.0.1,localhost,{self.configuration.no_proxy or ''}".rstrip(",")
         if not self.configuration.verify_ssl:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         logging.getLogger("urllib3").setLevel(logging.ERROR)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,10 +51,24 @@ def only_context(configs: list[Json], context: str) -> Json:
 
 
 @contextlib.contextmanager
+def secret_folder() -> Iterator[Path]:
+    """Only this user can read it, and it goes even when we are killed: that too ends the watchdog's input."""
+    with (
+        tempfile.TemporaryDirectory(prefix="fission-pipeline-") as folder,
+        subprocess.Popen(
+            ["sh", "-c", 'read -r _; rm -rf "$1"', "sh", folder],
+            stdin=subprocess.PIPE,
+            start_new_session=True,
+        ),
+    ):
+        yield Path(folder)
+
+
+@contextlib.contextmanager
 def as_file(kubeconfig: Json) -> Iterator[Path]:
     """For a child process, in a folder that only this user can read."""
-    with tempfile.TemporaryDirectory(prefix="fission-pipeline-") as folder:
-        path = Path(folder) / "kubeconfig"
+    with secret_folder() as folder:
+        path = folder / "kubeconfig"
         path.touch(0o600)
         path.write_text(json.dumps(kubeconfig, default=str))
         yield path

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from pipeline.cluster.kubeconfig import read_kubeconfig
+from pipeline.cluster.kubeconfig import read_kubeconfig, secret_folder
 from pipeline.errors import RigError
 from pipeline.evidence import Json
 from pipeline.lab import control
@@ -31,7 +31,8 @@ class Reach:
     def kube(self) -> "Kube":
         from pipeline.cluster.kube import Kube  # most of a second, better spent during a compile
 
-        return self.stack.enter_context(contextlib.closing(Kube(self.kubeconfig)))
+        folder = self.stack.enter_context(secret_folder())
+        return self.stack.enter_context(contextlib.closing(Kube(self.kubeconfig, folder)))
 
     @functools.cached_property
     def version(self) -> Json:

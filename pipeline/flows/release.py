@@ -80,7 +80,7 @@ def _release_repository(builder: Builder) -> str:
 
 
 def _selector(target: Target) -> str:
-    if target.name != target.context:
+    if target.ssh or target.name != target.context:
         return f" --target {shlex.quote(target.name)}"
     words = [
         "--context",
