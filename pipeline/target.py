@@ -70,3 +70,8 @@ class Target:
     functions: tuple[str, ...] = ()
     calls: Calls = Calls()
     timeouts: Timeouts = Timeouts()
+
+    @property
+    def makes_up_namespace(self) -> bool:
+        """Whether each smoke's namespace gets a new name."""
+        return self.fresh_namespace or (bool(self.prepare) and self.namespace == Target.namespace)

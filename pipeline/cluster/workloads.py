@@ -84,6 +84,10 @@ class Workload:
     def env(self, name: str) -> str:
         return next((e.get("value", "") for e in self.container.get("env", ()) if e["name"] == name), "")
 
+    def pod_namespace(self, namespace: str) -> str:
+        """Where this executor runs the functions of `namespace`."""
+        return (namespace == "default" and self.env("FISSION_FUNCTION_NAMESPACE")) or namespace
+
     def port(self, name: str, default: int) -> int:
         ports = self.container.get("ports", ())
         return next((int(p["containerPort"]) for p in ports if p.get("name") == name), default)

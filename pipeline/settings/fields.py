@@ -63,6 +63,7 @@ FIELDS = (
     Field("base_image", TEXT, values.image),
     Field("runtime_image", TEXT, values.image),
     Field("runtime_code", TEXT, _path),
+    Field("runtime_pull_secret", TEXT, values.name),
     Field("docker_host", TEXT, values.docker_host),
     Field("values", LIST, lambda items: tuple(map(_path, items))),
     Field("functions", NAMES, values.names, "function"),

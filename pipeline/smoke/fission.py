@@ -65,8 +65,7 @@ class Fission:
         return next((int(value) for value in told if value.isdecimal()), 5)
 
     def pod_namespace(self, namespace: str) -> str:
-        moved = namespace == "default" and self.executor.env("FISSION_FUNCTION_NAMESPACE")
-        return moved or namespace
+        return self.executor.pod_namespace(namespace)
 
     def metrics(self, role: str) -> metrics.Metrics:
         pages = []

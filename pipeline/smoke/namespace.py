@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.hold import Hold
 from pipeline.errors import RigError
-from pipeline.target import Target
 
 
 @contextlib.contextmanager
@@ -17,8 +16,7 @@ def smoke_namespace(held: Hold) -> Iterator[str]:
     After an interrupt nothing is removed here: the hold does it, from the record.
     """
     target = held.target
-    unnamed = target.prepare and target.namespace == Target.namespace
-    name = f"smoke-{secrets.token_hex(4)}" if target.fresh_namespace or unnamed else target.namespace
+    name = f"smoke-{secrets.token_hex(4)}" if target.makes_up_namespace else target.namespace
     if target.fresh_namespace:
         held.ledger.namespaces.append(name)
         held.record()

@@ -31,8 +31,7 @@ class Go:
 
 def go_for(go_mod: str, progress: Progress) -> Go:
     """`go_mod` is the file's text. Its `toolchain` line is only a suggestion, and costs no download."""
-    line = _GO_LINE.search(go_mod)
-    needed = max(line[1] if line else _OLDEST, _OLDEST, key=order)
+    needed = needed_by(go_mod)
     if (found := shutil.which("go")) and (go := _from_path(Path(found).absolute(), needed, progress)):
         return go
     if order(GO_VERSION) < order(needed):
@@ -47,6 +46,11 @@ def go_for(go_mod: str, progress: Progress) -> Go:
         "PATH": f"{path.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
     }
     return Go(path, GO_VERSION, env)
+
+
+def needed_by(go_mod: str) -> str:
+    line = _GO_LINE.search(go_mod)
+    return max(line[1] if line else _OLDEST, _OLDEST, key=order)
 
 
 def order(version: str) -> tuple[int, ...]:

@@ -1,0 +1,233 @@
+"""What would stop a run, found without changing anything."""
+
+import contextlib
+import itertools
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pipeline import process
+from pipeline.cluster import permissions
+from pipeline.cluster.kube import MANAGER
+from pipeline.cluster.ledger import read_ledger
+from pipeline.cluster.rollout import require_rollable
+from pipeline.cluster.workloads import NotInstalled, Workload, router_and_executor
+from pipeline.errors import PipelineError, RigError
+from pipeline.flows.reach import Reach, reach
+from pipeline.image.engine import Engine
+from pipeline.lab import control
+from pipeline.paths import resource
+from pipeline.progress import Progress
+from pipeline.settings.load import Settings
+from pipeline.settings.token import read_token
+from pipeline.smoke.function import cannot_show_reuse, find_function
+from pipeline.smoke.plan import SmokePlan
+from pipeline.target import Target
+from pipeline.text import count
+from pipeline.tools.conda import GO_VERSION
+from pipeline.tools.go import needed_by, order
+
+Status = Literal["ok", "note", "problem", "skipped"]
+
+_REGISTRY_SECONDS = 30
+# Labels and annotations that these controllers put on what they own.
+_GITOPS = {"argocd.argoproj.io/": "Argo CD", "toolkit.fluxcd.io/": "Flux"}
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    status: Status
+    detail: str
+
+
+@dataclass
+class _Sheet:
+    items: list[Item] = field(default_factory=list)
+
+    def add(self, name: str, status: Status, detail: str) -> None:
+        self.items.append(Item(name, status, detail))
+
+    @contextlib.contextmanager
+    def checking(self, name: str) -> Iterator[Callable[[str], None]]:
+        """Gives the way to say that all is well. An error inside is this item's problem, and no other's."""
+        try:
+            yield lambda detail: self.add(name, "ok", detail)
+        except PipelineError as error:
+            self.add(name, "problem", " ".join(str(error).split()))
+
+
+def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
+    sheet, target = _Sheet(), settings.target
+    sheet.add(
+        "settings", "ok", f"Target {target.name}" + (f"; {settings.file} is valid." if settings.file else ".")
+    )
+    _source(sheet, settings.src, rev, progress)
+    _own_files(sheet, target)
+    if target.lab and not _lab_runs(sheet):
+        return sheet.items
+    with contextlib.ExitStack() as stack:
+        cluster, answers = None, False
+        with sheet.checking("cluster") as ok:
+            cluster = stack.enter_context(reach(target, progress))
+            ok(f"Kubernetes {cluster.version['gitVersion']} at {cluster.server}.")
+            answers = True
+        if cluster and answers:
+            _inside(sheet, cluster)
+        else:
+            sheet.add("permissions", "skipped", "The cluster is out of reach.")
+        if cluster or not (target.ssh_docker or target.lab):
+            _images(sheet, cluster.target if cluster else target)
+        else:
+            sheet.add("docker", "skipped", "It is reached the same way as the cluster.")
+    return sheet.items
+
+
+def _source(sheet: _Sheet, src: str, rev: str, progress: Progress) -> None:
+    if not shutil.which("git"):
+        sheet.add("git", "problem", "It is not on PATH. Install it.")
+        return
+    # GitPython refuses to load without git.
+    from pipeline.source.checkout import open_checkout
+
+    with sheet.checking("git") as ok:
+        ok(process.run(["git", "--version"], seconds=30).output + ".")
+    with sheet.checking("checkout") as ok, open_checkout(src, progress) as checkout:
+        commit = checkout.resolve(rev)
+        checkout.require_fission(commit)
+        ok(f"{checkout.name} at {commit[:9]}.")
+        _go(sheet, needed_by((checkout.read(commit, "go.mod") or b"").decode(errors="replace")))
+
+
+def _go(sheet: _Sheet, needed: str) -> None:
+    have = ""
+    with contextlib.suppress(RigError):
+        said = process.run(
+            ["go", "env", "GOVERSION"], cwd=Path("/"), env={"GOTOOLCHAIN": "local"}, seconds=30
+        )
+        have = said.stdout.strip().removeprefix("go")
+    if order(have) >= order(needed):
+        sheet.add("go", "ok", f"Go {have}; the checkout needs {needed}.")
+    elif order(GO_VERSION) >= order(needed):
+        sheet.add("go", "ok", f"The checkout needs Go {needed}, which PATH lacks, so a build fetches one.")
+    else:
+        remedy = "Put that on PATH, or let your Go download it with GOTOOLCHAIN=auto."
+        sheet.add("go", "note" if have else "problem", f"The checkout needs Go {needed}. {remedy}")
+
+
+def _own_files(sheet: _Sheet, target: Target) -> None:
+    with sheet.checking("token") as ok:
+        if read_token(target.calls):
+            ok("It can be read. Only a call shows whether it is accepted.")
+    for name, command in (("prepare", target.prepare), ("cleanup", target.cleanup)):
+        if command and not shutil.which(command[0]):
+            sheet.add(name, "problem", f"{command[0]} cannot be run. Check its path and its mode.")
+
+
+def _lab_runs(sheet: _Sheet) -> bool:
+    with sheet.checking("lab") as ok:
+        if control.running():
+            ok("It is running.")
+            return True
+        if reason := control.lacking():
+            raise RigError(reason)
+        ok("It can run here, and the first run starts it.")
+    sheet.add("cluster", "skipped", "The lab holds it, with Docker and the registry. lab.up starts them.")
+    return False
+
+
+def _inside(sheet: _Sheet, cluster: Reach) -> None:
+    target = cluster.target
+    pod_namespace = target.namespace
+    with sheet.checking("fission") as ok:
+        try:
+            router, executor = router_and_executor(cluster.kube, target)
+        except NotInstalled:
+            if not target.lab:
+                raise
+            ok("The first run installs it from the checkout.")
+        else:
+            pod_namespace = executor.pod_namespace(target.namespace)
+            for workload in (router, executor):
+                _workload(sheet, workload)
+            _namespace(sheet, target, executor)
+            _earlier_runs(sheet, cluster)
+    for name in target.functions:
+        with sheet.checking("function") as ok:
+            function = find_function(cluster.kube, target.namespace, name, pod_namespace)
+            if why := cannot_show_reuse(function, SmokePlan.invokes):
+                raise RigError(f"{function.title} cannot show reuse: {why}.")
+            ok(f"{function.title}, at {function.method} {function.route}.")
+    with sheet.checking("permissions"):
+        _permissions(sheet, cluster, pod_namespace)
+
+
+def _workload(sheet: _Sheet, workload: Workload) -> None:
+    with sheet.checking(workload.role) as ok:
+        require_rollable(workload)
+        if not workload.available:
+            raise RigError(f"{workload.name} has no ready pod. Read its events and its log.")
+        ok(f"{workload.name} runs {workload.version.image} in {count(workload.replicas, 'pod')}.")
+    metadata = workload.raw["metadata"]
+    marks = " ".join([*metadata.get("labels", ()), *metadata.get("annotations", ())])
+    for owner in (owner for mark, owner in _GITOPS.items() if mark in marks):
+        sheet.add(workload.role, "note", f"{owner} owns it, and may undo a roll. Suspend that for the run.")
+
+
+def _namespace(sheet: _Sheet, target: Target, executor: Workload) -> None:
+    served = executor.env("FISSION_RESOURCE_NAMESPACES").split(",")
+    if any(served) and target.namespace not in served and not target.makes_up_namespace:
+        detail = f"{target.namespace} is not among those that the executor starts with ({', '.join(served)})"
+        sheet.add("namespace", "note", f"{detail}, so only a Fission that adds namespaces later serves it.")
+
+
+def _earlier_runs(sheet: _Sheet, cluster: Reach) -> None:
+    namespace = cluster.target.fission_namespace
+    with sheet.checking("earlier runs"):
+        if lease := cluster.kube.get("leases", namespace, MANAGER):
+            holder = lease["spec"].get("holderIdentity")
+            sheet.add("earlier runs", "note", f"The Lease is held by {holder}. If that died, run `restore`.")
+        elif not read_ledger(cluster.kube, namespace).empty:
+            sheet.add("earlier runs", "note", "A change is still in place. `restore` undoes it.")
+
+
+def _permissions(sheet: _Sheet, cluster: Reach, pod_namespace: str) -> None:
+    needed = list(permissions.needed(cluster.target, pod_namespace))
+    lacking = permissions.lacking(cluster.kube, needed)
+    if not lacking:
+        sheet.add("permissions", "ok", f"All {len(needed)} are granted.")
+    for role, missing in itertools.groupby(lacking, lambda permission: permission.role):
+        if role == permissions.OWN_FUNCTION and cluster.target.functions:
+            sheet.add("permissions", "note", f"Without the role {role}, only the reuse check can run.")
+        else:
+            remedy = f"Bind the role {role} of {resource('manifests/rbac.yaml')}."
+            sheet.add("permissions", "problem", f"You may not: {'; '.join(map(str, missing))}. {remedy}")
+
+
+def _images(sheet: _Sheet, target: Target) -> None:
+    engine = None
+    try:
+        engine = Engine(target.docker_host, _REGISTRY_SECONDS)
+        sheet.add(
+            "docker", "ok", f"Docker {engine.version} at {target.ssh if target.ssh_docker else engine.host}."
+        )
+    except RigError as error:
+        sheet.add("docker", "problem", f"{error} Start it, or name another with --docker-host.")
+    if not target.repository:
+        sheet.add("registry", "problem", "There is no repository to push to. Set one, or pass --repository.")
+    elif not engine:
+        sheet.add("registry", "skipped", "It is reached through Docker.")
+    if engine:
+        with contextlib.closing(engine):
+            for repository in dict.fromkeys(filter(None, (target.repository, target.release_repository))):
+                _registry(sheet, engine, repository)
+
+
+def _registry(sheet: _Sheet, engine: Engine, repository: str) -> None:
+    try:
+        engine.digest_of(f"{repository}:doctor")
+        sheet.add("registry", "ok", f"{repository} answers. Only a push shows whether you may write there.")
+    except RigError as error:
+        sheet.add("registry", "problem", f"{error} Check the name, and log in with `docker login`.")
