@@ -154,7 +154,13 @@ COMMANDS = (
         "init",
         "Write a pipeline.toml from what a cluster shows.",
         "pipeline.cli.init:init",
-        (*CLUSTER, Flag("ssh", "user@host, for a cluster that is reached only from there.")),
+        (
+            Flag("target", "The new target's name. Default: from the context or the host."),
+            *(flag for flag in CLUSTER if flag.name != "target"),
+            Flag("ssh", "user@host, for a cluster that is reached only from there."),
+            Flag("ssh_args", "Options for ssh, such as --ssh-args='-i KEY'."),
+            *IMAGES,
+        ),
         dry=True,
     ),
     Command(
@@ -180,5 +186,27 @@ COMMANDS = (
     ),
     Command(
         "demo", "Validate the sample's patches in the lab.", "pipeline.cli.validate:demo", _OUTPUT, dry=True
+    ),
+)
+
+MAINTAINERS_COMMANDS = (
+    Command(
+        "test",
+        "Run the tests, the end-to-end ones in the lab.",
+        "pipeline.cli.maintain:test",
+        (Flag("only", "Arguments for pytest in place of all the tests, such as tests/unit."),),
+    ),
+    Command("lint", "Run ruff on all code, and strict mypy on the source.", "pipeline.cli.maintain:lint"),
+    Command(
+        "bench",
+        "Time the same new patches by hand, with ko, and through `validate`.",
+        "pipeline.cli.bench:bench",
+        (
+            SRC,
+            REV,
+            Flag("work", "loops (the default), scale (6 patches against 60) or soak (100 trials under load)."),
+            Flag("rounds", "How often to repeat the loops. Default: 3."),
+            PLAIN_FORMAT,
+        ),
     ),
 )

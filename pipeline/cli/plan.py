@@ -96,10 +96,8 @@ def _command(text: str | None) -> tuple[str, ...]:
 
 def require_repository(target: Target, smoke: SmokePlan | None = None) -> None:
     """Pass `smoke` when the only image that may be needed is its runtime."""
-    if smoke:
-        ours = set(smoke.checks) - {"command", "go-test", *(["reuse"] if target.functions else [])}
-        if not ours or target.runtime_image:
-            return
+    if smoke and (target.runtime_image or not smoke.needs_own_function(target)):
+        return
     if not target.lab and not target.repository:
         also = ", or smoke your own function with --function" if smoke else ""
         raise UsageError(f"Target {target.name} has no image repository to push to. Pass --repository{also}.")

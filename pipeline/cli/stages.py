@@ -61,6 +61,7 @@ def build(call: Call) -> int:
         ):
             builder = Builder(Sources(given.checkout, given.base_patches), maker, cluster.target)
             with ahead(functools.partial(prepare, builder), subjects) as drafts:
+                maker.finish_imports()
                 for draft in drafts:
                     _add(call, journal, draft, "Built and pushed.")
             journal.update(versions=journal.result.versions | maker.versions)

@@ -2,13 +2,13 @@
 
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.kube import Kube, uid_of
 from pipeline.cluster.lease import Lease
 from pipeline.cluster.ledger import Rolled, read_ledger, write_ledger
-from pipeline.cluster.rollout import require_rollable, wait_rolled
+from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
 from pipeline.cluster.sweep import sweep, wait_namespace_gone
 from pipeline.cluster.workloads import (
     NotInstalled,
@@ -75,8 +75,8 @@ class Hold:
                 raise changed_by_other(workload)
         return both
 
-    def start_roll(self, image: str) -> list[tuple[Workload, Version]]:
-        """Both restart, even when one runs the image already. Pass the result to `wait_rolled`."""
+    def announce(self, image: str) -> list[tuple[Workload, Version]]:
+        """Records that `image` is about to be deployed, and says to what each workload should change."""
         wanted = []
         for workload in self.workloads():
             require_rollable(workload)
@@ -85,14 +85,21 @@ class Hold:
             restart = secrets.token_hex(6) if workload.version.image == image else workload.version.restart
             wanted.append((workload, Version(image, restart)))
         self.record()
-        for workload, version in wanted:
-            self._deployed.pop(uid_of(workload.raw), None)
-            set_version(self.kube, workload, version)
-            self._deployed[uid_of(workload.raw)] = version
+        self._deployed.clear()
         return wanted
 
-    def roll(self, image: str) -> None:
-        wait_rolled(self.kube, self.start_roll(image), self.target.timeouts.roll)
+    def roll(self, image: str, alone: Callable[[Workload, list[Json]], None] | None = None) -> None:
+        """Both restart, even when one runs the image already. For `alone`, see `wait_rolled`."""
+        wanted = self.announce(image)
+        for workload, version in wanted:
+            self._set(workload, version)
+            self._deployed[uid_of(workload.raw)] = version
+        wait_rolled(self.kube, wanted, self.target.timeouts.roll, alone)
+
+    def _set(self, workload: Workload, version: Version) -> None:
+        set_version(self.kube, workload, version)
+        if self.target.lab:
+            retire_old(self.kube, workload, version)
 
     def keep(self) -> None:
         """What runs now becomes the baseline, until `restore`."""
@@ -171,7 +178,7 @@ class Hold:
             )
         changed = workload and ours and workload.version != entry.baseline
         if workload and changed:
-            set_version(self.kube, workload, entry.baseline)
+            self._set(workload, entry.baseline)
             self.restored.append(f"{entry.name} runs {entry.baseline.image} again.")
         if not ours or entry.baseline == entry.original:
             self.ledger.rolled.remove(entry)

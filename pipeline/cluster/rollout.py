@@ -1,7 +1,7 @@
 """Waiting until every pod runs the new version and the old pods are gone."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
@@ -25,9 +25,24 @@ def require_rollable(workload: Workload) -> None:
         raise RigError(f"{workload.name} is scaled to zero. Scale it up first.")
 
 
-def wait_rolled(kube: Kube, wanted: Sequence[tuple[Workload, Version]], seconds: float) -> None:
-    """Raises Untestable when the image itself does not start, and RigError for all else."""
-    watches = [_Watch(kube, workload, version) for workload, version in wanted]
+def retire_old(kube: Kube, workload: Workload, version: Version) -> None:
+    """Stops the old pods now, and not once the new are ready. Only for a cluster that serves nobody."""
+    for replicas in kube.items("replicasets", workload.namespace, workload.selector):
+        if not runs(replicas["spec"]["template"], workload, version):
+            kube.delete("replicasets", workload.namespace, name_of(replicas))
+
+
+def wait_rolled(
+    kube: Kube,
+    wanted: Sequence[tuple[Workload, Version]],
+    seconds: float,
+    alone: Callable[[Workload, list[Json]], None] | None = None,
+) -> None:
+    """Raises Untestable when the image itself does not start, and RigError for all else.
+
+    `alone` is told of a workload's new pods at each look, once the old ones are gone.
+    """
+    watches = [_Watch(kube, workload, version, alone) for workload, version in wanted]
     try:
         wait_until(lambda: all([watch.done() for watch in watches]), "the rollout", seconds)  # noqa: C419
     except TimedOut:
@@ -44,8 +59,14 @@ def runs(pod: Json, workload: Workload, version: Version) -> bool:
 
 
 class _Watch:
-    def __init__(self, kube: Kube, workload: Workload, version: Version) -> None:
-        self._kube, self._workload, self._version = kube, workload, version
+    def __init__(
+        self,
+        kube: Kube,
+        workload: Workload,
+        version: Version,
+        alone: Callable[[Workload, list[Json]], None] | None,
+    ) -> None:
+        self._kube, self._workload, self._version, self._alone = kube, workload, version, alone
         self._container = workload.container["name"]
         self._outages = kube.outages
         self._new: list[Json] = []
@@ -63,6 +84,8 @@ class _Watch:
         for pod in self._new:
             self._raise_if_broken(pod)
         self._raise_if_no_room()
+        if self._alone and self._new and not self._old:
+            self._alone(now, self._new)
         status = now.raw.get("status", {})
         # A standby under leader election never turns Ready.
         needed = 1 if now.env("LEADER_ELECTION_ENABLED") == "true" else now.replicas

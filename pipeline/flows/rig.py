@@ -21,6 +21,7 @@ from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.report.store import Run
 from pipeline.report.wording import short
+from pipeline.smoke.head_start import HeadStart, can_start_early
 from pipeline.smoke.own import Runtime
 from pipeline.smoke.plan import SmokePlan
 from pipeline.smoke.site import Site
@@ -51,6 +52,7 @@ class Rig:
     touched: tuple[str, ...] = ()
     """The candidates' files, so that the control runs the same Go tests."""
     _rolled: str | None = None
+    _head_start: HeadStart | None = None
 
     def trial_of(self, commit: str) -> Trial:
         """A bare commit. When it is the one deployed, only the smoke is repeated."""
@@ -60,6 +62,7 @@ class Rig:
 
     def finish(self, draft: Draft, *, roll: bool = True) -> Trial:
         examine(self, draft, roll=roll)
+        self._head_start = None
         if draft.verdict not in ("pass", "fail") or any(check.symptom == "crash" for check in draft.checks):
             self._rolled = None
         for stage in ("apply", "build", "image", "roll"):
@@ -74,8 +77,12 @@ class Rig:
             installation = Installation(self.builder, self.held, draft.subject.commit, self.progress)
             if not installation.is_current():
                 installation.install(draft.image)
+        self.held.sweep()
+        self._head_start = (
+            HeadStart(self.held, self.runtime) if can_start_early(self.held.target, self.plan) else None
+        )
         with self.progress.step(f"Rolling {draft.subject.name}"):
-            self.held.roll(draft.image)
+            self.held.roll(draft.image, self._head_start.offer if self._head_start else None)
         self._rolled = draft.image
 
     def smoke(self, draft: Draft) -> None:
@@ -100,7 +107,8 @@ class Rig:
 
     def site(self, draft: Draft | None = None) -> contextlib.AbstractContextManager[Site]:
         go_test = functools.partial(self._go_test, draft) if draft and draft.tree else None
-        return open_site(self.held, self.plan, lambda: self.runtime, self.progress, go_test)
+        early = self._head_start.environment if self._head_start else None
+        return open_site(self.held, self.plan, lambda: self.runtime, self.progress, go_test, early)
 
     @functools.cached_property
     def runtime(self) -> Runtime:

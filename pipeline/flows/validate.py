@@ -43,6 +43,7 @@ def validate(job: Validation, cluster: Reach, builder: Builder, journal: Journal
         from pipeline.flows.release import keep
         from pipeline.flows.rig import Rig, holding
 
+        builder.maker.finish_imports()
         with holding(cluster, progress) as held:
             rig = Rig(held, builder.maker, job.smoke, journal.run, progress, builder, _touched(job, builder))
             if job.control:

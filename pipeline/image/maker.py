@@ -1,6 +1,7 @@
 """From a Go program to its image in the registry, doing nothing twice."""
 
 import contextlib
+import importlib
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -74,14 +75,26 @@ class Maker:
             threading.Lock(),
             threading.Lock(),
         )
-        self._cancel = threading.Event()
+        self._cancel, self._imported = threading.Event(), threading.Event()
         self._gos: dict[str, Go] = {}
         self._engine: Engine | None = None
         self.versions: dict[str, str] = {}
 
+    def finish_imports(self) -> None:
+        """For the main thread, once its own slow imports are done; those run while the first compile does.
+
+        Until then other threads wait: two that import `requests` at once can each get half of it.
+        """
+        importlib.import_module("pipeline.image.engine")
+        self._imported.set()
+
     @property
     def engine(self) -> "Engine":
-        from pipeline.image.engine import Engine  # a third of a second, better spent during a compile
+        if threading.current_thread() is threading.main_thread():
+            self.finish_imports()
+        if not self._imported.wait(self._target.timeouts.push) or self._cancel.is_set():
+            raise RigError("The run ended before this image was made.")
+        from pipeline.image.engine import Engine
 
         with self._connecting:
             if not self._engine:

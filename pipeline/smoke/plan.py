@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from pipeline.target import Target
+
 
 @dataclass(frozen=True)
 class SmokePlan:
@@ -11,6 +13,9 @@ class SmokePlan:
     stop_early: bool = False
     """Stop calling once a leak is proven. Always so for the user's own functions."""
     token: str | None = field(default=None, repr=False)
+
+    def needs_own_function(self, target: Target) -> bool:
+        return bool(set(self.checks) - {"command", "go-test", *(["reuse"] if target.functions else [])})
 
 
 class BuildFault(Exception):

@@ -14,7 +14,7 @@ from pipeline.progress import Progress
 from pipeline.smoke import checks
 from pipeline.smoke.fission import Fission
 from pipeline.smoke.namespace import smoke_namespace
-from pipeline.smoke.own import Runtime
+from pipeline.smoke.own import OwnEnvironment, Runtime
 from pipeline.smoke.plan import BuildFault, SmokePlan
 from pipeline.smoke.site import Site
 
@@ -38,15 +38,20 @@ def open_site(
     runtime: Callable[[], Runtime],
     progress: Progress,
     go_test: Callable[[], Finished] | None = None,
+    environment: OwnEnvironment | None = None,
 ) -> Iterator[Site]:
+    """`environment` is one that was made during the roll."""
     headers = held.target.calls.headers
     secrets = [plan.token or "", *(value for value in headers.values() if len(value) >= _SECRET_LENGTH)]
     with contextlib.ExitStack() as stack:
-        held.sweep()
+        if not environment:
+            held.sweep()
         fission = Fission(held.kube, *held.workloads(), secrets, stack)
         since = fission.mark()
         namespace = stack.enter_context(smoke_namespace(held))
-        site = Site(held, fission, namespace, plan, runtime, go_test, progress, since)
+        site = Site(
+            held, fission, namespace, plan, runtime, go_test, progress, since, environment=environment
+        )
         yield site
         # After an error or an interrupt the hold does this, from the record.
         held.sweep()

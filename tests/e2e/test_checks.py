@@ -1,0 +1,69 @@
+"""Each check, against a patch that passes reuse and breaks that check alone."""
+
+import pytest
+
+from pipeline.sample import sample_patch
+
+
+def validate(cli, sample, patch, *flags):
+    base = ("--base-patch", sample_patch("live-read")) if patch != "live-read" else ()
+    return cli.json(
+        "validate",
+        "--src",
+        sample,
+        "--no-control",
+        "--invokes",
+        "4",
+        *base,
+        "--patch",
+        sample_patch(patch),
+        *flags,
+    )
+
+
+def verdicts(ended):
+    [trial] = ended.result["trials"]
+    return {check["name"]: check["verdict"] for check in trial["checks"]}
+
+
+def test_the_right_fix_passes_every_check(cli, installed, sample):
+    ended = validate(cli, sample, "live-read", "--check", "all")
+    assert ended.code == 0, ended
+    assert (
+        verdicts(ended).items()
+        >= dict.fromkeys(["reuse", "update", "burst", "recovery", "release"], "pass").items()
+    )
+    assert installed.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    ("patch", "check"),
+    [
+        ("stale-code", "update"),
+        ("overlap", "burst"),
+        ("always-valid", "recovery"),
+        ("never-release", "release"),
+        ("broken-test", "go-test"),
+    ],
+)
+def test_a_wrong_fix_passes_reuse_and_fails_its_own_check(cli, installed, sample, patch, check):
+    ended = validate(cli, sample, f"wrong-fixes/{patch}", "--check", "reuse", "--check", check)
+    assert ended.code == 1, ended
+    assert verdicts(ended) == {"reuse": "pass", check: "fail"}
+
+
+@pytest.mark.parametrize(("answer", "code"), [(0, 0), (7, 1), (125, 3), (126, 4)])
+def test_the_users_command_gets_the_router_and_a_kubeconfig_and_answers_by_exit_code(
+    cli, installed, answer, code
+):
+    script = cli.folder / "my check.py"
+    script.write_text(
+        "import os, subprocess, sys, urllib.request\n"
+        "direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))\n"
+        "direct.open(os.environ['ROUTER_URL'] + '/router-healthz')\n"
+        f"subprocess.run([{str(installed.lab.bin_dir / 'kubectl')!r}, 'get', 'functions'], check=True)\n"
+        f"print('all reached', file=sys.stderr); sys.exit({answer})\n"
+    )
+    ended = cli.json("smoke", "--check-command", f"python3 '{script}'")
+    assert ended.code == code, ended
+    assert "all reached" in ended.trials["deployed"]["reason"]
