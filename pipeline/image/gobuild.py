@@ -86,7 +86,8 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
     output = "\n".join(lines)
 
     def line_with(pattern: re.Pattern[str]) -> str | None:
-        return next((line.strip() for line in lines if pattern.search(line)), None)
+        # A compiler's message may quote the source, which can say anything.
+        return next((line.strip() for line in lines if pattern.search(re.sub('"[^"]*"', "", line))), None)
 
     if done.code < 0:
         return RigError(f"Go was killed by signal {-done.code}.", output)

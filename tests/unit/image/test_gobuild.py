@@ -1,0 +1,65 @@
+import threading
+
+import pytest
+
+from pipeline.errors import RigError, Untestable
+from pipeline.image.gobuild import Compiler, blame
+from pipeline.process import Finished
+from pipeline.progress import Progress
+from pipeline.tools.go import go_for
+
+GO_MOD = "module example.test/m\n\ngo 1.21\n"
+
+
+def build(folder, body):
+    folder.mkdir()
+    (folder / "go.mod").write_text(GO_MOD)
+    (folder / "main.go").write_text(f"package main\n\n{body}\n")
+    return Compiler(go_for(GO_MOD, Progress()), "amd64", 600, threading.Event()).build(
+        folder, ".", folder / "out"
+    )
+
+
+def test_equal_code_gives_equal_bytes_in_any_folder_and_other_code_does_not(tmp_path):
+    first = build(tmp_path / "a", "func main() { println(1) }")
+    assert build(tmp_path / "b", "func main() { println(1) } // a remark") == first
+    assert build(tmp_path / "c", "func main() { println(2) }") != first
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "func main() { absent() }",
+        "func main() {",
+        'import _ "example.test/absent"\nfunc main() {}',
+        "func notMain() {}",
+        'func main() { var n int = "permission denied"; _ = n }',
+    ],
+)
+def test_code_that_does_not_compile_is_the_candidates_fault(tmp_path, body):
+    with pytest.raises(Untestable, match="Does not compile"):
+        build(tmp_path / "m", body)
+
+
+MISSING = "a.go:3:8: example.test/x@v1.0.0: reading https://proxy.test/x/@v/v1.0.0.zip: 404 Not Found"
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "own_modules", "fault"),
+    [
+        (1, MISSING, False, RigError),
+        (1, MISSING, True, Untestable),
+        (1, 'a.go:3:8: x@v1.0.0: Get "https://proxy.test/x": dial tcp: lookup failed', True, RigError),
+        (
+            1,
+            "# m/a\ncompile: writing output: write $WORK/b1/_pkg_.a: no space left on device",
+            False,
+            RigError,
+        ),
+        (1, "m/a: /go/pkg/tool/compile: signal: killed", False, RigError),
+        (1, "something new", False, RigError),
+        (-9, "", False, RigError),
+    ],
+)
+def test_the_machine_and_the_network_are_never_blamed_on_a_patch(code, output, own_modules, fault):
+    assert type(blame(Finished(code, "", output), own_modules=own_modules)) is fault

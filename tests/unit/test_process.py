@@ -1,0 +1,37 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from pipeline import process
+from pipeline.errors import Interrupted, RigError
+from pipeline.signals import interrupts_deferred, interrupts_raised
+from pipeline.text import printable
+from pipeline.waiting import TimedOut, wait_until
+
+
+def test_a_child_that_overruns_is_ended_with_its_own_children(tmp_path):
+    with pytest.raises(TimedOut):
+        process.run(["sh", "-c", "sleep 60 & echo $! > pid; wait"], seconds=1, cwd=tmp_path)
+    command = Path(f"/proc/{(tmp_path / 'pid').read_text().strip()}/cmdline")
+    assert wait_until(lambda: not command.exists() or not command.read_bytes(), "the grandchild to end", 10)
+
+
+def test_a_failing_child_is_reported_with_its_last_words():
+    with pytest.raises(RigError, match="sh failed: second") as raised:
+        process.run(["sh", "-c", "echo first >&2; echo second >&2; exit 3"], seconds=30)
+    assert "first" in raised.value.detail
+
+
+@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_waits_for_work_that_must_not_stop_half_way(signum):
+    done = []
+    with pytest.raises(Interrupted) as raised, interrupts_raised(), interrupts_deferred():
+        os.kill(os.getpid(), signum)
+        done.append("restored")
+    assert (done, raised.value.signum) == (["restored"], signum)
+
+
+def test_users_text_cannot_drive_the_terminal():
+    assert printable("a\x1b[31mb\x1b]0;title\x07\rç") == "ab\\x1b]0;title\\x07\\rç"
