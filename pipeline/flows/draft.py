@@ -65,8 +65,8 @@ class Draft:
             self.logs[self.stage] = error.detail
 
     def record(self, run: Run) -> Trial:
-        """Saves the logs and the patch beside the result."""
-        subject = self.subject
+        """Moves the logs, and copies the patch, into the run's folder."""
+        subject, logs, self.logs = self.subject, self.logs, {}
         return Trial(
             subject.name,
             subject.commit,
@@ -81,7 +81,7 @@ class Draft:
             warnings=tuple(dict.fromkeys(self.warnings)),
             seconds=self.seconds,
             cached=tuple(self.cached),
-            logs={name: run.keep(subject.name, f"{name}.log", text) for name, text in self.logs.items()},
+            logs={name: run.keep(subject.name, f"{name}.log", text) for name, text in logs.items()},
         )
 
 

@@ -78,6 +78,7 @@ class Maker:
         self._cancel, self._imported = threading.Event(), threading.Event()
         self._gos: dict[str, Go] = {}
         self._engine: Engine | None = None
+        self._tidying: threading.Thread | None = None
         self.versions: dict[str, str] = {}
 
     def finish_imports(self) -> None:
@@ -107,6 +108,8 @@ class Maker:
         # The compile under way ends within moments, and must not outlive its folder.
         if self._compiling.acquire(timeout=5):
             self._compiling.release()
+        if self._tidying:
+            self._tidying.join(2)
         if self._engine:
             self._engine.close()
 
@@ -149,7 +152,8 @@ class Maker:
                 engine.build(recipe, self._file(program), f"{self.repository}:{tag}")
                 digest = engine.push(self.repository, tag)
             finally:
-                threading.Thread(target=engine.forget, args=(f"{self.repository}:{tag}",)).start()
+                self._tidying = threading.Thread(target=self._forget, args=(engine, tag), daemon=True)
+                self._tidying.start()
             cache.remember(key, digest)
         return self.pulled_as(digest)
 
@@ -167,6 +171,11 @@ class Maker:
 
     def pulled_as(self, digest: str) -> str:
         return f"{self._target.pull_repository or self.repository}@{digest}"
+
+    def _forget(self, engine: "Engine", tag: str) -> None:
+        # Never during a build, which may be using the layers that go with it.
+        with self._imaging:
+            engine.forget(f"{self.repository}:{tag}")
 
     def _compile(self, program: Program, *, need_file: bool) -> str:
         def done() -> str | None:

@@ -115,9 +115,10 @@ class Site:
                 return RigError(
                     f"{failed}, and the {role}'s log says `{cause}`, so the cluster may be at fault."
                 )
-        warm = self.kube.items("pods", function.pod_namespace, function.pool)
-        if not any(map(pod_state.ready, warm)) and invoke.status is None:
-            return RigError(f"{failed}, with no warm pod ready to take it.")
-        if not warm and not self.fission.serves(function.namespace):
+        if self.kube.items("deployments", function.pod_namespace, function.pool):
+            warm = self.kube.items("pods", function.pod_namespace, function.pool)
+            if invoke.status is None and not any(map(pod_state.ready, warm)):
+                return RigError(f"{failed}, with no warm pod ready to take it.")
+        elif not self.fission.serves(function.namespace):
             return RigError(f"{failed}. Does this Fission serve namespace {function.namespace}?")
         return BuildFault(f"{failed}.", "calls-fail")
