@@ -109,6 +109,8 @@ def test_a_registry_that_is_down_is_an_error_and_not_the_patchs_fault(cli, insta
 
 
 def test_ctrl_c_restores_the_cluster_and_leaves_a_valid_result(cli, installed, sample):
+    assert cli("install", "--src", sample, "--rev", "good").code == 0
+    templates = installed.templates()
     running = cli.start(
         "validate", "--src", sample, "--rev", "good", "--format", "json", *patches("harmless")
     )
@@ -117,6 +119,5 @@ def test_ctrl_c_restores_the_cluster_and_leaves_a_valid_result(cli, installed, s
 
     assert ended.code == 130, ended
     assert (ended.result["status"], ended.result["trials"]) == ("interrupted", [])
-    assert set(installed.images().values()) == {ended.result["control"]["image"]}
-    assert "fission-pipeline" not in str([t["metadata"] for t in installed.templates().values()])
+    assert installed.templates() == templates
     assert installed.leftovers() == []
