@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.cluster.kube import name_of
+from pipeline.cluster.kube import name_of, uid_of
 from pipeline.smoke.caller import describe
 from pipeline.smoke.function import LEAK
 from pipeline.smoke.observe import Round
@@ -39,15 +39,21 @@ def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgeme
 
 
 def _interference(seen: Round, released: frozenset[str]) -> str | None:
-    metadata = seen.function.raw["metadata"]
-    # Not the resourceVersion: from v1.24.0 the executor changes that itself.
-    if not seen.after or any(
-        seen.after["metadata"].get(key) != metadata.get(key) for key in ("uid", "generation")
-    ):
+    before, after = seen.function.raw, seen.after
+    # Not the resourceVersion or the generation, which the executor changes itself: from v1.24.0 it writes the
+    # status, and in v1.25.0 a finalizer, with which Go spells out the spec's empty fields.
+    if not after or uid_of(after) != uid_of(before) or _said(after.get("spec")) != _said(before.get("spec")):
         return f"Someone else changed or deleted {seen.function.title} during the calls."
     if taken := sorted(seen.gone - released):
         return f"Someone else deleted or evicted pod {taken[0]} during the calls."
     return None
+
+
+def _said(value: object) -> object:
+    """A JSON value without its empty and zero fields."""
+    if isinstance(value, dict):
+        return {key: said for key, item in value.items() if (said := _said(item))}
+    return [_said(item) for item in value] if isinstance(value, list) else value
 
 
 def _traffic(seen: Round) -> str | None:

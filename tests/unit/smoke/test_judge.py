@@ -22,8 +22,9 @@ def round_of(served, *, ours=True, before="", **changes):
     return replace(seen, **changes)
 
 
-def edited(key, value):
+def edited(key, value, **spec):
     raw = copy.deepcopy(function().raw)
+    raw["spec"] |= spec
     raw["metadata"][key] = value
     return raw
 
@@ -45,7 +46,14 @@ def edited(key, value):
         ),
         pytest.param(round_of("aabb", gone=frozenset("a")), "spoiled", id="a pod taken by someone else"),
         pytest.param(
-            round_of("abcd", after=edited("generation", 2)), "spoiled", id="the function was edited"
+            round_of("abcd", after=edited("generation", 2, idletimeout=7)),
+            "spoiled",
+            id="the function was edited",
+        ),
+        pytest.param(
+            round_of("abcd", after=edited("generation", 2, resources={}, unset={"timeout": 0})),
+            "leak",
+            id="Fission wrote it back with its empty fields",
         ),
         pytest.param(
             round_of("abcd", after=edited("resourceVersion", "9")), "leak", id="only its status was"
