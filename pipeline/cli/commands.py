@@ -204,7 +204,9 @@ MAINTAINERS_COMMANDS = (
         (
             SRC,
             REV,
-            Flag("work", "loops (the default), scale (6 patches against 60) or soak (100 trials under load)."),
+            Flag(
+                "work", "loops (the default), scale (6 patches against 60) or soak (100 trials under load)."
+            ),
             Flag("rounds", "How often to repeat the loops. Default: 3."),
             PLAIN_FORMAT,
         ),
