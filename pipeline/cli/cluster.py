@@ -39,6 +39,7 @@ def install(call: Call) -> int:
         if call.dry:
             return show_plan(call, ["build and push the bundle and the fetcher", f"on {target.name}, {what}"])
         from pipeline.cluster.install import ensure_namespace, has_fission
+        from pipeline.cluster.workloads import has_ready_pod
         from pipeline.flows.installing import Installation
         from pipeline.flows.rig import holding
 
@@ -53,7 +54,7 @@ def install(call: Call) -> int:
             builder = Builder(Sources(given.checkout, given.base_patches), maker, cluster.target)
             with holding(cluster, call.terminal) as held:
                 Installation(builder, held, given.commit, call.terminal).install()
-                started = all(workload.available for workload in held.workloads())
+                started = all(has_ready_pod(held.kube, workload) for workload in held.workloads())
     if not started:
         call.terminal.error("Fission is installed, but its router or executor does not start.")
         return exits.UNTESTABLE

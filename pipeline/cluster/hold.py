@@ -16,6 +16,7 @@ from pipeline.cluster.workloads import (
     Workload,
     changed_by_other,
     find,
+    has_ready_pod,
     router_and_executor,
     set_version,
 )
@@ -199,6 +200,6 @@ class Hold:
             self.ledger.rolled.remove(entry)
             entry = None
         if not entry:
-            entry = Rolled(workload.role, workload.name, uid, now, now, workload.available)
+            entry = Rolled(workload.role, workload.name, uid, now, now, has_ready_pod(self.kube, workload))
             self.ledger.rolled.append(entry)
         return entry

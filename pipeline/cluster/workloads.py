@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
+from pipeline.cluster.pods import ready
 from pipeline.errors import RigError
 from pipeline.evidence import Json
 from pipeline.target import Target
@@ -67,11 +68,6 @@ class Workload:
         return int(self.raw["spec"].get("replicas", 1))
 
     @property
-    def available(self) -> bool:
-        status = self.raw.get("status", {})
-        return bool(status.get("availableReplicas") or status.get("numberAvailable"))
-
-    @property
     def selector(self) -> str:
         selector = self.raw["spec"]["selector"]
         terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
@@ -131,6 +127,11 @@ def pods_of(kube: Kube, workload: Workload) -> list[Json]:
     """Terminating pods too: they may still serve. Finished ones, such as evicted, do not."""
     pods = kube.items("pods", workload.namespace, workload.selector)
     return [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
+
+
+def has_ready_pod(kube: Kube, workload: Workload) -> bool:
+    """From the pods themselves: the count in a workload's status trails them."""
+    return any(map(ready, pods_of(kube, workload)))
 
 
 def set_version(kube: Kube, workload: Workload, version: Version) -> None:

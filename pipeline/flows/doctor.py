@@ -13,7 +13,7 @@ from pipeline.cluster import permissions
 from pipeline.cluster.kube import MANAGER
 from pipeline.cluster.ledger import read_ledger
 from pipeline.cluster.rollout import require_rollable
-from pipeline.cluster.workloads import NotInstalled, Workload, router_and_executor
+from pipeline.cluster.workloads import NotInstalled, Workload, has_ready_pod, router_and_executor
 from pipeline.errors import PipelineError, RigError
 from pipeline.flows.reach import Reach, reach
 from pipeline.image.engine import Engine
@@ -151,7 +151,7 @@ def _inside(sheet: _Sheet, cluster: Reach) -> None:
         else:
             pod_namespace = executor.pod_namespace(target.namespace)
             for workload in (router, executor):
-                _workload(sheet, workload)
+                _workload(sheet, cluster, workload)
             _namespace(sheet, target, executor)
             _earlier_runs(sheet, cluster)
     for name in target.functions:
@@ -164,10 +164,10 @@ def _inside(sheet: _Sheet, cluster: Reach) -> None:
         _permissions(sheet, cluster, pod_namespace)
 
 
-def _workload(sheet: _Sheet, workload: Workload) -> None:
+def _workload(sheet: _Sheet, cluster: Reach, workload: Workload) -> None:
     with sheet.checking(workload.role) as ok:
         require_rollable(workload)
-        if not workload.available:
+        if not has_ready_pod(cluster.kube, workload):
             raise RigError(f"{workload.name} has no ready pod. Read its events and its log.")
         ok(f"{workload.name} runs {workload.version.image} in {count(workload.replicas, 'pod')}.")
     metadata = workload.raw["metadata"]
