@@ -13,8 +13,9 @@ from pipeline.paths import resource
 def test(call: Call) -> int:
     """Becomes pytest, so that signals and the exit code are its own."""
     root = resource(".").resolve()
-    paths = shlex.split(call.text("only") or "") or [str(root / "tests/unit"), str(root / "tests/e2e")]
-    os.execv(sys.executable, [sys.executable, "-m", "pytest", "--durations=10", *paths])
+    everything = ["--numprocesses=2", "--dist=loadgroup", str(root / "tests/unit"), str(root / "tests/e2e")]
+    arguments = shlex.split(call.text("only") or "") or everything
+    os.execv(sys.executable, [sys.executable, "-m", "pytest", "--durations=10", *arguments])
 
 
 def lint(_call: Call) -> int:

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,21 @@ from pipeline.progress import Progress
 from pipeline.sample import write_sample
 from tests.support.cli import Cli
 from tests.support.cluster import Cluster
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """There is one lab, so its tests take turns in one process while another runs the rest."""
+    for item in items:
+        if "lab" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("lab"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hangups_reach_children():
+    """Under nohup they would inherit SIGHUP as ignored. A handler is not inherited."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture

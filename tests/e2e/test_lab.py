@@ -14,14 +14,9 @@ from pipeline.process import run
 from pipeline.progress import Progress
 from pipeline.tools.root import as_root
 from pipeline.waiting import wait_until
-from tests.support.lab_pods import kubectl, kubectl_argv, needs_lab, pod, push_shell, start_pod, task
+from tests.support.lab_pods import kubectl, kubectl_argv, pod, push_shell, start_pod, task
 
-pytestmark = needs_lab
-
-
-@pytest.fixture(scope="module")
-def lab():
-    return control.up(Progress())
+pytestmark = pytest.mark.usefixtures("lab")
 
 
 @pytest.fixture(scope="module")

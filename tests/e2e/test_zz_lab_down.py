@@ -9,15 +9,17 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from pipeline.lab import control, state
 from pipeline.lab.processes import Process, all_pids, children_of
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.tools.root import as_root
 from pipeline.waiting import wait_until
-from tests.support.lab_pods import kubectl, needs_lab, push_shell, start_pod, task
+from tests.support.lab_pods import kubectl, push_shell, start_pod, task
 
-pytestmark = needs_lab
+pytestmark = pytest.mark.usefixtures("lab")
 
 
 def family(pid):

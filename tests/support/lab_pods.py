@@ -7,15 +7,11 @@ import sys
 import tarfile
 
 import docker
-import pytest
 
-from pipeline.lab import control
 from pipeline.paths import resource
 from pipeline.process import run
 from pipeline.progress import Progress
 from pipeline.tools.debian import unpacked
-
-needs_lab = pytest.mark.skipif(bool(control.lacking()), reason=str(control.lacking()))
 
 
 def task(*words):
