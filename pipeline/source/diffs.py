@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.source import names
 from pipeline.source.hunks import Hunk, read_hunk, starts_file
+from pipeline.source.strays import Strays
 from pipeline.source.unwrap import BadPatch, is_mail
 
 _FIELD = re.compile(
@@ -59,12 +60,13 @@ class FileDiff:
 def read_diffs(data: bytes, repairs: list[str]) -> list[FileDiff]:
     lines = io.BytesIO(data).readlines() if b"diff -" in data or b"\n@@" in data else []
     diffs: list[FileDiff] = []
-    at, mail = 0, is_mail(data)
+    at, mail, strays = 0, is_mail(data), Strays()
     while at < len(lines):
         if lines[at].startswith(b"diff --git ") or starts_file(lines, at):
             diff, at = _read_file(lines, at, repairs)
             diffs.append(diff)
         else:
+            strays.check(lines[at], at + 1)
             # A description above the diff is part of the format, as a mail's text is.
             repair = _left_out(lines[at].rstrip(), at + 1)
             if repair and (repair != _TEXT or (diffs and not mail)):

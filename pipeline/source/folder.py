@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import UsageError
+from pipeline.paths import user_path
 from pipeline.source.runner import Git
 from pipeline.source.store import Store
 
@@ -82,7 +83,7 @@ def _new_files(git: Git) -> list[str]:
 
 def find_folder(src: str) -> Folder:
     try:
-        top = Path(os.path.expanduser(src)).resolve()  # noqa: PTH111 (Path's raises on an unknown user)
+        top = user_path(src).resolve()
         if not src or not top.is_dir():
             raise UsageError(f"There is no folder {src}. Pass a Fission checkout or a git URL as --src.")
         dot_git = top / ".git"

@@ -106,10 +106,22 @@ def _counted_end(lines: Sequence[bytes], at: int, stated: tuple[int, int]) -> in
         new -= lines[at][:1] not in b"-\\"
         at += 1
     rest = lines[at : _natural_end(lines, at)]
+    if (old, new) == (0, 0):
+        _require_no_remark(lines, at, rest)
     ends_here = not b"".join(rest).strip() or (
         _blank(rest[0]) and all(_PROSE.match(line.rstrip(b"\r\n")) for line in rest)
     )
     return at if (old, new) == (0, 0) and ends_here else None
+
+
+def _require_no_remark(lines: Sequence[bytes], at: int, rest: Sequence[bytes]) -> None:
+    """Right below a whole hunk, `+1 from me` is as likely a remark as a line that the counts forgot."""
+    whole = all(line.startswith(b" ") for line in lines[at - 3 : at])
+    if whole and rest and all(re.match(rb"[-+][^\t\r\n]", line) for line in rest):
+        raise BadPatch(
+            f"goes on at line {at + 1}, past the end that its hunk's counts give. "
+            "Remove that text, or correct the counts"
+        )
 
 
 def _names_a_file(line: bytes) -> bool:

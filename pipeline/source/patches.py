@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pipeline.errors import UsageError
+from pipeline.paths import user_path
 from pipeline.source.diffs import read_diffs
 from pipeline.source.unwrap import MAX_PATCH_BYTES, TOO_BIG, BadPatch, unwrap
 
@@ -19,6 +21,7 @@ MAX_TOTAL_BYTES = 100 * 2**20
 
 _SUFFIXES = (".patch", ".diff", ".mbox", ".eml")
 _STDIN = "-"
+_NUMBERED = re.compile(rb"(?m)^Subject: \[[^\]\n]*?(\d{1,4})/(\d{1,4})\]")
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,12 @@ def read_patches(specs: Sequence[str], stdin: BinaryIO | None = None) -> tuple[P
     if list(specs).count(_STDIN) > 1:
         raise UsageError("Standard input can be read only once. Pass - once.")
     try:
-        files = [file for spec in specs for file in _expand(spec)]
-        _require_within_limits(files)
+        expanded = [(spec, _expand(spec)) for spec in specs]
+        _require_within_limits([file for _, files in expanded for file in files])
+        sources = [source for spec, files in expanded for source in _sources(spec, files)]
         patches, total = [], 0
-        for file, name in zip(files, _short_names(files), strict=True):
-            patches.append(make_patch(name, _read(file, name, stdin)))
+        for (_, files), name in zip(sources, _short_names([path for path, _ in sources]), strict=True):
+            patches.append(make_patch(name, b"".join(_read(file, name, stdin) for file in files)))
             total += len(patches[-1].text)
             _require_total(total)
     except OSError as error:
@@ -71,6 +75,21 @@ def _expand(spec: str) -> list[str]:
         # A glob that matches files and folders alike means the files.
         matches = [match for match in matches if not Path(match).is_dir()] or matches
     return [file for match in matches for file in (_in_folder(match) if Path(match).is_dir() else [match])]
+
+
+def _sources(spec: str, files: list[str]) -> list[tuple[str, list[str]]]:
+    """Each candidate's path and files. A folder that holds one numbered series is one candidate."""
+    if len(files) > 1 and Path(files[0]).parent == user_path(spec):
+        whole = [(number, len(files)) for number in range(1, len(files) + 1)]
+        if [_place_in_series(file) for file in files] == whole:
+            return [(spec, files)]
+    return [(file, [file]) for file in files]
+
+
+def _place_in_series(file: str) -> tuple[int, int] | None:
+    with Path(file).open("rb") as opened:
+        found = _NUMBERED.search(opened.read(4096))
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def _in_folder(folder: str) -> list[str]:

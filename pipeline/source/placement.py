@@ -9,6 +9,7 @@ from pipeline.source.hunks import Hunk
 
 # Git's own rule for the line that it quotes after a hunk's numbers.
 _HEADING = re.compile(rb"[A-Za-z_$]")
+_FUNCTION = re.compile(rb"func (?:\([^)]*\) )?(\w+)\(")
 _INSERTED_LINES = 4  # How much an edited place may have grown and still be recognised.
 
 
@@ -140,12 +141,18 @@ def _nearer_likeness(keys: list[bytes], hunk: Hunk, found: int) -> int | None:
 
 
 def _under_heading(keys: list[bytes], hunk: Hunk, places: list[int]) -> list[int]:
-    """Drop the places outside the function that the header names, if the file has one of that name."""
+    """Drop the places outside the function that the header names."""
     heading = hunk.heading.strip().partition(b"{")[0]
     # The parameters may have changed, and a method's name comes after its receiver.
-    if name := re.match(rb"func (\([^)]*\) )?\w+\(", heading):
+    if name := _FUNCTION.match(heading):
         heading = name[0]
-    if not _HEADING.match(heading) or not any(key.startswith(heading) for key in keys):
+    if not any(key.startswith(heading) for key in keys):
+        # A receiver may be misquoted. With no function of that name at all, any match is in another.
+        namesakes = (
+            found[0] for found in map(_FUNCTION.match, keys) if found and name and found[1] == name[1]
+        )
+        heading = next(namesakes, heading if name else b"")
+    if not _HEADING.match(heading):
         return places
 
     def under(at: int) -> bool:

@@ -86,6 +86,21 @@ def test_an_applied_patch_is_not_applied_again_to_the_twin(twins, form):
         result(twins, fix(TWINS) + "// later\n", patch)
 
 
+def test_a_hunk_whose_function_is_gone_does_not_go_to_its_twin(twins):
+    patch = without_ids(twins.diff({"x.go": fix(TWINS)}))
+    assert b"@@ func second" in patch
+    with pytest.raises(Untestable, match="outside the function that its header names"):
+        result(twins, TWINS.partition("\nfunc second")[0], patch)
+
+
+def test_a_function_that_has_become_a_method_still_takes_its_hunk(twins):
+    def as_method(text):
+        return text.replace("func second", "func (p *P) second")
+
+    patch = without_ids(twins.diff({"x.go": fix(TWINS)}))
+    assert result(twins, as_method(TWINS), patch) == as_method(fix(TWINS))
+
+
 def test_patches_against_one_original_stack_in_one_function_in_either_order(twins):
     faulty = in_second(TWINS, "\tload()\n", "\tfault()\n\tfault()\n\tload()\n")
     patches = [twins.diff({"x.go": text}, "-U0", "--full-index") for text in (faulty, fix(TWINS))]

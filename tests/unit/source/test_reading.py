@@ -35,6 +35,23 @@ def test_a_folder_means_the_patch_files_directly_in_it_sorted(put):
     assert names("d") == ["C.PATCH.gz", "a.patch", "b.diff"]
 
 
+def test_a_folder_that_holds_one_numbered_series_is_one_candidate(put):
+    put("d/0001-a.patch", "d/0002-b.patch")
+    for number, file in enumerate(sorted(Path("d").iterdir()), 1):
+        file.write_bytes(b"Subject: [PATCH v2 %d/2] Part\n\n" % number + PATCH)
+    [series] = read_patches(["d/"])
+    assert (series.name, series.text) == ("d", PATCH * 2)
+    assert names("d/*.patch") == ["0001-a.patch", "0002-b.patch"]
+    put("d/0003-other.patch")
+    assert len(names("d")) == 3
+
+
+@pytest.mark.parametrize("start", ["Subject: [PATCH] Undo\n", "commit 1234567890abcdef\n"])
+def test_a_commits_message_may_quote_a_diff(start):
+    message = f"{start}\n    Undoes this:\n    @@ -1 +1 @@\n    +\treturn\n\n"
+    assert make_patch("p", message.encode() + PATCH).text == PATCH
+
+
 def test_globs_stdin_and_odd_names_are_read_in_the_order_given(put):
     put("d/2.patch", "d/1.patch", "my fix.txt", "-x.patch", "[v2].patch")
     found = names("my fix.txt", "d/*.patch", "-", "-x.patch", "[v2].patch", stdin=io.BytesIO(PATCH))
@@ -86,6 +103,14 @@ def test_a_spec_that_names_no_patch_is_refused(put, specs, cause):
         (HEADER + "@@ -1,6 +1,9 @@\n a\n b\n c\n+d\n", "cut short"),
         (HEADER + "@@ -1,3 +1,3 @@\n-a\n+a long\nline, wrapped\n-b\n+c\n d\n", "line 6"),
         (HEADER + HUNK + "and further down:\n" + HUNK, "follows no file"),
+        (HEADER + HUNK + "1. And:\n   diff --git a/y b/y\n", "line 8 that is indented"),
+        (HEADER + HUNK + "also\n> --- a/y\n> +++ b/y\n> @@ -1 +1 @@\n", "indented or quoted"),
+        (
+            f"```diff\n{HEADER}{HUNK}```\nAnd in y:\n```diff\n- old\n+ new\n```\n",
+            "line 11 that belongs to no",
+        ),
+        (HEADER + HUNK + "```\n\n```\n+\treturn\n```\n", "belongs to no hunk"),
+        (HEADER + "@@ -1,4 +1,4 @@\n-a\n+b\n c\n d\n e\n+1 from me\n", "goes on at line 9"),
     ],
 )
 def test_what_cannot_be_read_safely_is_refused_with_its_cause(text, cause):
