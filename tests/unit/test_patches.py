@@ -24,6 +24,7 @@ def parts(name):
 def test_a_patch_says_what_it_is_for_and_only_adds_lines(name):
     header, diff = parts(name)
     assert "For Fission v1.22.0." in header
+    assert "git apply --3way --unidiff-zero" in header
     assert diff, "context, a removed line, text after @@ or a short index line"
     assert diff["added"].count("\n") == int(diff["count"] or 1)
 
