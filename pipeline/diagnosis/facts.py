@@ -75,6 +75,8 @@ class Facts:
     """Panics that no cold start of any function followed."""
     ever_missed: bool = False
     """Whether the cache was ever seen to be asked for this function."""
+    older_pods: bool = False
+    """Whether the function had pods before the log begins."""
     flaw: str | None = None
     """Why a line's absence proves nothing."""
     live: Live | None = None
@@ -110,9 +112,17 @@ class Facts:
     def cut_short(self) -> bool:
         return any(start.origin.cut_short for start in self.starts)
 
+    def logs(self, message: str) -> bool:
+        """Whether such lines would be there. People drop the noisy ones from a log that is otherwise whole."""
+        return not self.flaw and bool(self.live or any(origin.seen[message] for origin in self.origins))
+
     @property
     def validity_panics(self) -> int:
         return sum(origin.validity_panics for origin in self.origins)
+
+    @property
+    def unmatched_validity_panics(self) -> int:
+        return self.validity_panics - sum(origin.claimed_panics for origin in self.origins)
 
     def pattern(self, holds: Callable[[Repeat], object], alone: bool = False) -> list[Repeat]:
         """The extras for which `holds`, if they are two or more, and most of some executor's.
@@ -140,6 +150,7 @@ def from_log(log: Log, function: str | None) -> Facts:
         history.dropped,
         sum(origin.panics - origin.claimed_panics for origin in log.origins),
         history.ever_missed or any(start.missed for start in starts),
+        (function or "").rpartition("/")[2] in log.older_pods,
         flaw=next(filter(None, (origin.flaw for origin in dict.fromkeys(s.origin for s in starts))), None),
     )
 
@@ -157,4 +168,11 @@ def _distinct(starts: Iterable[Start]) -> tuple[Start, ...]:
             better, worse = (start, other) if other.origin.flaw else (other, start)
             better.released = better.released or worse.released
             kept[key] = better
-    return tuple(sorted(kept.values(), key=lambda start: start.at))
+    ordered = sorted(kept.values(), key=lambda start: start.at)
+    # A log that was rotated in the middle of a cold start has its two halves in two files.
+    halves = {
+        first
+        for first, second in itertools.pairwise(ordered)
+        if first.added is None and second.origin is not first.origin and second.added == second.at
+    }
+    return tuple(start for start in ordered if start not in halves)

@@ -9,7 +9,7 @@ from pipeline.diagnosis.rules import RULES
 from pipeline.diagnosis.signs import Excluded, never_reused
 from pipeline.diagnosis.starts import ADDED, MISS
 from pipeline.model import Cause, Finding, RuledOut
-from pipeline.paths import resource
+from pipeline.paths import program_name, resource
 from pipeline.text import count
 
 UNDETERMINED = "undetermined"
@@ -77,17 +77,17 @@ def _doubt(facts: Facts, candidates: tuple[str, ...], several: bool) -> str:
 
 
 def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple[str, str | None]:
-    diagnose = f"./run diagnose --context CONTEXT{_function_flags(facts)}"
+    diagnose = f"{program_name()} diagnose --context CONTEXT{_function_flags(facts)}"
     live = facts.live
     if several:
         return "Remove one of these causes, and diagnose again.", None
     if not live:
-        if facts.flaw or facts.cut_short or not facts.starts:
+        if facts.flaw or facts.cut_short or facts.older_pods or not facts.starts:
             return (
                 "Call the function a few times in a row, wait out its idle timeout (120 s by default), "
                 "and save the executor's whole log, with no grep.",
                 f"kubectl -n {shlex.quote(fission_namespace)} logs -l svc=executor --tail=-1 --prefix "
-                "> executor.log && ./run diagnose --logs executor.log",
+                f"> executor.log && {program_name()} diagnose --logs executor.log",
             )
         return (
             "Diagnose on the cluster: a log shows no Function, no pods, and not whether calls overlapped.",
@@ -126,7 +126,7 @@ def _validate_command(facts: Facts, patch: str) -> str:
     checkout = (resource("tasks.py")).exists()
     path = f"patches/{patch}" if checkout else str(resource(f"patches/{patch}"))
     where = f" --namespace {shlex.quote(namespace)}" if namespace not in ("", "default") else ""
-    return f"./run validate --src CHECKOUT --target TARGET{where} --patch {shlex.quote(path)} --check all"
+    return f"{program_name()} validate --src CHECKOUT --target TARGET{where} --patch {shlex.quote(path)} --check all"
 
 
 def _observations(facts: Facts) -> list[Finding]:
@@ -141,6 +141,12 @@ def _observations(facts: Facts) -> list[Finding]:
     if facts.flaw:
         found.append(Finding(f"{facts.flaw}. Nothing is drawn from lines that may be missing."))
     found += [Finding(f"{origin.name} is cut short.") for origin in facts.origins if origin.cut_short]
+    if facts.older_pods and not (facts.live or facts.dropped):
+        found.append(Finding("The log begins too late: it releases a pod whose cold start it lacks."))
+    elif facts.starts and not (facts.live or facts.repeats or facts.starts[0].booted):
+        found.append(
+            Finding("The log does not reach back to the executor's start, so earlier pods are unknown.")
+        )
     if facts.stray_panics:
         text = f"The log has {count(facts.stray_panics, 'panic')} that no cold start followed."
         found.append(Finding(text, facts.quoted("panic")))

@@ -9,6 +9,7 @@ from typing import Any
 _POD_PREFIX = re.compile(r"\[pod/([^\]]+)\]")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _GO_TIME = re.compile(r"(\d{4})/(\d\d)/(\d\d) (\d\d:\d\d:\d\d)")
+_STACK_LINE = re.compile(r"\.go:\d+ \+0x|\(\{?0x|\(\.*\)$|goroutine \d+")
 _DECODER = json.JSONDecoder()
 _QUOTE_LENGTH = 400
 
@@ -66,7 +67,13 @@ def time_of(line: str, zone: tzinfo = UTC) -> datetime | None:
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 
-def is_cut(last_line: str) -> bool:
+def begins_midway(first_line: str) -> bool:
+    """Whether a log's first line is part of a stack trace, or the end of a longer line."""
+    torn = first_line.rstrip().endswith("}") and not (time_of(first_line) or fields_of(first_line).get("msg"))
+    return torn or bool(_STACK_LINE.search(first_line))
+
+
+def ends_midway(last_line: str) -> bool:
     """Whether a last line without a newline stops in the middle."""
     return bool(last_line.strip()) and not last_line.rstrip().endswith("}")
 

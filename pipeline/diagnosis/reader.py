@@ -12,9 +12,13 @@ from pipeline.diagnosis.saved import Damaged
 from pipeline.diagnosis.starts import (
     ADDED,
     CHOOSING,
+    CPU,
     MISS,
     MOST_FUNCTIONS,
     MOST_STARTS,
+    RELEASE,
+    RETRY,
+    UNKNOWN_EXECUTOR,
     WITNESSES,
     History,
     Log,
@@ -24,7 +28,6 @@ from pipeline.diagnosis.starts import (
 )
 from pipeline.text import COLOUR_CODE
 
-RETRY = "retrying in "
 UNNAMED = "(unnamed)"
 
 _INSTANCE = re.compile(r'executorInstanceId\\*":\\*"(\w+)')
@@ -42,6 +45,10 @@ class _Stream:
     zone: tzinfo = UTC
     panic: tuple[float, str] | None = None
     key: tuple[str, str] = ("", "")
+    named: bool = False
+    """Whether `executor` is the id that it gave itself."""
+    unnamed: list[Start] = field(default_factory=list)
+    """Its starts until then."""
     # A miss is logged a moment before its start, or seconds before when the API server is slow.
     misses: Claims = field(default_factory=lambda: Claims("missed", usual=0.05, latest=10))
     # The router retries after 1 s, and the panic's time is rounded down to a second.
@@ -63,11 +70,11 @@ class Reader:
             CHOOSING: self._choosing,
             "relabel pod": self._relabel,
             ADDED: self._added,
-            "idle function resources": self._release,
+            RELEASE: self._release,
             "error getting service for function": self._failure,
             "http: panic serving": self._panic,
             ".IsValid(": self._validity_frame,
-            "updated function cpu usage": self._cpu,
+            CPU: self._cpu,
             "Increase active requests with setValue": self._key,
             "deleting cache entry for invalid address": self._invalid,
         }
@@ -78,11 +85,13 @@ class Reader:
         self._streams = {}
         block = ""
         try:
-            for block in blocks:
+            for number, block in enumerate(blocks):
+                if not number:
+                    origin.cut_short = lines.begins_midway(COLOUR_CODE.sub("", block.partition("\n")[0]))
                 self._block(COLOUR_CODE.sub("", block) if "\x1b" in block else block)
         except Damaged:
             origin.cut_short = True
-        origin.cut_short |= lines.is_cut(COLOUR_CODE.sub("", block.rpartition("\n")[2]))
+        origin.cut_short |= lines.ends_midway(COLOUR_CODE.sub("", block.rpartition("\n")[2]))
 
     def _block(self, block: str) -> None:
         seen = self._origin.seen
@@ -96,7 +105,7 @@ class Reader:
             if pod not in self._streams:
                 if len(self._streams) >= _MOST_STREAMS:
                     del self._streams[next(iter(self._streams))]
-                self._streams[pod] = _Stream(pod or f"log {len(self.log.origins)}")
+                self._streams[pod] = _Stream(pod or f"{UNKNOWN_EXECUTOR}{len(self.log.origins)}")
             self._handlers[needle](self._streams[pod], line)
 
     def _tick(self, stream: _Stream, line: str) -> float:
@@ -114,7 +123,9 @@ class Reader:
     def _boot(self, stream: _Stream, line: str) -> None:
         now = self._tick(stream, line)
         instance = _text(lines.fields_of(line), "instanceID") or f"start at {now}"
-        self._streams[lines.pod_of(line)] = _Stream(instance, booted=now, now=now, zone=stream.zone)
+        self._streams[lines.pod_of(line)] = _Stream(
+            instance, booted=now, now=now, zone=stream.zone, named=True
+        )
 
     def _miss(self, stream: _Stream, line: str) -> None:
         stream.misses.offer(self._tick(stream, line))
@@ -127,6 +138,8 @@ class Reader:
     def _begin(self, stream: _Stream, function: str, line: str) -> Start:
         history = self._history(function)
         start = Start(self._tick(stream, line), stream.executor, self._origin, stream.booted)
+        if not stream.named and len(stream.unnamed) < MOST_STARTS:
+            stream.unnamed.append(start)
         stream.misses.settle(function, start)
         # Only a function with a cached pod reaches IsValid.
         if history.starts and history.starts[-1].released is None:
@@ -144,7 +157,9 @@ class Reader:
     def _relabel(self, stream: _Stream, line: str) -> None:
         self._origin.adds_capacity |= "/gp_pod.go:" in line
         if (found := _INSTANCE.search(line)) and found[1] != stream.executor:
-            stream.executor, stream.booted = found[1][:_NAME_LENGTH], None
+            stream.executor, stream.booted, stream.named = found[1][:_NAME_LENGTH], None, True
+            while stream.unnamed:
+                stream.unnamed.pop().executor = stream.executor
 
     def _added(self, stream: _Stream, line: str) -> None:
         fields = lines.fields_of(line)
@@ -175,14 +190,16 @@ class Reader:
         return None
 
     def _release(self, stream: _Stream, line: str) -> None:
-        now = self._tick(stream, line)
+        now, fields = self._tick(stream, line), lines.fields_of(line)
         # A websocket's release shares the words, and is no sign of an untap.
-        if "inactivity" not in line and (
-            known := self._by_pod.get(_text(lines.fields_of(line), "pod") or "")
-        ):
+        if "inactivity" in line:
+            return
+        if known := self._by_pod.get(_text(fields, "pod") or ""):
             history, start = known
             start.released = start.released or now
             history.quotes["release"] = (lines.quote(line),)
+        elif len(self.log.older_pods) < MOST_FUNCTIONS:
+            self.log.older_pods.add(_text(fields, "function") or UNNAMED)
 
     def _failure(self, stream: _Stream, line: str) -> None:
         fields = lines.fields_of(line)

@@ -7,9 +7,8 @@ from collections.abc import Callable
 
 from pipeline.diagnosis import signs
 from pipeline.diagnosis.facts import Facts
-from pipeline.diagnosis.reader import RETRY
 from pipeline.diagnosis.signs import UNTAP_DEADLINE, Excluded
-from pipeline.diagnosis.starts import MISS
+from pipeline.diagnosis.starts import CPU, MISS, RELEASE, RETRY
 from pipeline.model import Finding
 from pipeline.text import count
 
@@ -17,6 +16,7 @@ from pipeline.text import count
 _LEAST_IDLE = 5.0
 # The router waits 1 s before it retries a request that the executor dropped.
 _RETRY_DELAY = 0.9
+_CPU_SAMPLING = 30.0
 
 Answer = Finding | Excluded | None
 
@@ -37,7 +37,7 @@ def reuse_works(facts: Facts) -> Answer:
         facts.flaw or facts.cut_short or len(facts.pods) < len(facts.starts) or not signs.only_restarts(facts)
     )
     # A panic that no function's cold start accounts for may be this one's.
-    if doubt or not facts.starts or facts.stray_panics:
+    if doubt or not facts.starts or facts.stray_panics or facts.older_pods:
         return None
     return Finding(
         "No cold start followed another in one executor. Hits are not logged, so calls are not counted."
@@ -56,7 +56,10 @@ def validity_panic(facts: Facts) -> Answer:
         return None
     if excluded := signs.no_pod_was_stranded(facts) or signs.lookups_found_a_pod(facts):
         return excluded
-    if facts.flaw or any(origin.panics > origin.validity_panics for origin in facts.origins):
+    # Panics in a file of their own, or stamped in another time zone, match no cold start.
+    if facts.flaw or facts.unmatched_validity_panics:
+        return None
+    if any(origin.panics > origin.validity_panics for origin in facts.origins):
         return None
     # A panic is not JSON, so a log that went through a JSON tool looks whole without it.
     if facts.live or facts.validity_panics:
@@ -74,7 +77,8 @@ def validity_rejects(facts: Facts) -> Answer:
         f"No `{MISS}` precedes {signs.share(rejected, facts)}, so the cache had a pod and IsValid refused it"
     )
     if not facts.live:
-        return Finding(f"{text}. Only the pods show whether they were Ready.", facts.quoted("invalid"))
+        caveat = "That holds if no such line was removed. Only the pods show whether they were Ready."
+        return Finding(f"{text}. {caveat}", facts.quoted("invalid"))
     pods = {repeat.earlier.pod for repeat in rejected}
     if len(steady := pods & facts.live.steady) * 2 > len(pods):
         return Finding(f"{text}; {len(steady)} of those pods stayed Ready.", facts.quoted("invalid"))
@@ -182,7 +186,7 @@ def idle_timeout(facts: Facts) -> Answer:
     alive = [
         repeat
         for repeat in facts.extras
-        if not facts.flaw or repeat.earlier.released or (timed and repeat.gap < _LEAST_IDLE)
+        if facts.logs(RELEASE) or repeat.earlier.released or (timed and repeat.gap < _LEAST_IDLE)
     ]
     if alive and len(alive) > len(late):
         return Excluded(f"{count(len(alive), 'cold start')} came before the earlier pod's release")
@@ -200,8 +204,11 @@ def cpu_limit(facts: Facts) -> Answer:
         )
     if excluded := signs.cache_is_innocent(facts):
         return excluded
-    if not facts.flaw and not any(signs.may_be_over_cpu(facts, repeat) for repeat in facts.extras):
+    if not any(signs.may_be_over_cpu(facts, repeat) for repeat in facts.extras) and facts.logs(CPU):
         return Excluded("no CPU sample disqualified a pod that was passed over")
+    times = [repeat.start.at for repeat in facts.extras if not repeat.start.origin.untimed]
+    if any(later - earlier < _CPU_SAMPLING / 2 for earlier, later in zip(times, times[2:], strict=False)):
+        return Excluded("pods were replaced faster than their CPU use is sampled")
     return None
 
 

@@ -6,10 +6,10 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UsageError
+from pipeline.paths import user_path
 from pipeline.text import encoding_of
 
 STDIN = "-"
@@ -30,9 +30,9 @@ def check_readable(name: str) -> None:
             raise UsageError(
                 "--logs - reads a pipe, and nothing is piped in. Pipe the log in, or name its file."
             )
-    elif Path(name).expanduser().is_dir():
+    elif user_path(name).is_dir():
         raise UsageError(f"{name} is a folder. Name each log in it with --logs.")
-    elif not Path(name).expanduser().exists():
+    elif not user_path(name).exists():
         raise UsageError(f"The log {name} does not exist. Check the path.")
 
 
@@ -40,9 +40,7 @@ def blocks(name: str) -> Iterator[str]:
     """Only the last block may lack a final newline. A line longer than a block is dropped."""
     try:
         with contextlib.ExitStack() as stack:
-            raw = (
-                sys.stdin.buffer if name == STDIN else stack.enter_context(Path(name).expanduser().open("rb"))
-            )
+            raw = sys.stdin.buffer if name == STDIN else stack.enter_context(user_path(name).open("rb"))
             yield from _split(_text(name, raw))
     except OSError as error:
         raise UsageError(f"Cannot read the log {name}: {error.strerror or error}.") from error

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pipeline.diagnosis.facts import Facts, Live, Repeat
-from pipeline.diagnosis.starts import MISS
+from pipeline.diagnosis.starts import MISS, UNKNOWN_EXECUTOR
 from pipeline.text import count
 
 # An untap takes milliseconds, and even one sent with the 5 s batch of taps has arrived by now.
@@ -122,10 +122,11 @@ def passed_over_for(facts: Facts, live: Live) -> float:
 
 
 def side_by_side(facts: Facts) -> bool:
-    """Whether an executor still acted after another's first cold start."""
+    """Whether an executor still acted after another's first cold start. Two files are not two executors."""
+    named = [run for run in facts.runs if not run[0].executor.startswith(UNKNOWN_EXECUTOR)]
     return any(
         max(start.released or start.at for start in earlier) > later[0].at
-        for earlier, later in itertools.pairwise(facts.runs)
+        for earlier, later in itertools.pairwise(named)
     )
 
 

@@ -6,8 +6,14 @@ from dataclasses import dataclass, field
 MISS = "Not found in Cache"
 CHOOSING = "choosing pod from pool"
 ADDED = "added function service"
+RELEASE = "idle function resources"
+CPU = "updated function cpu usage"
+RETRY = "retrying in "
 # Every cold start logs these too. Nobody searches for them, so a log that lacks them was filtered.
 WITNESSES = ("chose pod", "calling fetcher to copy function", "specialized pod")
+
+# What stands for an executor until a line names it.
+UNKNOWN_EXECUTOR = "unknown executor of log "
 
 # These bound the memory, whatever the log's size.
 MOST_STARTS = 100
@@ -88,6 +94,8 @@ class Log:
     origins: list[Origin] = field(default_factory=list)
     forgotten: int = 0
     """Functions dropped to stay within MOST_FUNCTIONS."""
+    older_pods: set[str] = field(default_factory=set)
+    """Names of functions that had a pod released whose cold start the log lacks."""
     quotes: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
