@@ -1,6 +1,7 @@
 """Where our own files are, and how they are written."""
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,23 @@ def resource(relative: str) -> Path:
     package = Path(__file__).parent
     installed = package / "_data"
     return (installed if installed.is_dir() else package.parent) / relative
+
+
+def program_name() -> str:
+    """So that a suggested command starts as the user's own did."""
+    return {"fission-pipeline": "fission-pipeline", "inv": "inv"}.get(Path(sys.argv[0]).name, "./run")
+
+
+def user_path(name: str | Path) -> Path:
+    """With `~` expanded. Path.expanduser raises for an unknown user; this leaves the name alone."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def make_results_folder(folder: Path) -> None:
+    """It may be inside the user's checkout, whose `git status` must not change."""
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n", encoding="utf-8")
 
 
 def cache_dir(name: str) -> Path:

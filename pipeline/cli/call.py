@@ -1,22 +1,14 @@
 """One use of a command: its flags, checked, and the terminal."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pipeline.cli.command import spelled
 from pipeline.cli.terminal import Terminal
 from pipeline.errors import UsageError
-
-
-def program_name() -> str:
-    """So that a suggested command starts as the user's own did."""
-    return {"fission-pipeline": "fission-pipeline", "tasks.py": "./run"}.get(Path(sys.argv[0]).name, "inv")
-
-
-def spelled(name: str) -> str:
-    return "--" + name.replace("_", "-")
+from pipeline.paths import user_path
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class Call:
 
     def path(self, name: str) -> Path | None:
         value = self.text(name)
-        return Path(value).expanduser() if value else None
+        return user_path(value) if value else None
 
     def texts(self, name: str) -> tuple[str, ...]:
         return tuple(self.options.get(name) or ())

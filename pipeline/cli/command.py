@@ -29,6 +29,10 @@ class Command:
     dry: bool = False
 
 
+def spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def as_task(command: Command) -> Task[Any]:
     def body(invoke_context: Context, **options: Any) -> None:
         from pipeline.cli.running import run_command
@@ -42,7 +46,9 @@ def as_task(command: Command) -> Task[Any]:
         for flag in command.flags
     ]
     body.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    body.__doc__ = command.summary
+    body.__doc__ = command.summary + (
+        "\n\n--dry prints the plan, and changes nothing." if command.dry else ""
+    )
     body.__name__ = command.name
     return _Task(
         body,

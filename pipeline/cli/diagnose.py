@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pipeline.cli import exits, output
-from pipeline.cli.call import Call, spelled
+from pipeline.cli.call import Call
+from pipeline.cli.command import spelled
 from pipeline.diagnosis import saved
 from pipeline.diagnosis.offline import explain_log, read_logs
 from pipeline.errors import UsageError

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline.cli.call import Call, program_name, spelled
+from pipeline.cli.call import Call
+from pipeline.cli.command import spelled
 from pipeline.cli.flags import BASE_PATCH, CLUSTER, IMAGES, SMOKE, SRC, VALUES
 from pipeline.cli.plan import require_repository, settings_of, smoke_plan
 from pipeline.errors import UsageError
 from pipeline.image.cache import key_of
+from pipeline.paths import program_name, user_path
 from pipeline.settings.load import Settings
 from pipeline.smoke.plan import SmokePlan
 from pipeline.source.patches import Patch, read_patches
@@ -43,7 +45,7 @@ class Question:
         )
         files = (*target.values, *filter(None, [target.runtime_code]))
         return key_of(
-            without_credentials(src) if is_url(src) else str(Path(src).expanduser().resolve()),
+            without_credentials(src) if is_url(src) else str(user_path(src).resolve()),
             repr(asked),
             # Not their values, which may be tokens that change every night.
             sorted(target.calls.headers),

@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.cli import exits
 from pipeline.cli.call import Call
 from pipeline.errors import UsageError
+from pipeline.paths import program_name
 from pipeline.settings.load import DEFAULT_FILE, bare_target
 from pipeline.target import LAB
 from pipeline.text import printable
@@ -38,7 +39,7 @@ def init(call: Call) -> int:
         return exits.OK
     _create(file, text)
     where = ["--settings", str(file)] if file != DEFAULT_FILE else []
-    check = shlex.join(["fission-pipeline", "doctor", *where, "--target", name])
+    check = shlex.join([program_name(), "doctor", *where, "--target", name])
     call.terminal.result(printable(f"Wrote {file}. Read it, then run: {check}"))
     return exits.OK
 

@@ -1,7 +1,9 @@
 """The `fission-pipeline` program."""
 
+import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from invoke.collection import Collection
 from invoke.exceptions import Exit, ParseError
@@ -9,7 +11,7 @@ from invoke.program import Program
 
 from pipeline import __version__
 from pipeline.cli import exits
-from pipeline.cli.command import Command, as_task
+from pipeline.cli.command import Command, as_task, spelled
 from pipeline.cli.commands import COMMANDS
 
 
@@ -36,21 +38,48 @@ class _Program(Program):
         try:
             super().parse_tasks()
         except ParseError as error:
-            hint = "Quote a glob, or repeat the flag for each file. " if "--patch" in sys.argv else ""
-            raise Exit(f"Error: {error} {hint}See --help.", exits.USAGE) from error
+            raise Exit(f"Error: {_reworded(error)} See --help.", exits.USAGE) from error
 
     def parse_cleanup(self) -> None:
+        if self.args.complete.value and _is_typing_a_value(self.core.remainder):
+            # No candidates, so that the shell offers files.
+            raise Exit
         try:
             super().parse_cleanup()
         except ParseError as error:
             raise Exit(f"Error: {error}", exits.USAGE) from error
 
+    def print_columns(self, tuples: Sequence[tuple[str, str | None]]) -> None:
+        """Invoke shows a repeatable flag as if it took no value."""
+        lists = {spelled(flag.name) for command in COMMANDS for flag in command.flags if flag.kind == "list"}
+        super().print_columns([(f"{name}=STRING" if name in lists else name, text) for name, text in tuples])
+
+
+def _is_typing_a_value(line: str) -> bool:
+    words = line.split()
+    return len(words) > 2 and not words[-1].startswith("-")
+
+
+def _reworded(error: ParseError) -> str:
+    if flag := re.match(r"Flag <Argument: ([\w-]+).* needed value", str(error)):
+        return f"{spelled(flag[1])} needs a value."
+    if not (word := re.fullmatch(r"No idea what (.*) is!", str(error))):
+        return str(error)
+    if word[1].startswith("'-"):
+        return f"{word[1]} is no flag of this task."
+    return f"{word[1]} is no task, and no flag's value. A flag takes one; quote a glob, or repeat the flag."
+
 
 def main(namespace: Collection | None = None, name: str = "fission-pipeline") -> None:
-    _Program(
+    program = _Program(
         version=__version__,
         namespace=namespace or collection(COMMANDS),
         name="fission-pipeline",
         binary=name,
         binary_names=["fission-pipeline"],
-    ).run()
+    )
+    try:
+        program.run()
+    except BrokenPipeError:
+        # `--help | head`. Otherwise Python fails again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline.cli import exits
-from pipeline.cli.call import Call, spelled
-from pipeline.cli.command import Command
+from pipeline.cli.call import Call
+from pipeline.cli.command import Command, spelled
 from pipeline.cli.terminal import Terminal
 from pipeline.errors import Interrupted, PipelineError, UsageError
 from pipeline.signals import interrupts_raised
@@ -19,7 +19,7 @@ def run_command(command: Command, options: Mapping[str, Any], *, dry: bool) -> i
     terminal = Terminal()
     try:
         with interrupts_raised():
-            _refuse_what_invoke_lets_through(command, dry)
+            _refuse_what_invoke_lets_through(command, options, dry)
             module, _, function = command.handler.partition(":")
             code: int = getattr(importlib.import_module(module), function)(Call(options, dry, terminal))
             return code
@@ -44,9 +44,12 @@ def _explain(error: Exception, terminal: Terminal) -> int:
     return exits.ERROR
 
 
-def _refuse_what_invoke_lets_through(command: Command, dry: bool) -> None:
+def _refuse_what_invoke_lets_through(command: Command, options: Mapping[str, Any], dry: bool) -> None:
     if dry and not command.dry:
         raise UsageError(f"{command.name} has no --dry.")
     valued = {spelled(flag.name) for flag in command.flags if flag.kind != "switch"}
     if sys.argv[-1] in valued:
         raise UsageError(f"{sys.argv[-1]} needs a value.")
+    # Most likely a shell variable that was never set, and the default would then test something else.
+    if empty := [name for name, value in options.items() if value == "" and name != "body"]:
+        raise UsageError(f"{spelled(empty[0])} is empty. Give it a value, or drop it.")

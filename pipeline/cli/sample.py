@@ -3,8 +3,9 @@
 import shlex
 
 from pipeline.cli import exits
-from pipeline.cli.call import Call, program_name
+from pipeline.cli.call import Call
 from pipeline.errors import UsageError
+from pipeline.paths import program_name
 from pipeline.sample import require_vacant, sample_patch, write_sample
 from pipeline.text import printable
 

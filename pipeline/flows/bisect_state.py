@@ -16,7 +16,7 @@ from pipeline import text
 from pipeline.errors import RigError, UsageError
 from pipeline.image.cache import key_of
 from pipeline.model import Trial
-from pipeline.paths import write_atomically
+from pipeline.paths import make_results_folder, write_atomically
 from pipeline.report.store import Run
 
 T = TypeVar("T")
@@ -38,7 +38,8 @@ class StateFile(Generic[T]):
     def locked(self, busy: str) -> Iterator[None]:
         """The kernel drops the lock when its holder dies, so a kill leaves none."""
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_results_folder(self.path.parents[1])
+            self.path.parent.mkdir(exist_ok=True)
             held = filelock.FileLock(self.path.with_suffix(".lock")).acquire(timeout=0)
         except filelock.Timeout:
             raise RigError(busy) from None

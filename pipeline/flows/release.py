@@ -9,6 +9,7 @@ from pipeline.errors import RigError, UsageError
 from pipeline.flows.building import Builder
 from pipeline.flows.draft import Draft
 from pipeline.flows.journal import Journal
+from pipeline.paths import program_name
 from pipeline.target import Target
 
 
@@ -37,7 +38,7 @@ def keep(held: Hold, builder: Builder, draft: Draft, tag: str | None, journal: J
     held.keep()
     journal.note(
         f"{draft.subject.name} stays deployed as:\n  {draft.image}{named}",
-        f"The way back:\n$ fission-pipeline restore{_selector(held.target)}",
+        f"The way back:\n$ {program_name()} restore{_selector(held.target)}",
         "To make it permanent, in your checkout (release.patch holds any base patches too):\n"
         f"$ {shlex.join(['git', 'apply', '--3way', '--index', str(saved.absolute())])}\n"
         f"$ {shlex.join(['git', 'commit', '-m', f'Apply {draft.subject.name}'])}\n"

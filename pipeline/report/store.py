@@ -12,7 +12,7 @@ from pathlib import Path
 from pipeline import text
 from pipeline.errors import RigError, UsageError
 from pipeline.model import Kind, Result
-from pipeline.paths import write_atomically
+from pipeline.paths import make_results_folder, write_atomically
 from pipeline.report import codec
 
 RESULT_FILE = "result.json"
@@ -39,7 +39,7 @@ class Run:
         """The id is the time in UTC, to the millisecond, and the kind."""
         now = datetime.now(UTC)
         try:
-            results.mkdir(parents=True, exist_ok=True)
+            make_results_folder(results)
             for taken in range(10_000):
                 at = now + timedelta(milliseconds=taken)
                 folder = results / f"{at:%Y%m%d-%H%M%S}-{at.microsecond // 1000:03}-{kind}"

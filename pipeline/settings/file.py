@@ -14,6 +14,7 @@ from pipeline.text import decode
 VERSION = 1
 MOST_BYTES = 1_000_000
 _MOST_REPAIRS = 200
+_QUOTING = "text needs quotes, as does a key with / in it, and text with \\ needs single ones"
 
 # What word processors and chat windows put in place of quotes and spaces.
 PLAIN = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0\u202f\u3000", '"""\'\'   ', "\u200b\ufeff")
@@ -61,7 +62,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         if lines[index] == (repaired := lines[index].translate(PLAIN)):
             break
         lines[index] = repaired
-    raise UsageError(f'{path} is not valid TOML: {problem}; text needs quotes, as in key = "value".')
+    raise UsageError(f"{path} is not valid TOML: {problem}; {_QUOTING}.")
 
 
 def schema() -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The three places that a setting comes from, each read into the same form."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+from pipeline.paths import user_path
 from pipeline.settings import values
 from pipeline.settings.fields import FIELDS, GENERAL, LIST, NAMES, SETTINGS_FILE, TABLE, Field
 
@@ -30,8 +30,7 @@ class Given:
     folder: Path = Path()
 
     def located(self, path: str | Path) -> Path:
-        # Path.expanduser raises for an unknown user; this leaves the name alone.
-        return self.folder / os.path.expanduser(path)  # noqa: PTH111
+        return self.folder / user_path(path)
 
 
 Layer = dict[str, Given]

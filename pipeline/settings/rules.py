@@ -7,6 +7,7 @@ _FRESH = ("fresh_namespace", "namespace_labels", "namespace_annotations")
 
 _RIVALS = (
     (("functions",), _FRESH, "a new namespace holds none of your functions"),
+    (("namespace",), _FRESH, "a new namespace gets a name of its own"),
     (("functions",), ("runtime_image", "runtime_code"), "your function has its own runtime"),
     (("calls.token_env",), ("calls.token_file",), "there is one token"),
     (("calls.ca_file",), ("calls.insecure",), "a certificate is either checked or not"),

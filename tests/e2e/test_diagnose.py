@@ -42,6 +42,7 @@ def test_a_log_can_be_piped_in(tmp_path):
     ("arguments", "said"),
     [
         (["--logs", "absent.log"], "does not exist"),
+        (["--logs", "~nobody-here/x"], "does not exist"),
         (["--logs", "."], "is a folder"),
         (["--logs", LOGS / "none.log.gz", "--wait-idle"], "touches no cluster"),
         (["--pause", "soon"], "takes a number"),

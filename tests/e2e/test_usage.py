@@ -28,6 +28,11 @@ FIX = ("--patch", sample_patch("live-read"))
         ((*FIX, "--context", "somewhere"), "--repository"),
         ((*FIX, "--nonsense"), "--nonsense"),
         (("--patch",), "needs a value"),
+        ((*FIX, "--invokes"), "--invokes needs a value"),
+        ((*FIX, "other.patch"), "quote a glob"),
+        ((*FIX, "--rev", ""), "--rev is empty"),
+        ((*FIX, "--namespace", "a", "--fresh-namespace"), "drop one"),
+        (("--patch", "~nobody-here/x"), "no patch file"),
         ((), "no candidate"),
     ],
 )
@@ -65,6 +70,24 @@ def test_uncommitted_work_is_said_to_be_left_out_unless_it_is_the_candidate(cli)
     as_candidate = cli.json("apply", "--worktree")
     assert "uncommitted work" not in as_candidate.err
     assert "fetcher" in as_candidate.trials["worktree"]["warnings"][0]
+
+
+def test_results_saved_inside_the_checkout_are_no_uncommitted_work(cli):
+    write_sample(cli.folder / "fission-src")
+    for _ in range(2):
+        ended = cli("apply", *FIX, "--results", "fission-src/results")
+        assert (ended.code, "uncommitted work" in ended.err) == (0, False), ended
+
+
+def test_help_shows_dry_and_that_a_repeatable_flag_takes_a_value(cli):
+    shown = cli("validate", "--help").out
+    assert "--patch=STRING" in shown
+    assert "--dry" in shown
+
+
+def test_completion_leaves_a_flags_value_to_the_shell(cli):
+    assert cli("--complete", "--", "fission-pipeline", "validate", "--patch", "d").out == ""
+    assert "demo" in cli("--complete", "--", "fission-pipeline", "d").out
 
 
 def test_apply_tells_already_applied_from_applies(cli, sample):
