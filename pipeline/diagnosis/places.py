@@ -24,6 +24,8 @@ LANDMARKS = {
     "reaper": ((r'"release idle function resources"', "pkg/executor", "releases idle pods"),),
     "cpu": ((r"currentCPUUsage\.Cmp", "pkg/executor", "compares a pod's CPU use with its limit"),),
 }
+# Tests and the other executors have functions of the same names.
+_ELSEWHERE = (":!*_test.go", ":!*/newdeploy/*", ":!*/executortype/container/*")
 _MOST_PER_PATTERN = 6
 _MOST_DIFF_LINES = 400
 
@@ -37,7 +39,7 @@ def locate(cause: Cause, checkout: Checkout, commit: str) -> Cause:
         Place(path, line, what)
         for name in dict.fromkeys(names)
         for pattern, folder, what in LANDMARKS[name]
-        for path, line, _ in checkout.grep(commit, pattern, [f"{folder}/*.go", ":!*_test.go"])[
+        for path, line, _ in checkout.grep(commit, pattern, [f"{folder}/*.go", *_ELSEWHERE])[
             :_MOST_PER_PATTERN
         ]
     )

@@ -4,8 +4,10 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from pipeline.paths import resource
+from pipeline.report.codec import Encoder
 from pipeline.report.render import render
 from pipeline.report.schema import SCHEMA_FILE, generate
+from pipeline.report.store import load
 from tests.support import results
 
 SCHEMA = json.loads(resource(SCHEMA_FILE).read_text())
@@ -43,3 +45,9 @@ def test_a_result_without_a_field_that_scripts_count_on_is_invalid(path, fields)
         value = record.pop(field)
         assert not validator.is_valid(document), field
         record[field] = value
+
+
+@pytest.mark.parametrize("example", ["validate", "bisect"])
+def test_a_result_saved_on_real_fission_opens_whole(example):
+    folder = resource("results/examples") / example
+    assert json.loads(Encoder().encode(load(folder))) == json.loads((folder / "result.json").read_text())
