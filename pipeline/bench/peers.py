@@ -45,6 +45,7 @@ class Peers:
         context = self.scratch / "context"
         context.mkdir(exist_ok=True)
         (context / "Dockerfile").write_text(recipe.dockerfile)
+        pushed: list[str] = []
 
         def make(folder: Path, draft: Draft) -> str:
             image = f"{self.lab.registry}/by-hand:{secrets.token_hex(4)}"
@@ -65,9 +66,15 @@ class Peers:
                     "docker", "build", f"--build-arg=TARGETPLATFORM={recipe.platform}", "-t", image, context
                 )
                 self._run("docker", "push", image)
+            pushed.append(image)
             return image
 
-        return self._loop(patches, make)
+        try:
+            return self._loop(patches, make)
+        finally:
+            # Off the clock. The lab's engine keeps its images in memory.
+            if pushed:
+                self._run("docker", "rmi", *pushed)
 
     def with_ko(self, patches: Sequence[Path]) -> Lap:
         ko, settings = conda_tool("ko", self.rig.progress), self.scratch / "ko.yaml"

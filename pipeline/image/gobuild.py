@@ -17,6 +17,9 @@ from pipeline.tools.go import Go
 # No path, commit, date or build id goes in, so equal code gives equal bytes.
 FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")
 
+# Linux shares the CPU among sessions first, and `nice` counts only within one. A build has its own.
+_NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'
+
 _MACHINE = re.compile(
     r"no space left|disk quota exceeded|signal: (killed|terminated|interrupt)|out of memory|cannot allocate memory"
     r"|read-only file system|permission denied|input/output error|too many open files|resource temporarily unav"
@@ -58,8 +61,7 @@ class Compiler:
 
     def run(self, folder: Path, *arguments: str, env: dict[str, str]) -> process.Finished:
         settings = {
-            # The linker spends a fifth of its time collecting garbage at the default of 100.
-            "GOGC": os.environ.get("GOGC", "400"),
+            **_collector(),
             **self.go.env,
             "CGO_ENABLED": "0",
             "GOFLAGS": "-buildvcs=false",
@@ -72,12 +74,20 @@ class Compiler:
         )
 
 
+def _collector() -> dict[str, str]:
+    """Go's tools spend a quarter of their time collecting garbage, unless they may use more memory."""
+    if {"GOGC", "GOMEMLIMIT"} & os.environ.keys():
+        return {}
+    per_core = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (os.cpu_count() or 1)
+    return {"GOGC": "off", "GOMEMLIMIT": "2GiB"} if per_core >= 3 * 2**30 else {"GOGC": "400"}
+
+
 @functools.cache
 def _wrapper() -> tuple[str, ...]:
     """Niced, so as not to starve a smoke; and ended with us, as an orphan would read a worktree in use."""
     tied = ("setpriv", "--pdeathsig", "KILL")
     works = shutil.which(tied[0]) and not process.run([*tied, "true"], seconds=30, check=False).code
-    return ("nice", *tied) if works else ("nice",)
+    return ("sh", "-c", _NICE_SESSION, "sh", "nice", *(tied if works else ()))
 
 
 def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:

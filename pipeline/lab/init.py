@@ -39,10 +39,9 @@ def main(node: str) -> str:
 
     def start(*names: str) -> None:
         for name in names:
+            argv = ["nice", *commands[name]] if name in services.NICED else commands[name]
             with (LOGS / f"{name}.log").open("ab") as log:
-                started[name] = subprocess.Popen(
-                    commands[name], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-                )
+                started[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
     def ended() -> str | None:
         return next((name for name, child in started.items() if child.poll() is not None), None)

@@ -15,7 +15,8 @@ from pipeline.tools.debian import ensure_installed, unpacked
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 _FROM_CONDA = ("kube-apiserver", "coredns", "kubectl", "helm")
-_ALWAYS_UNPACKED = ("busybox-static", "containernetworking-plugins", "etcd-server")
+# containerd unpacks layers with pigz if it is on PATH, and Go's slower gzip if not.
+_ALWAYS_UNPACKED = ("busybox-static", "containernetworking-plugins", "etcd-server", "pigz")
 # Program: package. Installing one of these would start a service, or remove the user's docker-ce.
 _UNPACKED_IF_ABSENT = {
     "containerd": "containerd",

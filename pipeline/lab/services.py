@@ -7,6 +7,8 @@ _ACCOUNT_KEY = STATE / "pki/accounts.key"
 _QUICK_CLIENT = ("--kube-api-qps=500", "--kube-api-burst=1000")
 _ALONE = ("--leader-elect=false", "--secure-port=0")
 
+# It compresses the next image while this one is being smoked.
+NICED = ("dockerd",)
 MAKE_ACCOUNT_KEY = ("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", _ACCOUNT_KEY)
 
 

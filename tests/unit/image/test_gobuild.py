@@ -1,4 +1,6 @@
+import os
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +8,7 @@ from pipeline.errors import RigError, Untestable
 from pipeline.image.gobuild import Compiler, blame
 from pipeline.process import Finished
 from pipeline.progress import Progress
-from pipeline.tools.go import go_for
+from pipeline.tools.go import Go, go_for
 
 GO_MOD = "module example.test/m\n\ngo 1.21\n"
 
@@ -63,3 +65,16 @@ MISSING = "a.go:3:8: example.test/x@v1.0.0: reading https://proxy.test/x/@v/v1.0
 )
 def test_the_machine_and_the_network_are_never_blamed_on_a_patch(code, output, own_modules, fault):
     assert type(blame(Finished(code, "", output), own_modules=own_modules)) is fault
+
+
+def test_a_compile_yields_the_cpu_and_leaves_our_own_session_alone(tmp_path):
+    group = Path("/proc/self/autogroup")
+    before = group.read_text() if group.exists() else None
+    compiler = Compiler(Go(Path("sh"), "1.21", {}), "amd64", 30, threading.Event())
+
+    said = compiler.run(tmp_path, "-c", f"nice; cat {group}", env={}).stdout.split()
+
+    assert int(said[0]) == min(19, os.nice(0) + 10)
+    # Linux lets other users than root do this only ten times a second, so for them it may have failed.
+    if before and not os.geteuid():
+        assert (said[-1], group.read_text()) == ("10", before)

@@ -1,0 +1,44 @@
+import pytest
+
+from pipeline.bench.patches import new_patches
+from pipeline.bench.timing import Lap
+from pipeline.bench.works import _require_agreement, _tally, _totals
+from pipeline.errors import RigError
+from pipeline.progress import Progress
+from pipeline.sample import write_sample
+from pipeline.source.checkout import open_checkout
+from pipeline.source.patches import read_patches
+
+
+def lap(*verdicts, seconds=1.0):
+    return Lap(seconds, verdicts, ())
+
+
+def test_no_two_patches_give_the_same_tree_so_nobody_gains_from_anothers_compile(tmp_path):
+    write_sample(tmp_path / "src")
+    with open_checkout(str(tmp_path / "src"), Progress()) as checkout:
+        commit = checkout.resolve("HEAD")
+        files = new_patches(checkout, commit, tmp_path, [True, False, True, False])
+        patches = read_patches([str(file) for file in files])
+        assert len({checkout.apply(checkout.tree(commit), patch).tree for patch in patches}) == 4
+
+
+def test_any_verdict_but_the_planned_one_or_an_error_counts_as_wrong():
+    tally = _tally(lap("pass", "fail", "fail", "pass", "error", "untestable"))
+    assert tally == {"right": 2, "wrong": 3, "error": 1}
+
+
+@pytest.mark.parametrize("laps", [[lap("pass"), lap("fail")], [lap("error"), lap("error")]])
+def test_times_are_refused_when_the_contestants_did_not_do_the_same_work(laps):
+    with pytest.raises(RigError, match="mean nothing"):
+        _require_agreement(laps)
+
+
+def test_a_ratio_is_taken_within_each_round():
+    seconds = {"by hand": (10, 40, 20), "ko": (10, 10, 10), "pipeline": (5, 10, 20)}
+    laps = {
+        (work, name): [lap(seconds=one) for one in rounds]
+        for work in ("6 new patches", "1 new patch")
+        for name, rounds in seconds.items()
+    }
+    assert _totals(laps).rows[0][-2:] == ("0.50 (0.25-1.00)", "1.00 (0.50-2.00)")
