@@ -20,7 +20,7 @@ from pipeline.cluster.workloads import (
     router_and_executor,
     set_version,
 )
-from pipeline.errors import PipelineError, RigError
+from pipeline.errors import Interrupted, PipelineError, RigError
 from pipeline.evidence import Json
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
@@ -124,6 +124,9 @@ class Hold:
                 if self.ledger.namespaces:
                     self.ledger.namespaces.clear()
                     self.record()
+        except Interrupted:
+            self._progress.warn("The images are set back, but the wait was cut short. `restore` finishes it.")
+            raise
         except PipelineError as error:
             raise RestoreFailed(
                 f"The restore failed: {error} Run `restore` once that is put right."

@@ -140,14 +140,14 @@ def to_try(inquiry: Inquiry, culprit: str, bad: str, *, find_fix: bool) -> str:
         return shlex.join([*inquiry.validate, "--rev", rev[:12], *candidate])
 
     if find_fix:
-        return f"Try it alone on the bad end: {command(bad, '--commit', culprit[:12])}"
+        return f"Try it alone on the bad end:\n$ {command(bad, '--commit', culprit[:12])}"
     revert, run = history.revert_patch(inquiry.checkout, culprit), inquiry.journal.run
     file = str(run.folder / run.keep("patches", f"revert-{short(culprit)}.patch", revert))
     try:
         inquiry.checkout.apply(patched_tree(inquiry, bad) or bad, make_patch(file, revert))
     except (Untestable, UsageError):
         return (
-            f"Its revert no longer applies to {short(bad)}. Try it on the culprit itself: "
+            f"Its revert no longer applies to {short(bad)}. Try it on the culprit itself:\n$ "
             f"{command(culprit, '--patch', file)}"
         )
-    return f"Try its revert: {command(bad, '--patch', file)}"
+    return f"Try its revert:\n$ {command(bad, '--patch', file)}"

@@ -54,6 +54,10 @@ class Installation:
         with self.progress.step(f"Installing the chart of {self.commit[:7]}"):
             if held.target.lab:
                 # Helm cannot upgrade CRDs, or take a chart back in time; from nothing it is the same each time.
+                if any(entry.baseline != entry.original for entry in held.ledger.rolled):
+                    self.progress.warn(
+                        "This chart replaces the lab's Fission, and so the image that was kept."
+                    )
                 held.ledger.rolled.clear()
                 held.record()
                 installer.uninstall()

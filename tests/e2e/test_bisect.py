@@ -35,7 +35,7 @@ def test_a_culprit_beside_a_commit_that_does_not_compile_is_named_and_its_revert
     assert ["roll" in trial["seconds"] for trial in result["trials"][:4]] == [True, False, False, True]
     assert (installed.templates(), installed.leftovers()) == (templates, [])
 
-    (advice,) = (note for note in result["notes"] if note.startswith("Try its revert: ./run "))
+    (advice,) = (note for note in result["notes"] if note.startswith("Try its revert:\n$ ./run "))
     reverted = cli(*shlex.split(advice.partition("./run")[2]), "--no-control")
     assert reverted.code == 0, reverted
 

@@ -79,6 +79,17 @@ def test_restore_undoes_a_run_that_was_killed_in_any_stage(cli, cluster, stage):
     assert "Waiting up to" not in done.err
 
 
+def test_a_second_ctrl_c_says_that_it_cut_the_restore_short(cli, cluster):
+    with left_as_found(cluster) as before:
+        run = run_until("smoke", cli, cluster, before)
+        os.killpg(run.process.pid, signal.SIGINT)
+        run.wait_for("Restoring the cluster")
+        os.killpg(run.process.pid, signal.SIGINT)
+        done = run.wait()
+    live.wait_settled(cluster)
+    assert (done.code, "cut short" in done.err) == (130, True), done
+
+
 def test_the_next_run_restores_by_itself_from_another_machine(cli, cluster, tmp_path_factory):
     with left_as_found(cluster) as before:
         run_until("smoke", cli, cluster, before).kill()

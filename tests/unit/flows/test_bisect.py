@@ -69,7 +69,7 @@ def test_a_revert_that_no_longer_applies_is_offered_on_the_culprit(bench, repo):
     culprit = repo.add("leak")
     repo.write({f"{BUNDLE}/leak.go": "package rewritten\n"})
     search(bench)
-    assert f"Try it on the culprit itself: ./run validate --rev {culprit[:12]}" in bench.notes
+    assert f"Try it on the culprit itself:\n$ ./run validate --rev {culprit[:12]}" in bench.notes
 
 
 def test_a_fix_is_the_first_commit_that_passes(bench, repo, culprit):
