@@ -85,7 +85,7 @@ def test_a_spec_that_names_no_patch_is_refused(put, specs, cause):
         ("", "not a patch"),
         ("package main\n", "not a patch"),
         (b"\x89PNG\0\0\xff" * 50, "not a patch"),
-        (gzip.compress(PATCH)[:-9], "damaged gzip"),
+        (gzip.compress(PATCH, mtime=0)[:-9], "damaged gzip"),
         ("--- a/../x\n+++ b/../x\n" + HUNK, "outside the tree"),
         ("--- /etc/motd\n+++ /etc/motd\n" + HUNK, "outside the tree"),
         ("--- /dev/null\n+++ ../x\n@@ -0,0 +1 @@\n+a\n", "outside the tree"),
