@@ -54,8 +54,13 @@ def cluster(lab):
 
 
 @pytest.fixture(scope="module")
-def installed(lab, sample, tmp_path_factory):
-    """The lab with the sample's `bad` freshly installed, whatever the tests before this module did."""
-    ended = Cli(tmp_path_factory.mktemp("install"))("install", "--src", sample)
+def revision():
+    return "bad"
+
+
+@pytest.fixture(scope="module")
+def installed(lab, sample, revision, tmp_path_factory):
+    """The lab with the sample's `revision` freshly installed, whatever the tests before this module did."""
+    ended = Cli(tmp_path_factory.mktemp("install"))("install", "--src", sample, "--rev", revision)
     assert ended.code == 0, ended
     return Cluster(lab)

@@ -9,6 +9,12 @@ from tests.support.histories import SampleRepo
 FAULT = "faults/missing-lister"
 
 
+@pytest.fixture(scope="module")
+def revision():
+    """These histories start there, so the lab needs no other chart, and can be compared afterwards."""
+    return "good"
+
+
 @pytest.fixture
 def repo(tmp_path):
     return SampleRepo(tmp_path / "src")
@@ -19,10 +25,10 @@ def command(repo, good, bad, *more):
 
 
 def test_a_culprit_beside_a_commit_that_does_not_compile_is_named_and_its_revert_fixes(cli, installed, repo):
-    repo.patch("harmless")
     culprit = repo.patch(FAULT)
     broken = repo.break_build()
     repo.drop("broken")
+    repo.patch("harmless")
     templates = installed.templates()
 
     ended = cli.json(*command(repo, "good", "main"))

@@ -35,7 +35,7 @@ def slowed(folder, program, word):
 
 def run_until(stage, cli, cluster, before):
     """A validate that has got as far as `stage`."""
-    stalls = {"apply": ("git", "write-tree"), "build": ("go", "build")}
+    stalls = {"apply": ("git", "--index-info"), "build": ("go", "build")}
     if stage == "build" and not shutil.which("go"):
         pytest.skip("The Go that the pipeline fetches cannot be stalled.")
     env = slowed(cli.folder, *stalls[stage]) if stage in stalls else {}
