@@ -14,6 +14,9 @@ LINK = "fission-lab0"
 PODS = "10.244.0.0/24"
 SERVICES = "10.96.0.0/16"
 _POD_GATEWAY = "10.244.0.1/24"
+# Left unset, a bridge takes the lowest of its ports'. As pods come and go, the others would lose the
+# node, and so DNS, until their ARP entries expire.
+_GATEWAY_MAC = "0a:58:0a:f4:00:01"
 # A VPN may claim a whole private range. The last is set aside for test networks (RFC 2544).
 _RANGES = ("10.213.0.0/24", "172.29.213.0/24", "192.168.213.0/24", "198.18.213.0/24")
 # A route this wide, such as a VPN's 0.0.0.0/1, is a default route by another name.
@@ -53,7 +56,7 @@ def connect(pid: int, addresses: Addresses) -> None:
         "link set lo up",
         f"address add {addresses.node}/30 dev eth0",
         "link set eth0 up",
-        "link add cni0 type bridge",
+        f"link add cni0 address {_GATEWAY_MAC} type bridge",
         f"address add {_POD_GATEWAY} dev cni0",
         "link set cni0 up",
         # Without some route, a packet for a Service is refused before kube-proxy's rules see it.

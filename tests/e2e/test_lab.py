@@ -8,7 +8,7 @@ import docker
 import httpx
 import pytest
 
-from pipeline.lab import control
+from pipeline.lab import control, network, state
 from pipeline.lab.pruning import KEEP_NEWEST
 from pipeline.process import run
 from pipeline.progress import Progress
@@ -63,6 +63,24 @@ def test_a_quota_is_counted_and_refuses_the_pod_too_many(lab, shell, namespace):
     start_pod(lab, namespace, "first", shell)
     second = kubectl(lab, "-n", namespace, "create", "-f", "-", stdin=pod("second", shell, ""), check=False)
     assert "exceeded quota" in second.stderr
+
+
+def test_the_pods_gateway_keeps_its_hardware_address_when_another_pod_joins(lab):
+    def ip(*words):
+        done = as_root([*network.entering(state.load().init.pid), "ip", *words], seconds=30)
+        assert done.code == 0, done
+        return done.stdout
+
+    def gateway():
+        return json.loads(ip("-json", "link", "show", "cni0"))[0]["address"]
+
+    before = gateway()
+    ip("link", "add", "joiner", "address", "02:00:00:00:00:01", "type", "veth")
+    try:
+        ip("link", "set", "joiner", "master", "cni0")
+        assert gateway() == before
+    finally:
+        ip("link", "delete", "joiner")
 
 
 def test_the_lab_has_no_route_out(lab):
