@@ -17,6 +17,8 @@ _SURROUNDINGS = re.compile(
     r"|connection refused|no route to host|network is unreachable|TLS handshake timeout|server misbehaving"
     r"|leader election lost|is forbidden"
 )
+# How Go's resolver says that no name server answered.
+_DNS_DOWN = re.compile(r"\blookup \S+[^\n\"]{0,200}?: (i/o timeout|server misbehaving|connection refused)")
 _TOLD_TO_QUIT = re.compile(r"^SIG(QUIT|ABRT):", re.MULTILINE)
 _GO_CRASH = re.compile(r"^(panic|fatal error): .*", re.MULTILINE)
 
@@ -62,6 +64,11 @@ def unschedulable(pod: Json) -> str | None:
 
 def surroundings_failed(log: str) -> str | None:
     found = _SURROUNDINGS.search(log)
+    return found[0] if found else None
+
+
+def dns_failed(log: str) -> str | None:
+    found = _DNS_DOWN.search(log)
     return found[0] if found else None
 
 

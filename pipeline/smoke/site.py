@@ -110,8 +110,10 @@ class Site:
         asked = self.fission.metrics("executor").total(
             "http_requests_total", path="/v2/getServiceForFunction"
         )
-        for role in ("executor",) if asked else ("executor", "router"):
-            if cause := pod_state.surroundings_failed("".join(self.fission.logs(role, self.since))):
+        # Once the executor has been reached, an address that the router cannot dial may be the build's doing.
+        in_router = pod_state.dns_failed if asked else pod_state.surroundings_failed
+        for role, trouble in (("executor", pod_state.surroundings_failed), ("router", in_router)):
+            if cause := trouble("".join(self.fission.logs(role, self.since))):
                 return RigError(
                     f"{failed}, and the {role}'s log says `{cause}`, so the cluster may be at fault."
                 )
