@@ -151,16 +151,19 @@ def test_a_quota_with_no_room_for_a_leak_is_an_error_before_any_call(cli, cluste
 def test_pods_taken_by_other_peoples_calls_are_no_fail_and_are_left_alone(
     cli, cluster, target, front, router
 ):
-    def call_once_ours_have_begun():
+    def call_once_ours_have_begun(ms):
         wait_until(lambda: front.seen, "our first call", 90, 0.005)
-        httpx.post(router + ROUTE, timeout=60, trust_env=False)
+        httpx.post(router + ROUTE, params={"ms": ms}, timeout=60, trust_env=False)
 
-    other = threading.Thread(target=call_once_ours_have_begun)
-    other.start()
+    # The slow one is still being served when our calls end, so the router has not counted it yet.
+    others = [threading.Thread(target=call_once_ours_have_begun, args=(ms,)) for ms in (0, 8000)]
+    for other in others:
+        other.start()
     done = cli.json("smoke", "--yes")
-    other.join()
+    for other in others:
+        other.join()
     assert done.code == 4, done
-    assert "Someone else made 1 call" in done.trials["deployed"]["reason"]
+    assert "Someone else made 2 calls" in done.trials["deployed"]["reason"]
     left = live.specialized(cluster, TENANT)
     assert len(left) >= 3
 

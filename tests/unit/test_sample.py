@@ -14,8 +14,8 @@ from pipeline.sample import sample_patch, write_sample
 from pipeline.tools.go import go_for
 
 # Any edit to sample/tree or sample/history changes these.
-GOOD = "a61d7dc74e5dd879da71589ea8c1a00993861269"
-BAD = "e1acfc15dda0ea436e90c06ac2b5e8efb0acd419"
+GOOD = "bd114a45ba5d2e9af8249749f13c288adaeefeb4"
+BAD = "d7788b96a6d0deed0d6d3deceff09b3b12c07a9d"
 
 ANYWHERE = [
     "comment",

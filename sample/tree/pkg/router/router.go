@@ -31,6 +31,10 @@ func Serve(api *kube.Client, address, executorURL string) error {
 }
 
 func (rt router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	labels := []string{"method", r.Method, "path", r.URL.Path}
+	metrics.Add(1, "http_requests_in_flight", labels...)
+	defer metrics.Add(-1, "http_requests_in_flight", labels...)
+
 	trigger, fn, err := rt.resolve(r.Context(), r.URL.Path)
 	switch {
 	case errors.Is(err, kube.ErrNotFound):
