@@ -8,6 +8,8 @@ import threading
 
 import pytest
 
+from pipeline.progress import Progress
+from pipeline.tools.go import go_for
 from pipeline.tools.root import as_root
 from pipeline.waiting import wait_until
 from tests.support import live
@@ -23,11 +25,12 @@ def target(cli, installed, sample):
 
 def slowed(folder, program, word):
     """Puts a `program` first on PATH that leaves a mark and stalls when it is told to `word`."""
+    real = go_for("", Progress()).path if program == "go" else shutil.which(program)
     (folder / "bin").mkdir()
     script = folder / "bin" / program
     script.write_text(
         f'#!/bin/sh\ncase " $* " in *" {word} "*) touch "{folder}/stalled"; exec sleep 30;; esac\n'
-        f'exec "{shutil.which(program)}" "$@"\n'
+        f'exec "{real}" "$@"\n'
     )
     script.chmod(0o755)
     return {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
@@ -36,8 +39,6 @@ def slowed(folder, program, word):
 def run_until(stage, cli, cluster, before):
     """A validate that has got as far as `stage`."""
     stalls = {"apply": ("git", "--index-info"), "build": ("go", "build")}
-    if stage == "build" and not shutil.which("go"):
-        pytest.skip("The Go that the pipeline fetches cannot be stalled.")
     env = slowed(cli.folder, *stalls[stage]) if stage in stalls else {}
     if stage in ("build", "image"):
         env["FISSION_PIPELINE_CACHE"] = str(cli.folder / "empty-cache")
