@@ -16,6 +16,8 @@ _FIELD = re.compile(
     rb" (.*?)\r?\n"
 )
 _BINARY_LINE = re.compile(rb"(literal|delta) \d+\n|[A-Za-z](?:[!-~]{5})+\n")
+# Only the bytes that are not UTF-8 change, so that one of them cannot garble the text around it.
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 _TEXT = "left out the text below the diff"
 _MODES = ("", "100644", "100755", "120000")
 _UNUSABLE = (
@@ -134,12 +136,11 @@ def _read_hunks(lines: Sequence[bytes], at: int, repairs: list[str]) -> tuple[tu
 
 def _as_utf8(hunk: Hunk, repairs: list[str]) -> Hunk:
     """Go source is always UTF-8, so anything else in it is an editor's doing."""
-    lines = hunk.lines
-    try:
-        b"".join(lines).decode()
-    except UnicodeDecodeError:
+    lines = tuple(
+        line.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode() for line in hunk.lines
+    )
+    if lines != hunk.lines:
         repairs.append("converted from Windows-1252")
-        lines = tuple(line.decode("cp1252", errors="replace").encode() for line in lines)
     return replace(hunk, lines=lines)
 
 

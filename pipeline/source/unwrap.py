@@ -54,10 +54,10 @@ def _gunzip(data: bytes) -> tuple[bytes, str]:
 
 def _recode(data: bytes) -> tuple[bytes, str]:
     encoding = encoding_of(data)
-    if encoding == "utf-8":
-        return data, ""
-    if encoding == "utf-8-sig":
+    if data.startswith(codecs.BOM_UTF8):
         return data.removeprefix(codecs.BOM_UTF8), "removed a byte order mark"
+    if not encoding.startswith(("utf-16", "utf-32")):
+        return data, ""
     try:
         return data.decode(encoding).encode(), f"converted from {encoding[:6].upper()}"
     except UnicodeError:
