@@ -7,10 +7,9 @@ from decimal import Decimal
 from kubernetes.utils.quantity import parse_quantity
 
 from pipeline.cluster.quota import room_for
-from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, Facts, Live, from_log
+from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, ColdStart, Facts, Live, LogFile
 from pipeline.diagnosis.judge import judge
 from pipeline.diagnosis.reader import Reader
-from pipeline.diagnosis.starts import Origin, Start
 from pipeline.evidence import Evidence, Json
 from pipeline.model import Cause, Finding
 from pipeline.text import count
@@ -31,7 +30,7 @@ def facts_of(evidence: Evidence) -> Facts:
         reader.read("The executor's log", [log + "\n"])
     for log in evidence.router_logs:
         reader.read("The router's log", [log + "\n"])
-    facts = from_log(reader.log, function)
+    facts = reader.log.facts_about(function)
 
     old = {_name(pod) for pod in evidence.pods_before}
     pods = {_name(pod): pod for pod in evidence.pods if _name(pod) not in old}
@@ -40,7 +39,7 @@ def facts_of(evidence: Evidence) -> Facts:
     served = {name: pod for name, pod in pods.items() if _annotation(pod, "svcHost")}
     if not facts.dropped and not served.keys() <= {start.pod for start in starts}:
         flaw = "The executor's log does not show all of these pods"
-        facts, starts = dataclasses.replace(facts, flaw=flaw, origins=()), _from_pods(served)
+        facts, starts = dataclasses.replace(facts, flaw=flaw, files=()), _from_pods(served)
     for start in starts:
         if pod := pods.get(start.pod or ""):
             start.version = start.version or _annotation(pod, "functionResourceVersion")
@@ -51,22 +50,22 @@ def facts_of(evidence: Evidence) -> Facts:
     return dataclasses.replace(facts, starts=starts, dropped=0, live=_live(evidence, pods, starts))
 
 
-def _during_the_calls(starts: tuple[Start, ...], pods: dict[str, Json]) -> tuple[Start, ...]:
+def _during_the_calls(starts: tuple[ColdStart, ...], pods: dict[str, Json]) -> tuple[ColdStart, ...]:
     """The log may begin earlier."""
     first = next((index for index, start in enumerate(starts) if start.pod in pods), len(starts))
     return tuple(start for start in starts[first:] if start.pod is None or start.pod in pods)
 
 
-def _from_pods(pods: dict[str, Json]) -> tuple[Start, ...]:
-    origin = Origin("The pods", untimed=len(pods))
+def _from_pods(pods: dict[str, Json]) -> tuple[ColdStart, ...]:
+    file = LogFile("The pods", untimed=len(pods))
     ordered = sorted(pods.values(), key=lambda pod: pod["metadata"].get("creationTimestamp") or "")
     return tuple(
-        Start(at, _annotation(pod, "executorInstanceId") or "", origin, pod=_name(pod), added=at)
+        ColdStart(at, _annotation(pod, "executorInstanceId") or "", file, pod=_name(pod), added=at)
         for at, pod in enumerate(ordered)
     )
 
 
-def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[Start, ...]) -> Live:
+def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[ColdStart, ...]) -> Live:
     spec = evidence.function.get("spec") or {}
     known = [(start, pods[start.pod]) for start in starts if start.pod in pods]
     present = [(start, pod) for start, pod in known if start.pod not in evidence.gone]
@@ -120,7 +119,7 @@ def _ready(pod: Json) -> bool:
     return bool((pod.get("status") or {}).get("podIP")) and all(c.get("ready") for c in _containers(pod))
 
 
-def _flapped(pod: Json, start: Start) -> bool:
+def _flapped(pod: Json, start: ColdStart) -> bool:
     """Whether it may have been unready when IsValid looked."""
     changes = (
         datetime.fromisoformat(condition["lastTransitionTime"]).timestamp()
@@ -128,11 +127,7 @@ def _flapped(pod: Json, start: Start) -> bool:
         if condition.get("type") == "Ready" and condition.get("lastTransitionTime")
     )
     restarted = any(container.get("restartCount") for container in _containers(pod))
-    return restarted or (not start.origin.untimed and any(change > (start.added or 0) for change in changes))
-
-
-def _quantity(text: str | int) -> Decimal:
-    return Decimal(parse_quantity(text))  # type: ignore[no-untyped-call]
+    return restarted or (not start.file.untimed and any(change > (start.added or 0) for change in changes))
 
 
 def _over_cpu(pod: Json, sample: str | None) -> bool:
@@ -142,9 +137,10 @@ def _over_cpu(pod: Json, sample: str | None) -> bool:
         ((c.get("resources") or {}).get("limits") or {}).get("cpu", 0) for c in pod["spec"]["containers"]
     )
     try:
-        return bool(_quantity(sample) > sum(map(_quantity, limits)) * _CPU_SHARE)
+        used, *allowed = map(parse_quantity, (sample, *limits))
     except ValueError:
         return False
+    return bool(used > sum(allowed) * _CPU_SHARE)
 
 
 def _quota(evidence: Evidence, pods: int) -> tuple[Finding, ...]:

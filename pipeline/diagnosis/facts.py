@@ -2,22 +2,92 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pipeline.diagnosis.starts import History, Log, Origin, Start
 from pipeline.model import Finding, Invoke
 
 DEFAULT_IDLE_TIMEOUT = 120
+# An untap takes milliseconds, and even one sent with the 5 s batch of taps has arrived by now.
+UNTAP_DEADLINE = 6.0
+
+MISS = "Not found in Cache"
+CHOOSING = "choosing pod from pool"
+ADDED = "added function service"
+RELEASE = "idle function resources"
+CPU = "updated function cpu usage"
+PANIC = "http: panic serving"
+RETRY = "retrying in "
+# Every cold start logs these too. Nobody searches for them, so a log that lacks them was filtered.
+ROUTINE_MESSAGES = ("chose pod", "calling fetcher to copy function", "specialized pod")
+
+# What stands for an executor until a line names it.
+UNKNOWN_EXECUTOR = "unknown executor of log "
+UNNAMED = "(unnamed)"
+
+
+@dataclass(eq=False)
+class LogFile:
+    """One file or stream."""
+
+    name: str
+    seen: Counter[str] = field(default_factory=Counter)
+    cut_short: bool = False
+    steps_forward: int = 0
+    steps_back: int = 0
+    untimed: int = 0
+    validity_panics: int = 0
+    attributed_panics: int = 0
+    adds_capacity: bool = False
+    """From v1.26.0 a busy router can ask for one more pod, which takes no lookup and so logs no miss."""
+
+    @property
+    def flaw(self) -> str | None:
+        """Why a line's absence proves nothing here."""
+        # A log that begins or ends inside a cold start lacks a few lines.
+        least = max(1, self.seen[ADDED] * 0.9 - 1)
+        lacking = [message for message in (CHOOSING, *ROUTINE_MESSAGES, ADDED) if self.seen[message] < least]
+        if lacking:
+            return f"{self.name} looks filtered: it lacks `{lacking[0]}` lines, which every cold start logs"
+        if not self.seen[MISS]:
+            return f"{self.name} may be filtered or cut: it has no `{MISS}` line"
+        if self.untimed > self.steps_forward:
+            return f"{self.name} has lost its timestamps"
+        if self.steps_back * 2 > self.steps_forward:
+            return f"{self.name} is not in the order of time"
+        return None
+
+
+@dataclass(slots=True, eq=False)
+class ColdStart:
+    """One request for a new pod. Times are in seconds since the epoch; None is "not known"."""
+
+    at: float
+    executor: str
+    file: LogFile
+    booted: float | None = None
+    """When its executor started."""
+    missed: bool | None = None
+    """Whether the cache lookup before it found nothing."""
+    panicked: bool | None = None
+    """Whether IsValid panicked just before it."""
+    pod: str | None = None
+    address: str | None = None
+    added: float | None = None
+    released: float | None = None
+    version: str | None = None
+    """The Function's version that its pod was cached under."""
+    cpu: str | None = None
+    """Its pod's CPU sample when the next start came."""
 
 
 @dataclass(frozen=True)
 class Repeat:
     """A cold start that came after the one before it had finished, in the same executor."""
 
-    earlier: Start
-    start: Start
+    earlier: ColdStart
+    start: ColdStart
 
     @property
     def after_release(self) -> bool:
@@ -42,22 +112,22 @@ class Live:
     pause: float
     new_pods: int
     executors: int
-    once_only: bool = False
-    requests_per_pod: int = 1
-    retain_pods: int = 0
-    idle_timeout: int = DEFAULT_IDLE_TIMEOUT
-    idle_waited: bool = False
-    written: bool = False
+    once_only: bool
+    requests_per_pod: int
+    retain_pods: int
+    idle_timeout: int
+    idle_waited: bool
+    written: bool
     """Whether the Function changed during the calls."""
-    by_others: int = 0
+    by_others: int
     """Calls that someone else made meanwhile, which may have kept pods busy."""
-    cold_starts: int | None = None
-    steady: frozenset[str] = frozenset()
+    cold_starts: int | None
+    steady: frozenset[str]
     """Pods that have been Ready ever since they were chosen."""
-    unready: frozenset[str] = frozenset()
+    unready: frozenset[str]
     """Pods that are not Ready, or were removed by something other than the idle reaper."""
-    over_cpu: frozenset[str] = frozenset()
-    consequences: tuple[Finding, ...] = ()
+    over_cpu: frozenset[str]
+    consequences: tuple[Finding, ...]
 
     @property
     def answered(self) -> int:
@@ -67,12 +137,10 @@ class Live:
 @dataclass(frozen=True)
 class Facts:
     function: str | None
-    starts: tuple[Start, ...]
-    origins: tuple[Origin, ...] = ()
+    starts: tuple[ColdStart, ...]
+    files: tuple[LogFile, ...] = ()
     quotes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     dropped: int = 0
-    stray_panics: int = 0
-    """Panics that no cold start of any function followed."""
     ever_missed: bool = False
     """Whether the cache was ever seen to be asked for this function."""
     older_pods: bool = False
@@ -82,9 +150,9 @@ class Facts:
     live: Live | None = None
 
     @cached_property
-    def runs(self) -> list[list[Start]]:
+    def runs(self) -> list[list[ColdStart]]:
         """The starts of each executor process. A new process has an empty cache."""
-        runs: dict[str, list[Start]] = {}
+        runs: dict[str, list[ColdStart]] = {}
         for start in self.starts:
             runs.setdefault(start.executor, []).append(start)
         return list(runs.values())
@@ -105,26 +173,30 @@ class Facts:
         return [repeat for repeat in self.repeats if not repeat.after_release]
 
     @property
-    def pods(self) -> list[Start]:
+    def pods(self) -> list[ColdStart]:
         return [start for start in self.starts if start.added is not None]
 
     @property
     def cut_short(self) -> bool:
-        return any(start.origin.cut_short for start in self.starts)
+        return any(start.file.cut_short for start in self.starts)
 
-    def logs(self, message: str) -> bool:
+    def would_show(self, message: str) -> bool:
         """Whether such lines would be there. People drop the noisy ones from a log that is otherwise whole."""
-        return not self.flaw and bool(self.live or any(origin.seen[message] for origin in self.origins))
+        return not self.flaw and bool(self.live or self.times_logged(message))
+
+    def times_logged(self, message: str) -> int:
+        return sum(file.seen[message] for file in self.files)
 
     @property
     def validity_panics(self) -> int:
-        return sum(origin.validity_panics for origin in self.origins)
+        return sum(file.validity_panics for file in self.files)
 
     @property
-    def unmatched_validity_panics(self) -> int:
-        return self.validity_panics - sum(origin.claimed_panics for origin in self.origins)
+    def stray_panics(self) -> int:
+        """Panics that no cold start of any function followed."""
+        return self.times_logged(PANIC) - sum(file.attributed_panics for file in self.files)
 
-    def pattern(self, holds: Callable[[Repeat], object], alone: bool = False) -> list[Repeat]:
+    def usual_extras(self, holds: Callable[[Repeat], object], alone: bool = False) -> list[Repeat]:
         """The extras for which `holds`, if they are two or more, and most of some executor's.
 
         With `alone`, one is enough when it is the only extra.
@@ -137,42 +209,3 @@ class Facts:
 
     def quoted(self, *kinds: str) -> tuple[str, ...]:
         return tuple(line for kind in kinds for line in self.quotes.get(kind, ()))
-
-
-def from_log(log: Log, function: str | None) -> Facts:
-    history = log.functions.get(function or "", History())
-    starts = _distinct(history.starts)
-    return Facts(
-        function,
-        starts,
-        tuple(log.origins),
-        {**log.quotes, **history.quotes},
-        history.dropped,
-        sum(origin.panics - origin.claimed_panics for origin in log.origins),
-        history.ever_missed or any(start.missed for start in starts),
-        (function or "").rpartition("/")[2] in log.older_pods,
-        flaw=next(filter(None, (origin.flaw for origin in dict.fromkeys(s.origin for s in starts))), None),
-    )
-
-
-def _distinct(starts: Iterable[Start]) -> tuple[Start, ...]:
-    """In order of time. Files may overlap; of two copies, keep the one from the better file."""
-    kept: dict[tuple[str | None, float], Start] = {}
-    for start in starts:
-        key = (start.pod, 0.0 if start.pod else start.at)
-        other = kept.setdefault(key, start)
-        if other.origin is start.origin:
-            # One pod can be specialized twice where a container takes many functions.
-            kept[key if other is start else (start.pod, start.at)] = start
-        else:
-            better, worse = (start, other) if other.origin.flaw else (other, start)
-            better.released = better.released or worse.released
-            kept[key] = better
-    ordered = sorted(kept.values(), key=lambda start: start.at)
-    # A log that was rotated in the middle of a cold start has its two halves in two files.
-    halves = {
-        first
-        for first, second in itertools.pairwise(ordered)
-        if first.added is None and second.origin is not first.origin and second.added == second.at
-    }
-    return tuple(start for start in ordered if start not in halves)

@@ -3,11 +3,8 @@
 import shlex
 
 from pipeline.diagnosis.advice import ADVICE
-from pipeline.diagnosis.facts import Facts
-from pipeline.diagnosis.reader import UNNAMED
-from pipeline.diagnosis.rules import RULES
-from pipeline.diagnosis.signs import Excluded, never_reused
-from pipeline.diagnosis.starts import ADDED, MISS
+from pipeline.diagnosis.facts import ADDED, MISS, UNNAMED, Facts
+from pipeline.diagnosis.rules import RULES, Excluded, never_reused
 from pipeline.model import Cause, Finding, RuledOut
 from pipeline.paths import program_name, resource
 from pipeline.text import count
@@ -136,11 +133,11 @@ def _observations(facts: Facts) -> list[Finding]:
         errors = tuple(dict.fromkeys(invoke.error for invoke in live.invokes if invoke.error))[:2]
         answered = f"{live.answered} of {count(len(live.invokes), 'call')} answered"
         found.append(Finding(f"{answered}, with {count(live.new_pods, 'new pod')}{counter}.", errors))
-    if facts.starts and facts.origins:
+    if facts.starts and facts.files:
         found += [_cold_starts(facts), *_releases(facts)]
     if facts.flaw:
         found.append(Finding(f"{facts.flaw}. Nothing is drawn from lines that may be missing."))
-    found += [Finding(f"{origin.name} is cut short.") for origin in facts.origins if origin.cut_short]
+    found += [Finding(f"{file.name} is cut short.") for file in facts.files if file.cut_short]
     if facts.older_pods and not (facts.live or facts.dropped):
         found.append(Finding("The log begins too late: it releases a pod whose cold start it lacks."))
     elif facts.starts and not (facts.live or facts.repeats or facts.starts[0].booted):

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from pipeline.diagnosis import saved
-from pipeline.diagnosis.facts import from_log
 from pipeline.diagnosis.judge import UNDETERMINED, judge
-from pipeline.diagnosis.reader import Reader
-from pipeline.diagnosis.starts import MOST_FUNCTIONS, Log, is_named
+from pipeline.diagnosis.reader import MOST_FUNCTIONS, Log, Reader, is_named
 from pipeline.model import Cause
 
 _MOST_LISTED = 10
@@ -25,16 +23,16 @@ def explain_log(
     """The cause for `function`, or for the function with the most extra pods, and notes on the others."""
     names = [name for name in log.functions if function is None or is_named(name, function)]
     notes = []
-    if log.forgotten and not function:
+    if log.forgot_functions and not function:
         notes.append(
             f"Only the {MOST_FUNCTIONS} functions seen last were kept. Name another with --function."
         )
     if not names:
         if log.functions:
             notes.append(f"The log shows cold starts of {_listed(list(log.functions))}.")
-        return judge(from_log(log, function), fission_namespace), tuple(notes)
+        return judge(log.facts_about(function), fission_namespace), tuple(notes)
 
-    judged = [(judge(facts, fission_namespace), facts) for name in names for facts in [from_log(log, name)]]
+    judged = [(judge(facts, fission_namespace), facts) for name in names for facts in [log.facts_about(name)]]
     judged.sort(
         key=lambda pair: (len(pair[1].extras), len(pair[1].repeats), pair[0].id == UNDETERMINED), reverse=True
     )

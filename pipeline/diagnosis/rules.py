@@ -3,12 +3,22 @@
 A cause is named on its own evidence, never because the others are excluded.
 """
 
+import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from pipeline.diagnosis import signs
-from pipeline.diagnosis.facts import Facts
-from pipeline.diagnosis.signs import UNTAP_DEADLINE, Excluded
-from pipeline.diagnosis.starts import CPU, MISS, RELEASE, RETRY
+from pipeline.diagnosis.facts import (
+    CPU,
+    MISS,
+    PANIC,
+    RELEASE,
+    RETRY,
+    UNKNOWN_EXECUTOR,
+    UNTAP_DEADLINE,
+    Facts,
+    Live,
+    Repeat,
+)
 from pipeline.model import Finding
 from pipeline.text import count
 
@@ -17,6 +27,12 @@ _LEAST_IDLE = 5.0
 # The router waits 1 s before it retries a request that the executor dropped.
 _RETRY_DELAY = 0.9
 _CPU_SAMPLING = 30.0
+
+
+@dataclass(frozen=True)
+class Excluded:
+    by: str
+
 
 Answer = Finding | Excluded | None
 
@@ -34,7 +50,10 @@ def reuse_works(facts: Facts) -> Answer:
             return None
         return Finding(f"All {live.answered} calls were answered, with {count(live.new_pods, 'new pod')}.")
     doubt = (
-        facts.flaw or facts.cut_short or len(facts.pods) < len(facts.starts) or not signs.only_restarts(facts)
+        facts.flaw
+        or facts.cut_short
+        or len(facts.pods) < len(facts.starts)
+        or not _executors_follow_restarts(facts)
     )
     # A panic that no function's cold start accounts for may be this one's.
     if doubt or not facts.starts or facts.stray_panics or facts.older_pods:
@@ -45,21 +64,19 @@ def reuse_works(facts: Facts) -> Answer:
 
 
 def validity_panic(facts: Facts) -> Answer:
-    if found := facts.pattern(lambda repeat: repeat.start.panicked, alone=True):
-        retries = sum(origin.seen[RETRY] for origin in facts.origins)
+    if found := facts.usual_extras(lambda repeat: repeat.start.panicked, alone=True):
+        retries = facts.times_logged(RETRY)
         return Finding(
-            f"A panic with IsValid in its stack came just before {signs.share(found, facts)}"
+            f"A panic with IsValid in its stack came just before {_share_of_extras(found, facts)}"
             + (f"; the router logged {count(retries, 'retry line')}." if retries else "."),
             facts.quoted("panic", RETRY),
         )
     if any(repeat.start.panicked is not False for repeat in facts.extras) and facts.validity_panics:
         return None
-    if excluded := signs.no_pod_was_stranded(facts) or signs.lookups_found_a_pod(facts):
+    if excluded := _no_pod_was_stranded(facts) or _lookups_found_a_pod(facts):
         return excluded
     # Panics in a file of their own, or stamped in another time zone, match no cold start.
-    if facts.flaw or facts.unmatched_validity_panics:
-        return None
-    if any(origin.panics > origin.validity_panics for origin in facts.origins):
+    if facts.flaw or facts.stray_panics:
         return None
     # A panic is not JSON, so a log that went through a JSON tool looks whole without it.
     if facts.live or facts.validity_panics:
@@ -70,12 +87,18 @@ def validity_panic(facts: Facts) -> Answer:
 
 
 def validity_rejects(facts: Facts) -> Answer:
-    rejected = signs.rejected(facts)
-    if not rejected:
-        return signs.nothing_was_rejected(facts)
-    text = (
-        f"No `{MISS}` precedes {signs.share(rejected, facts)}, so the cache had a pod and IsValid refused it"
+    # A cold start without a miss could also be onceOnly, or a router that asks for capacity.
+    if facts.live:
+        asked = not facts.live.once_only
+    else:
+        unprompted = any(file.adds_capacity for file in facts.files)
+        asked = (facts.ever_missed and not unprompted) or "invalid" in facts.quotes
+    rejected = facts.usual_extras(
+        lambda repeat: repeat.start.missed is False and repeat.earlier.released is None
     )
+    if facts.flaw or not asked or not rejected:
+        return _nothing_was_rejected(facts)
+    text = f"No `{MISS}` precedes {_share_of_extras(rejected, facts)}, so the cache had a pod and IsValid refused it"
     if not facts.live:
         caveat = "That holds if no such line was removed. Only the pods show whether they were Ready."
         return Finding(f"{text}. {caveat}", facts.quoted("invalid"))
@@ -88,48 +111,46 @@ def validity_rejects(facts: Facts) -> Answer:
 def pod_unready(facts: Facts) -> Answer:
     live = facts.live
     if not live:
-        return signs.nothing_was_rejected(facts)
+        return _nothing_was_rejected(facts)
     if not facts.flaw and (
-        found := facts.pattern(
+        found := facts.usual_extras(
             lambda r: r.start.missed is False and r.earlier.pod in live.unready, alone=True
         )
     ):
         return Finding(
-            f"Before {signs.share(found, facts)}, IsValid refused a pod that is gone or not Ready.",
+            f"Before {_share_of_extras(found, facts)}, IsValid refused a pod that is gone or not Ready.",
             tuple(str(repeat.earlier.pod) for repeat in found[:3]),
         )
     if facts.extras and all(repeat.earlier.pod in live.steady for repeat in facts.extras):
         return Excluded("the pods that were passed over stayed Ready")
-    return signs.nothing_was_rejected(facts)
+    return _nothing_was_rejected(facts)
 
 
 def release_lost(facts: Facts) -> Answer:
-    if (
-        excluded := signs.no_pod_was_stranded(facts)
-        or signs.lookups_found_a_pod(facts)
-        or signs.panics_explain(facts)
-    ):
+    if excluded := _no_pod_was_stranded(facts) or _no_pod_was_skipped(facts):
         return excluded
     live = facts.live
-    stuck = facts.pattern(lambda repeat: signs.looked_busy(facts, repeat) and repeat.earlier.released is None)
+    stuck = facts.usual_extras(lambda repeat: _looked_busy(facts, repeat) and repeat.earlier.released is None)
     if not live or not stuck or live.executors > 1:
         return None
-    text = f"Before {signs.share(stuck, facts)}, the cache found no free pod, though no call was running"
-    if live.idle_waited and not live.retain_pods and not signs.served_again(live):
+    text = f"Before {_share_of_extras(stuck, facts)}, the cache found no free pod, though no call was running"
+    if live.idle_waited and not live.retain_pods and not _served_again(live):
         return Finding(f"{text}. Those pods were not released after the idle timeout.")
-    if (seconds := signs.passed_over_for(facts, live)) >= UNTAP_DEADLINE:
+    if (seconds := _seconds_passed_over(facts, live)) >= UNTAP_DEADLINE:
         return Finding(f"{text}. The first pod still counted as busy {seconds:.0f} s after its last call.")
     return None
 
 
 def key_changes(facts: Facts) -> Answer:
-    found = facts.pattern(lambda r: r.rekeyed and r.start.missed and not r.start.panicked, alone=True)
+    found = facts.usual_extras(lambda r: r.rekeyed and r.start.missed and not r.start.panicked, alone=True)
     if found and not facts.flaw:
         versions = (
             f"{start.pod}: {start.version}" for start in (found[0].earlier, *(r.start for r in found[:2]))
         )
-        return Finding(f"The Function had a new version at {signs.share(found, facts)}.", tuple(versions))
-    if excluded := signs.cache_is_innocent(facts):
+        return Finding(
+            f"The Function had a new version at {_share_of_extras(found, facts)}.", tuple(versions)
+        )
+    if excluded := _no_pod_was_skipped(facts):
         return excluded
     known = [repeat.rekeyed for repeat in facts.extras if repeat.start.added is not None]
     if known and all(rekeyed is False for rekeyed in known):
@@ -144,7 +165,7 @@ def once_only(facts: Facts) -> Answer:
         return Finding("The Function sets onceOnly: true.") if live.new_pods > 1 or facts.repeats else None
     if facts.flaw or not facts.repeats:
         return None
-    unasked = all(r.start.missed is False and not r.start.origin.adds_capacity for r in facts.repeats)
+    unasked = all(r.start.missed is False and not r.start.file.adds_capacity for r in facts.repeats)
     if unasked and len(facts.repeats) > 1 and all(r.earlier.released is not None for r in facts.repeats):
         return Finding(
             f"No `{MISS}` precedes the {len(facts.repeats)} later cold starts, yet the earlier pods stayed "
@@ -157,16 +178,16 @@ def once_only(facts: Facts) -> Answer:
 
 
 def release_race(facts: Facts) -> Answer:
-    if excluded := signs.cache_is_innocent(facts):
+    if excluded := _no_pod_was_skipped(facts):
         return excluded
     live = facts.live
-    busy = facts.pattern(lambda repeat: signs.looked_busy(facts, repeat), alone=True)
+    busy = facts.usual_extras(lambda repeat: _looked_busy(facts, repeat), alone=True)
     if not live or not busy or live.executors > 1:
         return None
-    if signs.passed_over_for(facts, live) >= UNTAP_DEADLINE:
+    if _seconds_passed_over(facts, live) >= UNTAP_DEADLINE:
         return Excluded("a pod was still passed over long after its call had ended")
     # One lost untap also stops at two pods, so the pod that was passed over must prove to be free.
-    freed = signs.served_again(live) or all(repeat.earlier.released is not None for repeat in busy)
+    freed = _served_again(live) or all(repeat.earlier.released is not None for repeat in busy)
     if freed and live.new_pods * 2 <= live.answered:
         return Finding(
             f"Growth stopped at {live.new_pods} pods for {live.answered} calls {live.pause:g} s apart, "
@@ -182,11 +203,11 @@ def idle_timeout(facts: Facts) -> Answer:
             f"Each of the {count(len(late), 'later cold start')} came after the earlier pod's idle release.",
             facts.quoted("release"),
         )
-    timed = not any(start.origin.untimed for start in facts.starts)
+    timed = not any(start.file.untimed for start in facts.starts)
     alive = [
         repeat
         for repeat in facts.extras
-        if facts.logs(RELEASE) or repeat.earlier.released or (timed and repeat.gap < _LEAST_IDLE)
+        if facts.would_show(RELEASE) or repeat.earlier.released or (timed and repeat.gap < _LEAST_IDLE)
     ]
     if alive and len(alive) > len(late):
         return Excluded(f"{count(len(alive), 'cold start')} came before the earlier pod's release")
@@ -196,17 +217,17 @@ def idle_timeout(facts: Facts) -> Answer:
 def cpu_limit(facts: Facts) -> Answer:
     live = facts.live
     if live and (
-        found := facts.pattern(lambda r: r.start.missed and r.earlier.pod in live.over_cpu, alone=True)
+        found := facts.usual_extras(lambda r: r.start.missed and r.earlier.pod in live.over_cpu, alone=True)
     ):
         return Finding(
-            f"Before {signs.share(found, facts)}, the earlier pod was sampled above 85% of its CPU limit.",
+            f"Before {_share_of_extras(found, facts)}, the earlier pod was sampled above 85% of its CPU limit.",
             facts.quoted("cpu"),
         )
-    if excluded := signs.cache_is_innocent(facts):
+    if excluded := _no_pod_was_skipped(facts):
         return excluded
-    if not any(signs.may_be_over_cpu(facts, repeat) for repeat in facts.extras) and facts.logs(CPU):
+    if not any(_may_be_over_cpu(facts, repeat) for repeat in facts.extras) and facts.would_show(CPU):
         return Excluded("no CPU sample disqualified a pod that was passed over")
-    times = [repeat.start.at for repeat in facts.extras if not repeat.start.origin.untimed]
+    times = [repeat.start.at for repeat in facts.extras if not repeat.start.file.untimed]
     if any(later - earlier < _CPU_SAMPLING / 2 for earlier, later in zip(times, times[2:], strict=False)):
         return Excluded("pods were replaced faster than their CPU use is sampled")
     return None
@@ -217,14 +238,14 @@ def split_executors(facts: Facts) -> Answer:
         if facts.live.executors > 1 if facts.live else not facts.starts:
             return None
         return Excluded("one executor made all of the cold starts")
-    if signs.side_by_side(facts) or (facts.live and facts.live.executors > 1):
+    if _executors_overlap(facts) or (facts.live and facts.live.executors > 1):
         return Finding(
             f"{len(facts.runs)} executors that ran at the same time each specialized pods for this function.",
             tuple(run[0].executor for run in facts.runs[:3]),
         )
     return (
         Excluded("each executor started after the last one's cold starts")
-        if signs.only_restarts(facts)
+        if _executors_follow_restarts(facts)
         else None
     )
 
@@ -243,3 +264,105 @@ RULES: dict[str, Callable[[Facts], Answer]] = {
     "split-executors": split_executors,
     "pod-unready": pod_unready,
 }
+
+
+def _share_of_extras(found: list[Repeat], facts: Facts) -> str:
+    return f"{len(found)} of {count(len(facts.extras), 'extra cold start')}"
+
+
+def _no_extras(facts: Facts) -> Excluded | None:
+    if facts.live and facts.live.once_only:
+        return Excluded("an onceOnly function never consults the cache")
+    return (
+        Excluded("no pod was passed over before its release") if facts.repeats and not facts.extras else None
+    )
+
+
+def _no_pod_was_stranded(facts: Facts) -> Excluded | None:
+    why = "each pod that was passed over was released later, so it was cached and not busy"
+    return _no_extras(facts) or _if_every_extra(facts, lambda r: r.earlier.released is not None, why)
+
+
+def _if_every_extra(facts: Facts, holds: Callable[[Repeat], object], why: str) -> Excluded | None:
+    return Excluded(why) if facts.extras and all(map(holds, facts.extras)) else None
+
+
+def _lookups_found_a_pod(facts: Facts) -> Excluded | None:
+    why = f"the lookups found a pod: no `{MISS}` precedes the extra cold starts"
+    return None if facts.flaw else _if_every_extra(facts, lambda repeat: repeat.start.missed is False, why)
+
+
+def _no_pod_was_skipped(facts: Facts) -> Excluded | None:
+    """For the causes in which a lookup passes over a cached pod."""
+    why = "the lookups found an idle pod, and then IsValid panicked"
+    return (
+        _no_extras(facts)
+        or _lookups_found_a_pod(facts)
+        or _if_every_extra(facts, lambda r: r.start.panicked, why)
+    )
+
+
+def _nothing_was_rejected(facts: Facts) -> Excluded | None:
+    why = f"the lookups found no pod to reject: `{MISS}` precedes each extra cold start"
+    return _no_pod_was_stranded(facts) or _if_every_extra(facts, lambda repeat: repeat.start.missed, why)
+
+
+def _may_be_over_cpu(facts: Facts, repeat: Repeat) -> bool:
+    return repeat.earlier.pod in facts.live.over_cpu if facts.live else repeat.earlier.cpu not in (None, "0")
+
+
+def _looked_busy(facts: Facts, repeat: Repeat) -> bool:
+    """The lookup had the right key and missed, and neither a panic nor the CPU check says why."""
+    same_key = repeat.rekeyed is False or (
+        repeat.start.added is None and facts.live and not facts.live.written
+    )
+    return bool(
+        not facts.flaw
+        and repeat.start.missed
+        and repeat.start.panicked is False
+        and facts.times_logged(PANIC) == facts.validity_panics
+        and same_key
+        and not (facts.live and facts.live.by_others)
+        and not _may_be_over_cpu(facts, repeat)
+    )
+
+
+def _served_again(live: Live) -> bool:
+    """Whether a pod answered after a later one had."""
+    turns = [pod for pod, _ in itertools.groupby(invoke.pod for invoke in live.invokes if invoke.pod)]
+    return len(turns) > len(set(turns))
+
+
+def never_reused(facts: Facts, live: Live) -> bool:
+    """Whether each pod looked busy from the moment that it was full."""
+    most = live.requests_per_pod
+    return (
+        len(facts.extras) > 1
+        and len(facts.starts) * most >= len(live.invokes) > most
+        and len(facts.pods) * most >= live.answered
+        and all(_looked_busy(facts, repeat) and repeat.earlier.released is None for repeat in facts.extras)
+    )
+
+
+def _seconds_passed_over(facts: Facts, live: Live) -> float:
+    """Seconds from the first pod's last call to the last cold start, when no pod was ever reused."""
+    if not never_reused(facts, live):
+        return 0.0
+    most = live.requests_per_pod
+    last_use, last_start = live.invokes[most - 1], live.invokes[(len(live.invokes) - 1) // most * most]
+    return last_start.at - (last_use.at + last_use.seconds)
+
+
+def _executors_overlap(facts: Facts) -> bool:
+    """Whether an executor still acted after another's first cold start. Two files are not two executors."""
+    named = [run for run in facts.runs if not run[0].executor.startswith(UNKNOWN_EXECUTOR)]
+    return any(
+        max(start.released or start.at for start in earlier) > later[0].at
+        for earlier, later in itertools.pairwise(named)
+    )
+
+
+def _executors_follow_restarts(facts: Facts) -> bool:
+    return not _executors_overlap(facts) and all(
+        (later[0].booted or 0) >= earlier[-1].at for earlier, later in itertools.pairwise(facts.runs)
+    )

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from pipeline.cluster.kube import name_of
 from pipeline.diagnosis.explain import facts_of, idle_timeout
-from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, Facts
+from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, Facts
 from pipeline.diagnosis.judge import UNDETERMINED, judge, late_call_would_help, waiting_would_help
-from pipeline.diagnosis.signs import UNTAP_DEADLINE
 from pipeline.errors import RigError
 from pipeline.evidence import Evidence
 from pipeline.model import Cause, Finding

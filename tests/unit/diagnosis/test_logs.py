@@ -5,8 +5,7 @@ import pytest
 
 from pipeline.diagnosis import saved
 from pipeline.diagnosis.offline import explain_log, read_logs
-from pipeline.diagnosis.reader import Reader
-from pipeline.diagnosis.starts import MOST_FUNCTIONS, MOST_STARTS
+from pipeline.diagnosis.reader import MOST_FUNCTIONS, MOST_STARTS, Reader
 from pipeline.errors import UsageError
 from tests.support.executor_log import ExecutorLog, grep, merged
 
