@@ -13,7 +13,8 @@ from pipeline.paths import resource
 def test(call: Call) -> int:
     """Becomes pytest, so that signals and the exit code are its own."""
     root = resource(".").resolve()
-    everything = ["--numprocesses=2", "--dist=loadgroup", str(root / "tests/unit"), str(root / "tests/e2e")]
+    folders = [str(root / "tests" / name) for name in ("unit", "released", "e2e")]
+    everything = ["--numprocesses=2", "--dist=loadgroup", *folders]
     arguments = shlex.split(call.text("only") or "") or everything
     os.execv(sys.executable, [sys.executable, "-m", "pytest", "--durations=10", *arguments])
 

@@ -1,0 +1,1 @@
+echo "$SMOKE_NAMESPACE"

@@ -1,0 +1,1 @@
+tenant_token = "not-a-real-token"
