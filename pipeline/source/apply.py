@@ -1,21 +1,15 @@
 """A tree plus a patch gives a tree. No worktree takes part."""
 
-import os
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from pipeline.errors import Untestable
-from pipeline.source.diffs import FileDiff, read_diffs
+from pipeline.source.diffs import BadPatch, FileDiff, Misfit
+from pipeline.source.file_names import folders_of, require_inside, rooted
 from pipeline.source.merge import has_id, patch_content
-from pipeline.source.names import folders_of, require_inside
+from pipeline.source.parser import read_diffs
 from pipeline.source.patches import Patch
-from pipeline.source.placement import AlreadyThere, Misfit, Patched
-from pipeline.source.roots import rooted
-from pipeline.source.store import Store
-from pipeline.source.unwrap import BadPatch
-
-Entries = dict[str, tuple[str, str]]
+from pipeline.source.placement import AlreadyThere, Patched
+from pipeline.source.store import Entries, Store
 
 _THERE_ALREADY = "the change was there already"
 
@@ -45,7 +39,8 @@ def apply_patch(store: Store, tree: str, patch: Patch) -> Applied:
     changed = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
     if not changed:
         raise AlreadyApplied(f"{patch.name} is already applied. Pass a --rev from before it.")
-    return Applied(_write_tree(store, after), tuple(changed), tuple(dict.fromkeys(notes)))
+    with store.index(after) as git:
+        return Applied(git("write-tree").text, tuple(changed), tuple(dict.fromkeys(notes)))
 
 
 def _apply_all(store: Store, before: Entries, diffs: list[FileDiff], notes: list[str]) -> Entries:
@@ -138,13 +133,3 @@ def _delete(store: Store, entries: Entries, diff: FileDiff) -> None:
     if not has_id(content, diff.old_id) and content.splitlines() != expected.splitlines():
         raise Misfit("has changed since the patch that deletes it was made")
     del entries[diff.path]
-
-
-def _write_tree(store: Store, entries: Entries) -> str:
-    listing = b"".join(
-        os.fsencode(f"{mode} {blob}\t{path}\0") for path, (mode, blob) in sorted(entries.items())
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        git = store.git.given(GIT_INDEX_FILE=Path(scratch, "index"))
-        git("update-index", "-z", "--index-info", stdin=listing)
-        return git("write-tree").text

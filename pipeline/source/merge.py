@@ -5,16 +5,14 @@ import tempfile
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.source.diffs import FileDiff
+from pipeline.source.diffs import FileDiff, Misfit, split_lines
 from pipeline.source.placement import (
     AlreadyThere,
-    Misfit,
     Patched,
     context_is_unique,
     label,
     patch_by_context,
     patch_original,
-    split,
 )
 from pipeline.source.store import Store
 
@@ -79,7 +77,7 @@ def _merge(store: Store, ours: bytes, original: bytes, theirs: bytes) -> bytes |
 
 
 def _upside_down(content: bytes) -> bytes:
-    return b"".join(reversed(split(content + b"\n")))
+    return b"".join(reversed(split_lines(content + b"\n")))
 
 
 def _merge_file(store: Store, *versions: bytes) -> bytes | None:
@@ -111,9 +109,8 @@ def _patch_binary(store: Store, content: bytes, diff: FileDiff) -> Patched:
         raise Misfit("is binary, and is not the version that the patch was made from")
     old_id = store.add_blob(content)
     text = f"diff --git a/file b/file\nindex {old_id}..{diff.new_id} 100644\n".encode() + diff.binary
-    with tempfile.TemporaryDirectory() as scratch:
-        git = store.git.given(GIT_INDEX_FILE=Path(scratch, "index"))
-        git("update-index", "--add", "--cacheinfo", f"100644,{old_id},file")
+    with store.index({"file": ("100644", old_id)}) as git:
+        # Checking first tells damaged data from a full disk.
         if git.attempt("apply", "--check", "--cached", stdin=text).code:
             raise Misfit("is binary, and the patch's data for it is damaged")
         git("apply", "--cached", stdin=text)

@@ -13,8 +13,9 @@ from typing import BinaryIO
 
 from pipeline.errors import UsageError
 from pipeline.paths import user_path
-from pipeline.source.diffs import read_diffs
-from pipeline.source.unwrap import MAX_PATCH_BYTES, TOO_BIG, BadPatch, unwrap
+from pipeline.source.diffs import BadPatch
+from pipeline.source.parser import read_diffs
+from pipeline.source.repairs import MAX_PATCH_BYTES, TOO_BIG, unwrap
 
 MAX_CANDIDATES = 500
 MAX_TOTAL_BYTES = 100 * 2**20

@@ -1,20 +1,15 @@
 """Where each hunk belongs in a file. There is no fuzz and no nearest match: one sure place, or a refusal."""
 
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.source.hunks import Hunk
+from pipeline.source.diffs import Hunk, Misfit, split_lines
 
 # Git's own rule for the line that it quotes after a hunk's numbers.
 _HEADING = re.compile(rb"[A-Za-z_$]")
 _FUNCTION = re.compile(rb"func (?:\([^)]*\) )?(\w+)\(")
 _INSERTED_LINES = 4  # How much an edited place may have grown and still be recognised.
-
-
-class Misfit(Exception):
-    """The message follows the file's name, and has no full stop."""
 
 
 class AlreadyThere(Exception):
@@ -27,13 +22,9 @@ class Patched:
     notes: tuple[str, ...] = ()
 
 
-def split(content: bytes) -> list[bytes]:
-    return io.BytesIO(content).readlines()
-
-
 def patch_original(content: bytes, hunks: Sequence[Hunk]) -> Patched:
     """For the very file that the hunks were made from, where a line number is enough."""
-    lines = split(content)
+    lines = split_lines(content)
     keys = _keys(lines)
     places = []
     for number, hunk in enumerate(hunks, 1):
@@ -45,7 +36,7 @@ def patch_original(content: bytes, hunks: Sequence[Hunk]) -> Patched:
 
 def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> Patched:
     """For any other file. Unless `numbered`, it is known to differ, and line numbers prove nothing."""
-    lines = split(content)
+    lines = split_lines(content)
     keys = _keys(lines)
     places = [_search(keys, hunk, number, numbered) for number, hunk in enumerate(hunks, 1)]
     if numbered and any(at not in (None, hunk.old_start) for at, hunk in zip(places, hunks, strict=True)):
@@ -60,7 +51,7 @@ def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> P
 
 
 def context_is_unique(content: bytes, hunks: Sequence[Hunk]) -> bool:
-    keys = _keys(split(content))
+    keys = _keys(split_lines(content))
     return all(len(_matches(keys, _keys(hunk.old))) == 1 for hunk in hunks)
 
 

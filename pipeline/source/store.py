@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from pipeline.errors import RigError
 from pipeline.paths import cache_dir, write_atomically
 from pipeline.source.runner import NO_SETTINGS, Git
 
+Entries = dict[str, tuple[str, str]]
+
 _LAYOUT = "v1"
-_MOST_PACKS = 12  # Each gc of the user's brings us one more copy of their history.
+_MOST_PACKS = 12  # Each copy or fetch adds one, and git looks through them all.
 _LOCK_SECONDS = 900  # Longer than the fetch that may be holding it.
-_LOOSE = re.compile("[0-9a-f]{38}")
 _LEFTOVERS = ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/.tmp-*")
 _FILES = {
     "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
@@ -33,7 +34,7 @@ class Store:
             ("core.quotePath", "false"), ("core.protectNTFS", "false")
         )
         self.objects = self.git.directory / "objects"
-        for folder in ("objects/pack", "objects/copied", "refs"):
+        for folder in ("objects/pack", "refs"):
             (self.git.directory / folder).mkdir(parents=True, exist_ok=True)
         for name, text in _FILES.items():
             path = self.git.directory / name
@@ -65,10 +66,19 @@ class Store:
     def add_blob(self, content: bytes) -> str:
         return self.git("hash-object", "-w", "--stdin", stdin=content).text
 
-    def entries(self, tree: str) -> dict[str, tuple[str, str]]:
+    def entries(self, tree: str) -> Entries:
         """The mode and id of every file, by path."""
         records = (record.partition("\t") for record in self.git("ls-tree", "-rz", tree).records)
         return {path: (about[:6], about[-40:]) for about, _, path in records}
+
+    @contextlib.contextmanager
+    def index(self, entries: Entries) -> Iterator[Git]:
+        """Git, with a scratch index that holds these files."""
+        listing = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in sorted(entries.items()))
+        with tempfile.TemporaryDirectory() as scratch:
+            git = self.git.given(GIT_INDEX_FILE=Path(scratch, "index"))
+            git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+            yield git
 
     @property
     def shallow(self) -> bool:
@@ -79,15 +89,14 @@ class Store:
 
         Copies, because shared objects vanish with the user's gc, and git touches the ones that it reuses.
         """
+        quoted = str(common / "objects").replace("\\", "\\\\").replace('"', '\\"')
+        both = self.git.given(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"')
         with self.locked():
-            for _ in range(3):
-                # Their gc may move objects while we read: then look again.
-                with contextlib.suppress(FileNotFoundError):
-                    for objects in _object_folders(common / "objects"):
-                        self._copy_objects(objects)
-                    break
-            else:
-                raise RigError(f"The objects in {common} keep changing. Run again when git is done there.")
+            if new := sorted(_object_ids(both) - _object_ids(self.git)):
+                # A damaged object of theirs is listed as missing, and matters only if a commit needs it.
+                listing = both("cat-file", "--batch-check", "--buffer", stdin=b"\n".join(new)).out
+                sound = b"\n".join(re.findall(rb"(?m)^(\w+) (?!missing)", listing))
+                both("pack-objects", "--window=0", "--non-empty", self.objects / "pack/pack", stdin=sound)
             self._mark_shallow(common)
             self.compact()
 
@@ -95,26 +104,6 @@ class Store:
         """Call it with the lock held. A failure costs only disk."""
         if len(list(self.objects.glob("pack/*.idx"))) > _MOST_PACKS:
             self.git.attempt("repack", "-adq", "--keep-unreachable", "--no-write-bitmap-index")
-
-    def _copy_objects(self, theirs: Path) -> None:
-        for folder in theirs.glob("[0-9a-f][0-9a-f]"):
-            ours = self.objects / folder.name
-            ours.mkdir(exist_ok=True)
-            for name in set(os.listdir(folder)) - set(os.listdir(ours)):  # noqa: PTH208 (thousands of names)
-                if _LOOSE.fullmatch(name):
-                    self._copy(folder / name, ours / name)
-        for index in theirs.glob("pack/pack-*.idx"):
-            copied, pack = self.objects / "copied" / index.stem, index.with_suffix(".pack")
-            if not copied.exists() and pack.exists():
-                # Git sees a pack once its index is there, so that comes last.
-                for part in (pack, index):
-                    self._copy(part, self.objects / "pack" / part.name)
-                copied.touch()
-
-    def _copy(self, theirs: Path, ours: Path) -> None:
-        draft = self.objects / "draft"
-        shutil.copyfile(theirs, draft)
-        draft.replace(ours)
 
     def _mark_shallow(self, common: Path) -> None:
         """History ends where either side says so, unless we have since got the parents."""
@@ -140,11 +129,7 @@ class Store:
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 
 
-def _object_folders(objects: Path, depth: int = 5) -> Iterator[Path]:
-    """A repository's own, and those that it borrows from, as deep as git follows them."""
-    yield objects
-    borrowed = objects / "info/alternates"
-    if depth and borrowed.is_file():
-        for line in os.fsdecode(borrowed.read_bytes()).splitlines():
-            if line and not line.startswith("#"):
-                yield from _object_folders(objects / line, depth - 1)
+def _object_ids(git: Git) -> set[bytes]:
+    return set(
+        git("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)").out.split()
+    )

@@ -118,6 +118,14 @@ def test_commits_outlive_the_users_rewrites_and_gc_without_the_cache_piling_up(r
     assert len(list(checkout.store.objects.glob("pack/*.pack"))) < 5
 
 
+def test_an_odd_path_and_a_damaged_object_that_no_commit_needs_do_not_stop_the_copy(repo, tmp_path):
+    clone = repo.clone(tmp_path / 'a:"b\\é')
+    clone.write({f".git/objects/12/{'3' * 38}": ""})
+    for _ in range(2):
+        with clone.open() as checkout:
+            assert checkout.read(checkout.resolve("HEAD"), "go.mod") == b"module example.test/m\n"
+
+
 def test_reading_tells_files_folders_and_missing_paths_apart(repo):
     with repo.open() as checkout:
         tree = checkout.tree(checkout.resolve("main"))

@@ -6,7 +6,9 @@ import gzip
 import io
 import re
 import zlib
+from dataclasses import replace
 
+from pipeline.source.diffs import BadPatch, Hunk
 from pipeline.text import COLOUR_CODE, encoding_of
 
 MAX_PATCH_BYTES = 20 * 2**20
@@ -18,10 +20,7 @@ _HEADER = re.compile(rb"^([ \t]*)(?:diff --git |--- [^\n]*\n[ \t]*\+\+\+ )[^\n]*
 _MAIL = re.compile(rb"\A(From \S+ .*\r?\n)?([\w-]+:.*\n([ \t].*\n)*)*?Subject:")
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d .*\n(?=[\w-]+:)", re.MULTILINE)
 _ENCODED = re.compile(rb"(?mi)^Content-(Transfer-Encoding: *(base64|quoted-printable)|Type: *multipart/)")
-
-
-class BadPatch(Exception):
-    """The message follows the patch's name, and has no full stop."""
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 def is_mail(data: bytes) -> bool:
@@ -40,6 +39,16 @@ def unwrap(data: bytes, repairs: list[str]) -> bytes:
         repairs.append("added the last newline")
         data += b"\n"
     return data
+
+
+def stray_bytes_to_utf8(hunk: Hunk, repairs: list[str]) -> Hunk:
+    """Go source is always UTF-8, so other bytes are an editor's doing. The text around them stays as it is."""
+    lines = tuple(
+        line.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode() for line in hunk.lines
+    )
+    if lines != hunk.lines:
+        repairs.append("converted from Windows-1252")
+    return replace(hunk, lines=lines)
 
 
 def _gunzip(data: bytes) -> tuple[bytes, str]:
