@@ -1,36 +1,39 @@
-"""A cluster to run trials on, and how to reach it."""
+"""A cluster to run trials on, and how to reach it.
 
-from collections.abc import Mapping
+Every field but `name` and `lab` is a setting, which can come from pipeline.toml, the environment or a command's
+options. A string in its annotation names its flag, where that is not the field's own name.
+"""
+
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Annotated
+
+from pipeline.settings import values as takes
 
 LAB = "lab"
 
 
 @dataclass(frozen=True)
 class Timeouts:
-    """In seconds."""
-
-    build: float = 1800
-    push: float = 600
-    roll: float = 180
-    pod: float = 90
-    call: float = 40
-    command: float = 900
+    build: Annotated[takes.Seconds, "build_timeout"] = 1800
+    push: Annotated[takes.Seconds, "push_timeout"] = 600
+    roll: Annotated[takes.Seconds, "roll_timeout"] = 180
+    pod: Annotated[takes.Seconds, "pod_timeout"] = 90
+    call: Annotated[takes.Seconds, "call_timeout"] = 40
+    command: Annotated[takes.Seconds, "command_timeout"] = 900
 
 
 @dataclass(frozen=True)
 class Calls:
     """How to call the user's own functions. `url` is a front end's address, with `{route}` in it."""
 
-    url: str | None = None
-    method: str | None = None
-    body: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    token_env: str | None = None
-    token_file: Path | None = None
-    token_key: str | None = None
-    ca_file: Path | None = None
+    url: takes.Url | None = None
+    method: takes.Method | None = None
+    body: takes.Secret | None = None
+    headers: Annotated[takes.Headers, "header"] = field(default_factory=dict, repr=False)
+    token_env: takes.Variable | None = None
+    token_file: takes.AnyPath | None = None
+    token_key: takes.Text | None = None
+    ca_file: takes.File | None = None
     insecure: bool = False
 
 
@@ -39,35 +42,35 @@ class Target:
     name: str = LAB
     lab: bool = True
 
-    kubeconfig: Path | None = None
-    context: str | None = None
-    ssh: str | None = None
-    ssh_args: tuple[str, ...] = ()
+    kubeconfig: takes.AnyPath | None = None
+    context: takes.Text | None = None
+    ssh: takes.SshDestination | None = None
+    ssh_args: takes.SshArguments = ()
     ssh_docker: bool = False
 
-    fission_namespace: str = "fission"
-    router: str = "router"
-    executor: str = "executor"
+    fission_namespace: takes.Namespace = "fission"
+    router: takes.Name = "router"
+    executor: takes.Name = "executor"
 
     # Where the smoke runs. With `fresh_namespace`, a new one is made after each roll.
-    namespace: str = "default"
+    namespace: takes.Namespace = "default"
     fresh_namespace: bool = False
-    namespace_labels: Mapping[str, str] = field(default_factory=dict)
-    namespace_annotations: Mapping[str, str] = field(default_factory=dict)
-    prepare: tuple[str, ...] = ()
-    cleanup: tuple[str, ...] = ()
+    namespace_labels: Annotated[takes.Labels, "namespace_label"] = field(default_factory=dict)
+    namespace_annotations: Annotated[takes.Annotations, "namespace_annotation"] = field(default_factory=dict)
+    prepare: takes.Command = ()
+    cleanup: takes.Command = ()
 
-    repository: str | None = None
-    pull_repository: str | None = None
-    release_repository: str | None = None
-    base_image: str | None = None
-    runtime_image: str | None = None
-    runtime_code: Path | None = None
-    runtime_pull_secret: str | None = None
-    docker_host: str | None = None
-    values: tuple[Path, ...] = ()
+    repository: takes.Repository | None = None
+    pull_repository: takes.Repository | None = None
+    release_repository: takes.Repository | None = None
+    base_image: takes.Image | None = None
+    runtime_image: takes.Image | None = None
+    runtime_code: takes.File | None = None
+    runtime_pull_secret: takes.Name | None = None
+    docker_host: takes.DockerHost | None = None
+    values: tuple[takes.File, ...] = ()
 
-    functions: tuple[str, ...] = ()
+    functions: Annotated[takes.Names, "function"] = ()
     calls: Calls = Calls()
     timeouts: Timeouts = Timeouts()
 

@@ -12,10 +12,13 @@ from pipeline.target import Calls
 
 DEFAULT_KEY = "api_token"
 
+# One scanner reads HCL and KEY=value lines alike. python-hcl2 refuses the second and lets the last of two
+# tokens win; python-dotenv takes a nested or commented key for the token. A string that is never closed ends
+# with its line, so that no quote is scanned twice.
 _HCL = re.compile(
     r"""(?P<skip>[ \t]+|\#[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z))
       | <<-?(?P<end>\w+)[ \t]*\n(?P<lines>.*?)(?:^[ \t]*(?P=end)[ \t]*$|\Z)
-      | "(?:\\.|[^"\\\n])*" | '[^'\n]*' | \w[-\w.+~]* | .""",
+      | "(?:\\.|[^"\\\n])*"? | '[^'\n]*' | \w[-\w.+~]* | .""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 

@@ -1,9 +1,16 @@
-"""One checker per kind of value. Each returns what the target holds, or raises `Invalid`."""
+"""The types that settings have. Each says how pydantic checks a value, and what a result may record of it."""
 
+import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
 from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, ValidationInfo
+
+from pipeline.paths import user_path
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
@@ -12,53 +19,42 @@ _HTTP_TOKEN = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
 _REGISTRY = r"(?:[A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9A-Fa-f:]+\])(?::[0-9]{1,5})?"
 _COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
 _REPOSITORY = rf"(?:{_REGISTRY}/)?{_COMPONENT}(?:/{_COMPONENT})*"
+_IMAGE = rf"{_REPOSITORY}(?::\w[-\w.]{{0,127}})?(?:@sha256:[0-9a-f]{{64}})?"
+_LOGIN = r"(?:\w[-\w.@\\+]*@)?(?:\w[-\w.]*|\[[0-9A-Fa-f:.]+\]|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)"
+_SSH = rf"{_LOGIN}|ssh://{_LOGIN}(?::[0-9]{{1,5}})?"
 _SHELL_ONLY = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>&1"}
-_MOST_SECONDS = 86_400
+MOST_SECONDS = 86_400
 
 
-class Invalid(Exception):
+class Invalid(ValueError):
     """The message follows the setting's name. It quotes a value only where that cannot be a secret."""
 
 
-def _matching(pattern: str, value: str, what: str, longest: int = 253) -> str:
-    if len(value) > longest or not re.fullmatch(pattern, value, re.ASCII):
-        raise Invalid(f"takes {what}, not {value[:80]!r}")
-    return value
+def _matching(pattern: str, what: str, longest: int = 253, *, quote: bool = True) -> AfterValidator:
+    def check(value: str) -> str:
+        if len(value := value.strip()) > longest or not re.fullmatch(pattern, value, re.ASCII):
+            raise Invalid(f"takes {what}, not {value[:80]!r}" if quote else f"takes {what}")
+        return value
+
+    return AfterValidator(check)
 
 
-def text(value: str) -> str:
-    if not value or not value.isprintable():
+def _one_line(value: Any) -> Any:
+    if isinstance(value, str) and not ((value := value.strip()) and value.isprintable()):
         raise Invalid("takes one line of text, which is not empty")
     return value
-
-
-def namespace(value: str) -> str:
-    return _matching(_LABEL, value, "a name of at most 63 lowercase letters, digits and dashes", 63)
-
-
-def name(value: str) -> str:
-    return _matching(_SUBDOMAIN, value, "a name of lowercase letters, digits, dashes and dots")
-
-
-def names(items: Sequence[str | int]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name(str(item).strip()) for item in items))
 
 
 def repository(value: str) -> str:
     what = "a lowercase repository with no scheme or tag, such as registry.example/me/fission-bundle"
     if "@" in value:
         raise Invalid(f"takes {what}, and no digest or password")
-    return _matching(_REPOSITORY, value, what, 255)
-
-
-def image(value: str) -> str:
-    pattern = rf"{_REPOSITORY}(?::\w[-\w.]{{0,127}})?(?:@sha256:[0-9a-f]{{64}})?"
-    if len(value) > 460 or not re.fullmatch(pattern, value, re.ASCII):
-        raise Invalid("takes an image's name, such as registry.example/me/image:1.0")
+    if len(value) > 255 or not re.fullmatch(_REPOSITORY, value):
+        raise Invalid(f"takes {what}, not {value[:80]!r}")
     return value
 
 
-def docker_host(value: str) -> str:
+def _docker_host(value: str) -> str:
     if value.startswith("ssh://"):
         raise Invalid("cannot be an ssh:// address: give the target `ssh` and `ssh_docker = true`")
     if not re.fullmatch(r"(unix|tcp|https?)://\S+", value):
@@ -66,73 +62,7 @@ def docker_host(value: str) -> str:
     return value
 
 
-def ssh_destination(value: str) -> str:
-    user, host = (
-        r"(?:\w[-\w.@\\+]*@)?",
-        r"(?:\w[-\w.]*|\[[0-9A-Fa-f:.]+\]|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)",
-    )
-    if not re.fullmatch(rf"{user}{host}|ssh://{user}{host}(?::[0-9]{{1,5}})?", value, re.ASCII):
-        raise Invalid("takes host, user@host or ssh://user@host:port; options such as -i go in ssh_args")
-    return value
-
-
-def words(value: str | Sequence[str]) -> tuple[str, ...]:
-    try:
-        found = tuple(shlex.split(value) if isinstance(value, str) else value)
-    except ValueError:
-        raise Invalid("has a quote that is never closed, or ends in a backslash") from None
-    if any("\0" in word for word in found):
-        raise Invalid("holds a NUL character")
-    return found
-
-
-def command(value: str | Sequence[str]) -> tuple[str, ...]:
-    found = words(value)
-    if not found or not found[0]:
-        raise Invalid("takes a command, and this one is empty")
-    if isinstance(value, str):
-        # Split again with the quotes kept, since a quoted operator is an ordinary argument.
-        bare = _SHELL_ONLY.intersection(re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", value).split())
-        if bare:
-            raise Invalid(f"runs without a shell, so {min(bare)} has no meaning: wrap it in sh -c '...'")
-    return found
-
-
-def _pairs(value: Mapping[str, str] | Sequence[str], between: str, form: str) -> dict[str, str]:
-    if isinstance(value, Mapping):
-        return {key.strip(): item.strip() for key, item in value.items()}
-    if not all(between in item for item in value):
-        raise Invalid(f"takes {form}")
-    return {key.strip(): item.strip() for key, _, item in (pair.partition(between) for pair in value)}
-
-
-def annotations(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
-    found = _pairs(value, "=", "KEY=VALUE")
-    for key in found:
-        _matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", key, "keys such as team or example.com/team", 317)
-    return found
-
-
-def labels(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
-    found = annotations(value)
-    for item in found.values():
-        _matching(
-            rf"(?:{_WORD})?", item, "values of at most 63 letters, digits, dashes, underscores and dots"
-        )
-    return found
-
-
-def headers(value: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
-    found = _pairs(value, ":", "'Name: value'")
-    for key, item in found.items():
-        if not re.fullmatch(_HTTP_TOKEN, key):
-            raise Invalid("takes header names of letters, digits and dashes")
-        if not (item.isascii() and item.isprintable()):
-            raise Invalid(f"takes one line of ASCII as the value of {key}")
-    return found
-
-
-def url(value: str) -> str:
+def _url(value: str) -> str:
     form = "an address such as https://host/fn{route}"
     try:
         parts = urlsplit(value.replace("{route}", "/"))
@@ -146,29 +76,143 @@ def url(value: str) -> str:
     return value
 
 
-def method(value: str) -> str:
-    return _matching("[A-Za-z]+", value, "an HTTP method such as GET or POST", 20).upper()
+def _split(value: Any) -> Any:
+    try:
+        return shlex.split(value) if isinstance(value, str) else value
+    except ValueError:
+        raise Invalid("has a quote that is never closed, or ends in a backslash") from None
 
 
-def variable(value: str) -> str:
-    # Not quoted back: the usual slip is to pass $TOKEN for TOKEN.
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", value):
-        raise Invalid("takes the name of an environment variable, with no $ before it")
+def _argument(word: str) -> str:
+    if "\0" in word:
+        raise Invalid("holds a NUL character")
+    return word
+
+
+def _program_first(command: tuple[str, ...]) -> tuple[str, ...]:
+    if not command or not command[0]:
+        raise Invalid("takes a command, and this one is empty")
+    return command
+
+
+def _without_shell(value: Any) -> Any:
+    if isinstance(value, str):
+        # Split again with the quotes kept, since a quoted operator is an ordinary argument.
+        bare = _SHELL_ONLY.intersection(re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", value).split())
+        if bare:
+            raise Invalid(f"runs without a shell, so {min(bare)} has no meaning: wrap it in sh -c '...'")
     return value
 
 
-def switch(value: bool | str) -> bool:
-    spelled = str(value).lower()
-    if spelled not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise Invalid(f"takes true or false, not {spelled[:80]!r}")
-    return spelled in ("true", "yes", "on", "1")
+def _pairs(between: str, form: str) -> BeforeValidator:
+    """Outside the file, a table is written as a list of pairs."""
+
+    def split(value: Any, info: ValidationInfo[Any]) -> Any:
+        if not isinstance(value, list | tuple) or info.context["in_file"]:
+            return value
+        if not all(between in str(pair) for pair in value):
+            raise Invalid(f"takes {form}")
+        return dict(str(pair).split(between, 1) for pair in value)
+
+    return BeforeValidator(split)
 
 
-def seconds(value: float | str) -> float:
-    try:
-        number = float(value)
-    except (ValueError, OverflowError):
-        number = 0
-    if not 0 < number <= _MOST_SECONDS:
-        raise Invalid(f"takes a number of seconds above 0 and up to {_MOST_SECONDS}, not {str(value)[:80]!r}")
-    return number
+def _header_values(headers: Mapping[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not (value.strip().isascii() and value.strip().isprintable()):
+            raise Invalid(f"takes one line of ASCII as the value of {name}")
+    return {name: value.strip() for name, value in headers.items()}
+
+
+def _locating(step: Callable[[Any, Path], Any]) -> AfterValidator:
+    """A step that makes paths absolute, since tools run in other folders. Only the chosen target takes it."""
+    return AfterValidator(
+        lambda value, info: step(value, folder) if (folder := info.context["folder"]) else value
+    )
+
+
+def _absolute(path: str | Path, folder: Path) -> Path:
+    return (folder / user_path(path)).absolute()
+
+
+def _existing(path: Path, folder: Path) -> Path:
+    found = folder / user_path(path)
+    if not os.path.isfile(found):  # noqa: PTH113  Path.is_file raises for a name that is too long.
+        raise Invalid(f"names {found}, which is not a file; check its path")
+    return found.absolute()
+
+
+def _locate_program(command: tuple[str, ...], folder: Path) -> tuple[str, ...]:
+    return (str(_absolute(command[0], folder)), *command[1:]) if "/" in command[0] else command
+
+
+def _locate_ssh_files(arguments: tuple[str, ...], folder: Path) -> tuple[str, ...]:
+    return tuple(
+        str(_absolute(word, folder)) if flag in ("-i", "-F") and word != "none" else word
+        for flag, word in zip(("", *arguments), arguments, strict=False)
+    )
+
+
+def _public_address(address: str) -> str:
+    parts = urlsplit(address)
+    path = Path(parts.path).name if parts.scheme == "unix" else parts.path
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+
+
+_NOT_RECORDED = PlainSerializer(lambda secret: "(not recorded)")
+
+Text = Annotated[str, AfterValidator(_one_line)]
+Secret = Annotated[str, _NOT_RECORDED]
+Seconds = Annotated[float, Field(gt=0, le=MOST_SECONDS)]
+
+Namespace = Annotated[str, _matching(_LABEL, "a name of at most 63 lowercase letters, digits and dashes", 63)]
+Name = Annotated[str, _matching(_SUBDOMAIN, "a name of lowercase letters, digits, dashes and dots")]
+Names = Annotated[
+    tuple[Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)], ...],
+    AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+]
+_Key = Annotated[str, _matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "keys such as team or example.com/team", 317)]
+_Label = Annotated[
+    str, _matching(f"(?:{_WORD})?", "values of at most 63 letters, digits, dashes, underscores and dots")
+]
+Labels = Annotated[Mapping[_Key, _Label], _pairs("=", "KEY=VALUE")]
+Annotations = Annotated[Mapping[_Key, Annotated[str, AfterValidator(str.strip)]], _pairs("=", "KEY=VALUE")]
+
+Repository = Annotated[str, AfterValidator(repository)]
+Image = Annotated[
+    str, _matching(_IMAGE, "an image's name, such as registry.example/me/image:1.0", 460, quote=False)
+]
+DockerHost = Annotated[str, AfterValidator(_docker_host), PlainSerializer(_public_address)]
+
+Url = Annotated[str, AfterValidator(_url), PlainSerializer(_public_address)]
+Method = Annotated[
+    str, _matching("[A-Za-z]+", "an HTTP method such as GET or POST", 20), AfterValidator(str.upper)
+]
+_Header = Annotated[str, _matching(_HTTP_TOKEN, "header names of letters, digits and dashes", quote=False)]
+Headers = Annotated[
+    Mapping[_Header, str],
+    _pairs(":", "'Name: value'"),
+    AfterValidator(_header_values),
+    PlainSerializer(lambda headers: sorted(headers.keys())),
+]
+# Not quoted back: the usual slip is to pass $TOKEN for TOKEN.
+Variable = Annotated[
+    str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable, with no $ before it", quote=False)
+]
+
+_Path = Annotated[Path, BeforeValidator(_one_line), PlainSerializer(lambda path: path.name)]
+AnyPath = Annotated[_Path, _locating(_absolute)]
+File = Annotated[_Path, _locating(_existing)]
+
+Words = Annotated[tuple[Annotated[str, AfterValidator(_argument)], ...], BeforeValidator(_split)]
+Command = Annotated[
+    Words,
+    BeforeValidator(_without_shell),
+    AfterValidator(_program_first),
+    _locating(_locate_program),
+    # Its arguments may hold anything.
+    PlainSerializer(lambda command: Path(command[0]).name),
+]
+SshArguments = Annotated[Words, _locating(_locate_ssh_files), _NOT_RECORDED]
+_SSH_FORMS = "host, user@host or ssh://user@host:port; options such as -i go in ssh_args"
+SshDestination = Annotated[str, _matching(_SSH, _SSH_FORMS, 1000, quote=False)]

@@ -4,12 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.settings.fields import FIELDS
-from pipeline.settings.file import schema
+from pipeline.settings.layers import OF_TARGET
 from pipeline.settings.load import load_settings, recorded
 from pipeline.target import Calls, Target, Timeouts
 
@@ -72,12 +70,52 @@ def test_a_flag_displaces_its_rival_in_the_file():
     assert (target.fresh_namespace, target.namespace_labels, target.calls.token_env) == (False, {}, None)
 
 
+def test_python_callers_pass_numbers_paths_and_tuples(tmp_path):
+    (tmp_path / "more.yaml").touch()
+    settings = load(
+        src=Path("fork"),
+        results=Path("runs"),
+        function=(88, "api"),
+        header={"X-Try": 1},
+        values=(Path("more.yaml"),),
+        prepare=Path("two words/make.sh"),
+        cleanup=("rm", Path("a b"), 7),
+        token_file=Path("token"),
+        call_timeout=5,
+        roll_timeout=0.5,
+    )
+    assert (settings.src, settings.results) == ("fork", Path("runs"))
+    assert settings.target == Target(
+        functions=("88", "api"),
+        values=(tmp_path / "more.yaml",),
+        prepare=(str(tmp_path / "two words/make.sh"),),
+        cleanup=("rm", "a b", "7"),
+        calls=Calls(headers={"X-Try": "1"}, token_file=tmp_path / "token"),
+        timeouts=Timeouts(call=5, roll=0.5),
+    )
+    assert load(function="api").target.functions == ("api",)
+
+
+def test_only_the_chosen_targets_files_must_exist():
+    assert load(PROD + 'values = ["gone.yaml"]').target == Target()
+
+
+@pytest.mark.parametrize("part", ["a.", '"a" . ', "'a'.", "\u201ca\u201d."])
+@pytest.mark.parametrize("line", ["{}z = 1", "[{}z]", "x = {{y = 1, {}z = 1}}"])
+def test_a_key_of_thousands_of_parts_is_refused_by_its_limit(line, part):
+    assert "line 3 has a key of over 32 dotted parts" in refusal(PROD + line.format(part * 20_000))
+
+
+def test_dots_in_a_value_do_not_count_towards_that_limit():
+    body = str([0.5] * 1000)
+    assert load(f'[targets.lab]\ncalls.body = "{body}"').target.calls.body == body
+
+
 def test_every_field_of_a_target_is_a_setting():
     keys = {field.name for field in dataclasses.fields(Target)} - {"name", "lab", "calls", "timeouts"}
     for section in (Calls, Timeouts):
         keys |= {f"{section.__name__.lower()}.{field.name}" for field in dataclasses.fields(section)}
-    assert {field.key for field in FIELDS} == keys
-    jsonschema.Draft202012Validator.check_schema(schema())
+    assert {setting.key for setting in OF_TARGET} == keys
 
 
 def test_paths_start_at_the_file_and_flags_at_the_working_folder(tmp_path):
@@ -135,6 +173,9 @@ def test_the_file_reads_the_same_however_it_was_saved(encoding, newline):
         (PROD + "timeouts.roll = nan", "above 0"),
         (PROD + 'calls.headers = ["A: hunter2"]', "headers takes a table"),
         (PROD + 'namespace_labels = {a.b = "c"}', "a key with a dot needs quotes"),
+        (PROD + 'ssh_docker = "true"', "takes true or false, without quotes"),
+        (PROD + 'ssh_args = ["hunter2", 22]', "ssh_args takes text in quotes as item 2"),
+        (PROD + 'calls = "hunter2"', "targets.prod.calls takes a table"),
         (PROD + "ssh_docker = true", "does nothing without ssh"),
         (PROD + 'values = ["gone.yaml"]', "gone.yaml, which is not a file"),
         (PROD + 'ssh = "-p 22 host"', "go in ssh_args"),
@@ -182,6 +223,8 @@ def test_a_wrong_file_is_explained_without_quoting_a_secret(text, said):
         ({"docker_host": "ssh://h"}, "ssh_docker"),
         ({"prepare": "a && b"}, "sh -c"),
         ({"prepare": "a 'b"}, "never closed"),
+        ({"call_timeout": 0}, "above 0"),
+        ({"context": ["hunter2"]}, "--context takes text"),
         ({"call_timeout": "soon"}, "--call-timeout takes a number"),
     ],
 )

@@ -53,6 +53,18 @@ def test_a_file_gives_the_token_however_it_was_saved(tmp_path, name, text, key, 
     assert from_file(tmp_path, name, text.replace("\n", "\r\n"), key, encoding) == TOKEN
 
 
+def test_a_string_that_is_never_closed_ends_with_its_line(tmp_path):
+    # Were its escaped quotes scanned again, the brace among them would nest the token.
+    quotes = '\\"' * 20_000
+    assert from_file(tmp_path, "a.tfvars", f'note = "{quotes}{{\napi_token = "{TOKEN}"') == TOKEN
+
+
+@pytest.mark.parametrize("quotes", ['"', "'", '\\"'])
+def test_a_file_of_quotes_is_refused(tmp_path, quotes):
+    with pytest.raises(UsageError, match="not plain text"):
+        from_file(tmp_path, "a.tfvars", "api_token = " + quotes * 40_000)
+
+
 def test_padded_base64_is_not_taken_for_an_assignment(tmp_path):
     assert from_file(tmp_path, "token", "YWJj==\n") == "YWJj=="
 
