@@ -1,6 +1,5 @@
 """Several runs at once: a list of them, or two side by side."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -136,6 +135,4 @@ def _circumstances(result: Result) -> dict[str, Any]:
 
 
 def _value(value: Any) -> str:
-    if value is None:
-        return "(none)"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "(none)" if value is None else wording.as_text(value)

@@ -1,6 +1,5 @@
 """A result as one web page that needs no script and no network."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ def to_page(result: Result, folder: Path | None) -> str:
             verdicts=list(verdicts(result)),
             unfolded=[_unfolded(trial, result) for trial in trials],
             charted=_charted(trials),
-            settings=[(name, _setting(value)) for name, value in result.settings.items()],
+            settings=[(name, wording.as_text(value)) for name, value in result.settings.items()],
             attachments=Attachments(folder),
             charts=charts,
             sections=sections,
@@ -52,10 +51,6 @@ def _charted(trials: tuple[Trial, ...]) -> int:
         if calls > _MOST_CHARTED_CALLS:
             return index
     return len(trials)
-
-
-def _setting(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _shown(value: Any) -> Any:

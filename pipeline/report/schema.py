@@ -1,7 +1,9 @@
 """The result format's JSON Schema, made from the model. `python -m pipeline.report.schema` rewrites it."""
 
+import functools
 import json
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from pipeline.model import Result
 from pipeline.paths import resource, write_atomically
@@ -18,26 +20,24 @@ _CONTRACT = {
 }
 
 
-def generate() -> str:
-    from pydantic import TypeAdapter
+@functools.cache
+def adapter() -> TypeAdapter[Result]:
+    return TypeAdapter(Result)
 
-    schema = TypeAdapter(Result).json_schema()
+
+def generate() -> str:
+    # A list of types says the same as an `anyOf` of bare types, and validates several times faster.
+    schema = adapter().json_schema(union_format="primitive_type_array")
     definitions = schema.pop("$defs")
     for record in (schema, *definitions.values()):
         fields = record["properties"]
         required = {*record.get("required", ()), *_CONTRACT.get(record["title"], ())}
         record["required"] = [name for name in fields if name in required]
-        record["properties"] = {name: _tidy(field) for name, field in fields.items()}
+        for field in fields.values():
+            field.pop("title", None)
+            field.pop("default", None)
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": definitions}
     return json.dumps(whole, indent=2) + "\n"
-
-
-def _tidy(field: dict[str, Any]) -> dict[str, Any]:
-    """A list of types says the same as an `anyOf` of bare types, and validates several times faster."""
-    tidy = {key: value for key, value in field.items() if key not in ("title", "default")}
-    if "anyOf" in tidy and all(list(choice) == ["type"] for choice in tidy["anyOf"]):
-        tidy["type"] = [choice["type"] for choice in tidy.pop("anyOf")]
-    return tidy
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import os
 import re
 import threading
 import time
@@ -143,7 +144,7 @@ def find(results: Path, name: str | None) -> Path:
         raise UsageError("A run's name cannot be empty. `report --list` shows the saved runs.")
     for path in (results / name, Path(name), results / EXAMPLES / name):
         for file in (path / RESULT_FILE, path):
-            if _is_file(file):
+            if os.path.isfile(file):  # noqa: PTH113  Path.is_file raises for a name that is too long.
                 return file
     matches = [folder for folder in _run_folders(results) if folder.name.startswith(name)]
     if len(matches) > 1:
@@ -162,17 +163,10 @@ def _saved(folder: Path) -> Saved:
 
 def _run_folders(results: Path) -> list[Path]:
     try:
-        folders = [folder for folder in results.iterdir() if _is_file(folder / RESULT_FILE)]
+        folders = [folder for folder in results.iterdir() if os.path.isfile(folder / RESULT_FILE)]  # noqa: PTH113
     except FileNotFoundError:
         return []
     except OSError as error:
         raise UsageError(f"Cannot list the runs in {results}: {error.strerror}. Check --results.") from error
     # A folder that somebody renamed is still a run, but its name no longer says when it ran.
     return sorted(folders, key=lambda folder: (bool(_RUN_ID.match(folder.name)), folder.name))
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        return False

@@ -1,5 +1,6 @@
 """The short phrases that every format shares."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 
@@ -35,6 +36,10 @@ def when(timestamp: str) -> str:
 def percent(probability: float) -> str:
     """Rounded down, as a report must never claim more than the search did."""
     return f"{int(probability * 1000 + 1e-9) / 10:g}%"
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def all_trials(result: Result) -> tuple[Trial, ...]:

@@ -68,9 +68,7 @@ def test_a_result_that_breaks_the_schema_is_not_written(run):
 
 def test_saving_after_each_trial_checks_each_trial_once(run, monkeypatch):
     checked, check = [], codec._check
-    monkeypatch.setattr(
-        codec, "_check", lambda document, kind: (checked.append(document), check(document, kind))
-    )
+    monkeypatch.setattr(codec, "_check", lambda document: (checked.append(document), check(document)))
     trials = tuple(results.trial(f"t{number}") for number in range(20))
     for done in range(1, 21):
         run.save(Result("bisect", trials=trials[:done]))
