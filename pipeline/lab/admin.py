@@ -11,7 +11,7 @@ from pathlib import Path
 import filelock
 
 from pipeline.errors import Interrupted, PipelineError, RigError
-from pipeline.lab import state, stopping
+from pipeline.lab import pruning, starting, state, stopping
 from pipeline.lab.programs import SYSTEM_PATH
 from pipeline.signals import interrupts_deferred, interrupts_raised
 
@@ -20,8 +20,6 @@ _LOCK_SECONDS = 300
 
 
 def _up(owner: str, debian: str, path: str) -> None:
-    from pipeline.lab import starting
-
     if (record := state.load()) and record.ready:
         return
     os.environ["PATH"] = path
@@ -39,8 +37,6 @@ def _down() -> None:
 
 
 def _prune() -> None:
-    from pipeline.lab import pruning
-
     if record := state.load():
         os.environ["PATH"] = record.path
         pruning.prune(record.node)

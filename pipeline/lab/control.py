@@ -1,4 +1,4 @@
-"""The lab, as the rest of the pipeline sees it. Nothing slow may be imported here."""
+"""The lab, as the rest of the pipeline sees it."""
 
 import json
 import os
@@ -11,7 +11,9 @@ from pathlib import Path
 from pipeline.errors import RigError
 from pipeline.lab import cgroups, network, services, state
 from pipeline.lab.processes import children_of, command_of
+from pipeline.lab.programs import gather
 from pipeline.progress import Progress
+from pipeline.tools.debian import has_apt
 from pipeline.tools.root import as_root, authorize, is_root
 from pipeline.tools.store import python_module
 
@@ -71,9 +73,6 @@ def up(progress: Progress) -> Lab:
         return lab
     if reason := lacking():
         raise RigError(reason)
-
-    from pipeline.lab.programs import gather
-
     authorize("start the lab", progress)
     programs = gather(progress)
     _administer("Starting the lab", ["up", str(os.getuid()), str(programs.debian), programs.path], progress)
@@ -124,8 +123,6 @@ def pids(lab: Lab) -> dict[str, int]:
 
 
 def _unmet_need() -> str | None:
-    from pipeline.tools.debian import has_apt
-
     if sys.platform != "linux":
         return f"Linux, and this is {platform.system()}"
     if not has_apt():

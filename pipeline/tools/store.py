@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import filelock
 import platformdirs
 
 from pipeline.errors import RigError
@@ -25,9 +26,6 @@ def fetched(name: str, fill: Callable[[Path], None]) -> Path:
     folder = tools_dir() / name
     if (folder / _FINISHED).exists():
         return folder
-
-    import filelock
-
     folder.parent.mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(folder.parent / f"{name}.lock", timeout=FETCH_SECONDS):
