@@ -41,7 +41,7 @@ def _matching(pattern: str, what: str, longest: int = 253, *, quote: bool = True
 
 def _one_line(value: Any) -> Any:
     if isinstance(value, str) and not ((value := value.strip()) and value.isprintable()):
-        raise Invalid("takes one line of text, which is not empty")
+        raise Invalid("takes one line of text, which is not empty and has no invisible characters")
     return value
 
 

@@ -208,6 +208,7 @@ def test_a_wrong_file_is_explained_without_quoting_a_secret(text, said):
         ({"target": "lab", "context": "c"}, "each choose a cluster"),
         ({"kubeconfig": "k"}, "add --context"),
         ({"context": ""}, "not empty"),
+        ({"context": "a\u200db"}, "no invisible characters"),
         ({"target": "prod"}, "`init` writes one"),
         ({"settings": "gone.toml"}, "No such file"),
         ({"namespace": "Tenant_1"}, "lowercase"),
