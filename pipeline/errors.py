@@ -21,9 +21,39 @@ class RigError(PipelineError):
     """The rig's fault: registry, cluster, disk, another actor. Says nothing about the candidate."""
 
 
-class Interrupted(BaseException):
+class BuildFault(Exception):
+    """The build behaved wrongly before a check could ask its own question. The check fails."""
+
+    def __init__(self, reason: str, symptom: str) -> None:
+        super().__init__(reason)
+        self.symptom = symptom
+
+
+class DryRun(Exception):
+    """A dry run has checked its input, and stops here. `steps` say what it would have done."""
+
+    def __init__(self, steps: list[str]) -> None:
+        super().__init__("; ".join(steps))
+        self.steps = steps
+
+
+class Interrupted(KeyboardInterrupt):
     """A signal asked us to stop. Not an Exception, so that no library's handler swallows it."""
 
     def __init__(self, signum: int) -> None:
         super().__init__(signum)
         self.signum = signum
+
+
+def explained(error: Exception) -> PipelineError:
+    """Whatever went wrong, as an error of ours."""
+    if isinstance(error, PipelineError):
+        return error
+    if isinstance(error, OSError):
+        return RigError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    return RigError(f"Unexpected {error!r}. This is our bug; FISSION_PIPELINE_DEBUG=1 shows where.")
+
+
+def spelled(name: str) -> str:
+    """An argument's name as the flag that a message names."""
+    return "--" + name.replace("_", "-")

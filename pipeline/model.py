@@ -46,7 +46,7 @@ class Check(Record):
     """One question put to a running build."""
 
     name: str
-    """reuse, update, burst, recovery, release, go-test or command."""
+    """The check's name, such as reuse."""
     verdict: Verdict
     """The answer."""
     reason: str = ""
@@ -275,3 +275,12 @@ class Result(Record):
     """Nightly's history, oldest first."""
     notes: tuple[str, ...] = ()
     """What the run means, and what to do next."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """Of the candidates together, or of a nightly's tip. A failing control is what a fix needs."""
+        if self.history:
+            return self.history[-1].verdict
+        if self.problem or (self.control and self.control.verdict in ("untestable", "error")):
+            return "error"
+        return worst(trial.verdict for trial in self.trials)

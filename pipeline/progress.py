@@ -2,9 +2,14 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
+from pipeline.errors import UsageError
+
 
 class Progress:
     """Says nothing; the command line passes a subclass that prints. Safe to call from any thread."""
+
+    interactive = False
+    """Whether someone is there to answer `confirm`."""
 
     def note(self, text: str) -> None:
         """One line of the run's story."""
@@ -18,3 +23,7 @@ class Progress:
     def step(self, title: str) -> AbstractContextManager[None]:
         """Work that takes a while, timed."""
         return nullcontext()
+
+    def confirm(self, plan: str) -> None:
+        """Returns if the user agrees to `plan`, and raises UsageError otherwise."""
+        raise UsageError(f"This needs your consent. Pass yes=True.\n{plan}")

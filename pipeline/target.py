@@ -75,6 +75,15 @@ class Target:
     timeouts: Timeouts = Timeouts()
 
     @property
+    def is_disposable(self) -> bool:
+        """Whether it serves nobody, so that we may replace its Fission. `lab` means only that we start it."""
+        return self.lab
+
+    @property
+    def needs_consent(self) -> bool:
+        return not self.lab
+
+    @property
     def makes_up_namespace(self) -> bool:
         """Whether each smoke's namespace gets a new name."""
         return self.fresh_namespace or (bool(self.prepare) and self.namespace == Target.namespace)

@@ -9,13 +9,14 @@ from pathlib import Path
 from pipeline import process
 from pipeline.bench.timing import Lap
 from pipeline.cluster.rollout import wait_rolled
-from pipeline.flows.building import Builder
-from pipeline.flows.draft import Draft, Subject
-from pipeline.flows.rig import Rig
 from pipeline.image.recipe import recipe_for
 from pipeline.lab.control import Lab
 from pipeline.tools.conda import conda_tool
 from pipeline.tools.go import Go
+from pipeline.trial.building import Builder
+from pipeline.trial.recording import StageClock
+from pipeline.trial.smoking import Smoker
+from pipeline.trial.values import Prepared, Subject
 
 _KO_SETTINGS = """\
 builds:
@@ -30,7 +31,7 @@ class Peers:
     """They get Go's warm cache, stripped binaries, a context of the binary alone, and our own smoke."""
 
     lab: Lab
-    rig: Rig
+    smoker: Smoker
     builder: Builder
     commit: str
     go: Go
@@ -47,9 +48,9 @@ class Peers:
         (context / "Dockerfile").write_text(recipe.dockerfile)
         pushed: list[str] = []
 
-        def make(folder: Path, draft: Draft) -> str:
+        def make(folder: Path, clock: StageClock) -> str:
             image = f"{self.lab.registry}/by-hand:{secrets.token_hex(4)}"
-            with draft.at("build"):
+            with clock.stage("build"):
                 output = context / recipe.binary_at
                 self._run(
                     self.go.path,
@@ -61,7 +62,7 @@ class Peers:
                     program.package,
                     cwd=folder,
                 )
-            with draft.at("image"):
+            with clock.stage("image"):
                 self._run(
                     "docker", "build", f"--build-arg=TARGETPLATFORM={recipe.platform}", "-t", image, context
                 )
@@ -77,7 +78,7 @@ class Peers:
                 self._run("docker", "rmi", *pushed)
 
     def with_ko(self, patches: Sequence[Path]) -> Lap:
-        ko, settings = conda_tool("ko", self.rig.progress), self.scratch / "ko.yaml"
+        ko, settings = conda_tool("ko", self.smoker.progress), self.scratch / "ko.yaml"
         settings.write_text(f"defaultBaseImage: {self._ko_base()}\n{_KO_SETTINGS}")
         env = {
             "KO_DOCKER_REPO": f"{self.lab.registry}/ko",
@@ -85,8 +86,8 @@ class Peers:
             "KO_GO_PATH": str(self.go.path),
         }
 
-        def make(folder: Path, draft: Draft) -> str:
-            with draft.at("build"):
+        def make(folder: Path, clock: StageClock) -> str:
+            with clock.stage("build"):
                 build = (
                     ko,
                     "build",
@@ -110,33 +111,33 @@ class Peers:
             self._run("docker", "push", image)
         return image
 
-    def _loop(self, patches: Sequence[Path], make: Callable[[Path, Draft], str]) -> Lap:
-        drafts = [Draft(Subject(patch.name, None)) for patch in patches]
+    def _loop(self, patches: Sequence[Path], make: Callable[[Path, StageClock], str]) -> Lap:
+        clocks, verdicts = [StageClock() for _ in patches], []
         with self.builder.sources.checkout.worktree(self.builder.sources.base(self.commit).tree) as folder:
             started = time.monotonic()
-            for patch, draft in zip(patches, drafts, strict=True):
+            for patch, clock in zip(patches, clocks, strict=True):
                 apply = ("git", "--git-dir=none", "apply", patch)
-                with draft.at("apply"):
+                with clock.stage("apply"):
                     self._run(*apply, cwd=folder)
-                image = make(folder, draft)
-                with draft.at("apply"):
+                image = make(folder, clock)
+                with clock.stage("apply"):
                     self._run(*apply, "--reverse", cwd=folder)
-                with draft.at("roll"):
+                with clock.stage("roll"):
                     self._roll(image)
-                with draft.at("smoke"):
-                    self.rig.smoke(draft)
+                with clock.stage("smoke"):
+                    verdicts.append(self.smoker.smoke(Prepared(Subject(patch.name, None)), None).verdict)
             seconds = time.monotonic() - started
-        return Lap(seconds, tuple(str(d.verdict) for d in drafts), tuple(d.seconds for d in drafts))
+        return Lap(seconds, tuple(verdicts), tuple(dict(clock.timeline.seconds) for clock in clocks))
 
     def _roll(self, image: str) -> None:
-        held = self.rig.held
-        wanted = held.announce(image)
-        kubectl = (self.lab.bin_dir / "kubectl", f"--namespace={held.target.fission_namespace}")
+        lock = self.smoker.lock
+        wanted = lock.announce(dict.fromkeys(("router", "executor"), image))
+        kubectl = (self.lab.bin_dir / "kubectl", f"--namespace={lock.target.fission_namespace}")
         names = [f"deployment/{workload.name}" for workload, _ in wanted]
         self._run(*kubectl, "set", "image", *names, f"*={image}")
         self._run(*kubectl, "rollout", "status", *names)
         # `rollout status` returns while the old pods still serve.
-        wait_rolled(held.kube, wanted, held.target.timeouts.roll)
+        wait_rolled(lock.kube, wanted, lock.target.timeouts.roll)
 
     def _run(self, *argv: str | Path, cwd: Path | None = None, **env: str) -> str:
         settings = {
@@ -149,5 +150,5 @@ class Peers:
             "KUBECONFIG": str(self.lab.kubeconfig),
         }
         return process.run(
-            argv, seconds=self.rig.held.target.timeouts.build, cwd=cwd, env=settings | env
+            argv, seconds=self.smoker.lock.target.timeouts.build, cwd=cwd, env=settings | env
         ).stdout

@@ -1,20 +1,94 @@
 """Every command. Nothing slow may be imported here."""
 
-from pipeline.cli.command import Command, Flag
-from pipeline.cli.flags import (
-    BASE_PATCH,
-    CANDIDATES,
-    CLUSTER,
-    FORMAT,
-    IMAGES,
-    PLAIN_FORMAT,
-    RESULTS,
-    REV,
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.smoke import checks
+
+
+@dataclass(frozen=True)
+class Flag:
+    """`name` has underscores. Numbers arrive as text, as Invoke ends a bad one in a traceback."""
+
+    name: str
+    help: str
+    kind: Literal["text", "list", "switch", "positional"] = "text"
+
+
+@dataclass(frozen=True)
+class Command:
+    """Its handler is the function of that name in `module`, which is imported only when it runs."""
+
+    name: str
+    summary: str
+    flags: tuple[Flag, ...] = ()
+    # Invoke accepts --dry everywhere. A command that cannot honour it must refuse it.
+    dry: bool = True
+    module: str = "pipeline.cli.handlers"
+
+
+FORMAT = Flag("format", "table (the default), markdown, json, csv or junit.")
+PLAIN_FORMAT = Flag("format", "table (the default) or json.")
+RESULTS = Flag("results", "The folder that holds the runs. Default: ./results.")
+YES = Flag("yes", "Do not ask for consent.", "switch")
+SETTINGS = Flag("settings", "The settings file. Default: ./pipeline.toml, if there is one.")
+SRC = Flag("src", "A Fission checkout, or a git URL. Default: ./fission-src.")
+REV = Flag("rev", "The commit to build. Default: HEAD.")
+BASE_PATCH = Flag("base_patch", "A patch to carry under every trial, the control too. Repeatable.", "list")
+
+CANDIDATES = (
+    Flag(
+        "patch",
+        "A candidate: a patch file, a folder or quoted glob of them, or - for stdin. Repeatable.",
+        "list",
+    ),
+    Flag("commit", "A candidate: a commit of the checkout, or a range A..B. Repeatable.", "list"),
+    Flag("worktree", "A candidate: the checkout's uncommitted changes.", "switch"),
+)
+
+CLUSTER = (
     SETTINGS,
-    SMOKE,
-    SRC,
-    VALUES,
-    YES,
+    Flag("target", "A target of pipeline.toml. Default: its default_target, else the lab."),
+    Flag("context", "A kube context to use in place of a named target."),
+    Flag("kubeconfig", "The kubeconfig that holds --context. Default: $KUBECONFIG, else ~/.kube/config."),
+    Flag("fission_namespace", "Where router and executor run. Default: fission."),
+)
+
+IMAGES = (
+    Flag("repository", "The image repository to push to, such as registry.example/me/fission-bundle."),
+    Flag("base_image", "A base image in place of the one in the checkout's Dockerfile."),
+    Flag("docker_host", "The Docker engine to build on. Default: Docker's own setting."),
+)
+
+VALUES = Flag("values", "A file of extra chart values for the installed Fission. Repeatable.", "list")
+
+SMOKE = (
+    Flag(
+        "check",
+        f"One of {', '.join(checks.names())} or all. Default: reuse. Repeatable.",
+        "list",
+    ),
+    Flag("check_command", "Your own check. Exit 0 is pass, 125 untestable, 126 and above error, else fail."),
+    Flag("invokes", "Calls in the reuse check, from 4 to 1000. Default: 10."),
+    Flag("namespace", "The smoke's namespace. Default: default."),
+    Flag("fresh_namespace", "Smoke in a new namespace, made after each roll.", "switch"),
+    Flag("namespace_label", "KEY=VALUE for that new namespace; implies it. Repeatable.", "list"),
+    Flag("namespace_annotation", "KEY=VALUE for that new namespace; implies it. Repeatable.", "list"),
+    Flag("prepare", "A command that makes the smoke's namespace after each roll."),
+    Flag("cleanup", "A command that removes that namespace after each smoke."),
+    Flag("runtime_image", "An existing runtime image, where ours cannot be used."),
+    Flag("runtime_code", "A function's source file for that runtime."),
+    Flag("function", "Smoke this existing function of --namespace in place of ours. Repeatable.", "list"),
+    Flag("url", "Call --function through a front end, such as https://host/fn{route}."),
+    Flag("method", "The HTTP method for --function. Default: the trigger's first."),
+    Flag("body", "The request body for --function."),
+    Flag("header", "'Name: value' for calls to --function. Repeatable.", "list"),
+    Flag("token_env", "The environment variable that holds the bearer token."),
+    Flag("token_file", "The file that holds the bearer token: the token alone, or a .tfvars file."),
+    Flag("token_key", "The token's key in a .tfvars file. Default: api_token."),
+    Flag("ca_file", "The CA certificates to trust for --url."),
+    Flag("insecure", "Do not check the certificate of --url.", "switch"),
+    Flag("call_timeout", "Seconds that one call may take. Default: 40."),
 )
 
 _OUTPUT = (RESULTS, FORMAT)
@@ -29,7 +103,6 @@ COMMANDS = (
     Command(
         "validate",
         "Try each patch on a cluster, and say which fixes pod reuse.",
-        "pipeline.cli.validate:validate",
         (
             *CANDIDATES,
             *_SOURCE,
@@ -39,54 +112,40 @@ COMMANDS = (
             Flag("tag", "With --keep, a release name for the image. Never overwrites one."),
             *_TRIALS,
         ),
-        dry=True,
     ),
     Command(
         "apply",
         "Say whether each patch applies.",
-        "pipeline.cli.stages:apply",
         (*CANDIDATES, *_SOURCE, SETTINGS, *_OUTPUT),
-        dry=True,
     ),
     Command(
         "build",
         "Build and push each patch's image, and print it by digest.",
-        "pipeline.cli.stages:build",
         (*CANDIDATES, *_SOURCE, *CLUSTER, *IMAGES, YES, *_OUTPUT),
-        dry=True,
     ),
     Command(
         "roll",
         "Deploy an image to router and executor, until `restore`.",
-        "pipeline.cli.stages:roll",
         (Flag("image", "The image, as `build` prints it."), *CLUSTER, YES, *_OUTPUT),
-        dry=True,
     ),
     Command(
         "smoke",
         "Check what is deployed. Rolls nothing.",
-        "pipeline.cli.stages:smoke",
         (*CLUSTER, *IMAGES, *SMOKE, YES, *_OUTPUT),
-        dry=True,
     ),
     Command(
         "restore",
         "Put back what a kept or killed run left.",
-        "pipeline.cli.cluster:restore",
         (*CLUSTER, YES),
-        dry=True,
     ),
     Command(
         "install",
         "Install the checkout's Fission into a development cluster that has none.",
-        "pipeline.cli.cluster:install",
         (*_SOURCE, *CLUSTER, *IMAGES, VALUES, YES),
-        dry=True,
     ),
     Command(
         "bisect",
         "Find the commit that broke a check, or that fixed it.",
-        "pipeline.cli.history:bisect",
         (
             Flag("good", "A commit that passes."),
             Flag("bad", "A commit that fails."),
@@ -97,12 +156,10 @@ COMMANDS = (
             BASE_PATCH,
             *_TRIALS,
         ),
-        dry=True,
     ),
     Command(
         "nightly",
         "Test a branch's new tip, and bisect when its verdict changed.",
-        "pipeline.cli.history:nightly",
         (
             Flag("branch", "The branch to follow."),
             Flag("webhook_env", "The environment variable that holds a webhook URL for changes of state."),
@@ -112,12 +169,10 @@ COMMANDS = (
             BASE_PATCH,
             *_TRIALS,
         ),
-        dry=True,
     ),
     Command(
         "diagnose",
         "Say why pods are not reused, on a cluster or from saved logs.",
-        "pipeline.cli.diagnose:diagnose",
         (
             Flag(
                 "logs",
@@ -135,12 +190,10 @@ COMMANDS = (
             RESULTS,
             Flag("format", "table (the default), markdown or json."),
         ),
-        dry=True,
     ),
     Command(
         "report",
         "Show a saved run, list the runs, or compare two.",
-        "pipeline.cli.report:report",
         (
             Flag("run", "A run's id, folder or result.json. Default: the latest."),
             Flag("list", "List the runs.", "switch"),
@@ -149,11 +202,11 @@ COMMANDS = (
             RESULTS,
             Flag("format", "table (the default), markdown, json, csv, junit or html."),
         ),
+        dry=False,
     ),
     Command(
         "init",
         "Write a pipeline.toml from what a cluster shows.",
-        "pipeline.cli.init:init",
         (
             Flag("target", "The new target's name. Default: from the context or the host."),
             *(flag for flag in CLUSTER if flag.name != "target"),
@@ -161,46 +214,42 @@ COMMANDS = (
             Flag("ssh_args", "Options for ssh, such as --ssh-args='-i KEY'."),
             *IMAGES,
         ),
-        dry=True,
     ),
     Command(
         "doctor",
         "Check tools, checkout, registry, cluster and permissions, each with its remedy.",
-        "pipeline.cli.doctor:doctor",
         (SRC, REV, *CLUSTER, *IMAGES, Flag("namespace", "The smoke's namespace."), PLAIN_FORMAT),
+        dry=False,
     ),
-    Command("lab.up", "Start the embedded cluster.", "pipeline.cli.lab:up", dry=True),
-    Command(
-        "lab.down", "Stop the embedded cluster, leaving nothing running.", "pipeline.cli.lab:down", dry=True
-    ),
-    Command(
-        "lab.status", "Say whether the embedded cluster runs.", "pipeline.cli.lab:status", (PLAIN_FORMAT,)
-    ),
-    Command("lab.env", "Print the export lines that point kubectl and docker at it.", "pipeline.cli.lab:env"),
+    Command("lab.up", "Start the embedded cluster."),
+    Command("lab.down", "Stop the embedded cluster, leaving nothing running."),
+    Command("lab.status", "Say whether the embedded cluster runs.", (PLAIN_FORMAT,), dry=False),
+    Command("lab.env", "Print the export lines that point kubectl and docker at it.", dry=False),
     Command(
         "sample",
         "Write the sample checkout: a miniature Fission with a history.",
-        "pipeline.cli.sample:sample",
         (Flag("dir", "A new or empty folder.", "positional"),),
-        dry=True,
     ),
-    Command(
-        "demo", "Validate the sample's patches in the lab.", "pipeline.cli.validate:demo", _OUTPUT, dry=True
-    ),
+    Command("demo", "Validate the sample's patches in the lab.", _OUTPUT),
 )
 
 MAINTAINERS_COMMANDS = (
     Command(
         "test",
         "Run the tests, the end-to-end ones in the lab.",
-        "pipeline.cli.maintain:test",
         (Flag("only", "Arguments for pytest in place of all the tests, such as tests/unit."),),
+        dry=False,
+        module="pipeline.cli.maintain",
     ),
-    Command("lint", "Run ruff on all code, and strict mypy on the source.", "pipeline.cli.maintain:lint"),
+    Command(
+        "lint",
+        "Run ruff on all code, and strict mypy on the source.",
+        dry=False,
+        module="pipeline.cli.maintain",
+    ),
     Command(
         "bench",
         "Time the same new patches by hand, with ko, and through `validate`.",
-        "pipeline.cli.bench:bench",
         (
             SRC,
             REV,
@@ -210,5 +259,7 @@ MAINTAINERS_COMMANDS = (
             Flag("rounds", "How often to repeat the loops. Default: 3."),
             PLAIN_FORMAT,
         ),
+        dry=False,
+        module="pipeline.bench.command",
     ),
 )

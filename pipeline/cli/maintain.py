@@ -15,7 +15,7 @@ def test(call: Call) -> int:
     root = resource(".").resolve()
     folders = [str(root / "tests" / name) for name in ("unit", "released", "e2e")]
     everything = ["--numprocesses=2", "--dist=loadgroup", *folders]
-    arguments = shlex.split(call.text("only") or "") or everything
+    arguments = shlex.split(call.options.get("only", "")) or everything
     os.execv(sys.executable, [sys.executable, "-m", "pytest", "--durations=10", *arguments])
 
 

@@ -1,16 +1,24 @@
 """How a command shows its result."""
 
+import json
 import os
 import re
 import shutil
 import sys
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.cli.call import Call
+from pipeline.flows.doctor import Item
 from pipeline.model import Result
-from pipeline.paths import write_atomically
+from pipeline.report.console import to_console
+from pipeline.report.markdown import to_markdown
+from pipeline.report.overview import Overview
 from pipeline.report.render import FORMATS, render
-from pipeline.report.store import PAGE_FILE, Run
+from pipeline.report.spreadsheet import to_csv
+from pipeline.report.store import PAGE_FILE
+from pipeline.text import count, printable
 
 # GitHub drops a step's whole summary when it is over 1 MiB.
 _MOST_SUMMARY_BYTES = 900_000
@@ -23,11 +31,44 @@ def check_format(call: Call) -> str:
     return call.choice("format", FORMATS)
 
 
-def show(call: Call, result: Result, run: Run | None) -> None:
-    print_result(call, result, run.folder if run else None)
-    if run:
-        page = write_page(call, result, run.folder)
-        call.terminal.note(f"Saved in {run.folder}" + (f"; open {page}" if page else ""))
+def show(call: Call, result: Result, folder: Path | None) -> None:
+    print_result(call, result, folder)
+    if folder:
+        page = folder / PAGE_FILE
+        call.terminal.note(f"Saved in {folder}" + (f"; open {page}" if page.is_file() else ""))
+
+
+def show_plan(call: Call, steps: Sequence[str]) -> None:
+    """The answer to --dry."""
+    if call.options.get("format") == "json":
+        call.terminal.result(json.dumps({"dry": True, "plan": steps}, indent=2))
+    else:
+        lines = [f"{number}. {step[0].upper()}{step[1:]}." for number, step in enumerate(steps, 1)]
+        call.terminal.result(printable("\n".join(["Dry run: nothing is changed. The plan:", *lines])))
+
+
+def show_overview(call: Call, form: str, shown: Overview) -> None:
+    match form:
+        case "json":
+            emit(call, json.dumps(shown.document, indent=2))
+        case "csv":
+            emit(call, to_csv(shown.rows))
+        case "markdown":
+            emit(call, to_markdown(shown.blocks))
+        case _:
+            emit(call, to_console(shown.blocks, width(), colour()))
+
+
+def doctors_table(items: Sequence[Item]) -> str:
+    names, problems = max(len(item.name) for item in items), sum(item.status == "problem" for item in items)
+    # A path or an image's name must stay whole, to be copied.
+    wrapper = textwrap.TextWrapper(width(), break_long_words=False, break_on_hyphens=False)
+    rows = []
+    for item in items:
+        wrapper.initial_indent = f"{item.status:<7}  {item.name:<{names}}  "
+        wrapper.subsequent_indent = " " * len(wrapper.initial_indent)
+        rows.append(wrapper.fill(printable(item.detail)))
+    return "\n".join([*rows, "", f"{count(problems, 'problem') if problems else 'No problems'} found."])
 
 
 def print_result(call: Call, result: Result, folder: Path | None) -> None:
@@ -51,16 +92,6 @@ def width() -> int:
 
 def colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def write_page(call: Call, result: Result, folder: Path) -> Path | None:
-    page = folder / PAGE_FILE
-    try:
-        write_atomically(page, render(result, "html", folder))
-    except Exception as error:  # The verdicts are out, and nothing about a page may change the exit code.
-        call.terminal.warn(f"Could not write {page}: {getattr(error, 'strerror', None) or repr(error)}.")
-        return None
-    return page
 
 
 def _on_actions() -> bool:

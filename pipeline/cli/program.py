@@ -1,18 +1,23 @@
 """The `fission-pipeline` program."""
 
+import importlib
+import inspect
 import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from invoke.collection import Collection
+from invoke.context import Context
 from invoke.exceptions import Exit, ParseError
 from invoke.program import Program
+from invoke.tasks import Task
 
 from pipeline import __version__
 from pipeline.cli import exits
-from pipeline.cli.command import Command, as_task, spelled
-from pipeline.cli.commands import COMMANDS
+from pipeline.cli.commands import COMMANDS, Command
+from pipeline.errors import spelled
 
 
 def collection(commands: Iterable[Command]) -> Collection:
@@ -23,6 +28,39 @@ def collection(commands: Iterable[Command]) -> Collection:
             root.add_collection(Collection(group))
         (root.collections[group] if dot else root).add_task(as_task(command))
     return root
+
+
+def as_task(command: Command) -> Task[Any]:
+    def body(invoke_context: Context, **options: Any) -> None:
+        # Only now, so that help and completion are instant.
+        running = importlib.import_module("pipeline.cli.running")
+        if code := running.run_command(command, options, dry=bool(invoke_context.config.run.dry)):
+            raise SystemExit(code)
+
+    keyword = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [inspect.Parameter("invoke_context", keyword)] + [
+        inspect.Parameter(flag.name, keyword, default=False if flag.kind == "switch" else None)
+        for flag in command.flags
+    ]
+    body.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    body.__doc__ = command.summary + (
+        "\n\n--dry prints the plan, and changes nothing." if command.dry else ""
+    )
+    body.__name__ = command.name
+    return _Task(
+        body,
+        name=command.name.rpartition(".")[2],
+        help={flag.name: flag.help for flag in command.flags},
+        iterable=[flag.name for flag in command.flags if flag.kind == "list"],
+        positional=[flag.name for flag in command.flags if flag.kind == "positional"],
+        auto_shortflags=False,
+    )
+
+
+class _Task(Task[Any]):
+    # Invoke compares tasks by their code, which all of ours share.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
 
 class _Program(Program):

@@ -23,6 +23,7 @@ class Terminal(Progress):
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._live = sys.stderr.isatty() and self._console.is_terminal
+        self.interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
         self._actions = os.environ.get("GITHUB_ACTIONS") == "true"
         self._lock = threading.RLock()
         self._steps: list[str] = []
@@ -67,10 +68,6 @@ class Terminal(Progress):
                 self._steps.remove(title)
                 self._spin()
         self._say(f"{title}: {time.monotonic() - started:.1f} s", "dim")
-
-    @property
-    def interactive(self) -> bool:
-        return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
     def confirm(self, plan: str) -> None:
         """Show the plan, and go on only after a yes."""

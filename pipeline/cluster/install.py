@@ -117,12 +117,14 @@ class Installer:
             process.run(argv, seconds=self.target.timeouts.roll, env=unset)
 
 
+def create_namespace(kube: Kube, **metadata: object) -> None:
+    kube.create("namespaces", None, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+
+
 def ensure_namespace(kube: Kube, name: str) -> None:
     if not kube.get("namespaces", None, name):
         try:
-            kube.create(
-                "namespaces", None, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-            )
+            create_namespace(kube, name=name)
         except ApiError as error:
             if error.status != 409:
                 raise

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pipeline.cluster.kube import MANAGER, Kube, name_of, uid_of
-from pipeline.cluster.ledger import Smoked
+from pipeline.cluster.record import Smoked
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
 

@@ -1,4 +1,4 @@
-"""Router and executor: finding them, and changing what they run."""
+"""Fission's workloads: finding them, and changing what they run."""
 
 from dataclasses import dataclass
 
@@ -110,11 +110,10 @@ def find(kube: Kube, namespace: str, role: str, name: str) -> Workload:
     )
 
 
-def router_and_executor(kube: Kube, target: Target) -> tuple[Workload, Workload]:
-    return (
-        find(kube, target.fission_namespace, "router", target.router),
-        find(kube, target.fission_namespace, "executor", target.executor),
-    )
+def find_all(kube: Kube, target: Target) -> dict[str, Workload]:
+    """The workloads that a trial rolls, by component."""
+    names = {"router": target.router, "executor": target.executor}
+    return {role: find(kube, target.fission_namespace, role, name) for role, name in names.items()}
 
 
 def reread(kube: Kube, workload: Workload) -> Workload:

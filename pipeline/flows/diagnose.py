@@ -9,15 +9,17 @@ from pipeline.cluster.kube import name_of
 from pipeline.diagnosis.explain import facts_of, idle_timeout
 from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, Facts
 from pipeline.diagnosis.judge import UNDETERMINED, judge, late_call_would_help, waiting_would_help
-from pipeline.errors import RigError
+from pipeline.errors import BuildFault, RigError, UsageError
 from pipeline.evidence import Evidence
 from pipeline.model import Cause, Finding
+from pipeline.report.store import Run
 from pipeline.smoke.caller import Caller
-from pipeline.smoke.existing import tidily
+from pipeline.smoke.context import Caveat, CheckContext
+from pipeline.smoke.existing import earlier_pods, pods_left, tidily
 from pipeline.smoke.function import Function, not_pooled
 from pipeline.smoke.observe import Round, evidence_of, observe
-from pipeline.smoke.plan import BuildFault
-from pipeline.smoke.site import Site
+from pipeline.smoke.plan import SmokePlan, namespace_phrase
+from pipeline.target import Target
 from pipeline.waiting import TimedOut, wait_until
 
 # These show in the log and the pods, whoever made the calls and whether or not they overlapped.
@@ -26,32 +28,50 @@ _PLAIN_WITHOUT_CALLS = ("validity-panic", "validity-rejects", "once-only")
 _RELEASE_SLACK = 7
 
 
+def described(target: Target, plan: SmokePlan) -> str:
+    if len(target.functions) > 1:
+        raise UsageError(f"Target {target.name} lists several functions. Choose one with --function.")
+    whom = f"function {target.functions[0]}" if target.functions else "a new function"
+    ways = ", through the front end and then at the router" if target.functions and target.calls.url else ""
+    return (
+        f"call {whom} in {namespace_phrase(target)} about {plan.invokes} times{ways}, read logs and pods, "
+        "and delete the pods that these calls specialized; nothing is restarted"
+    )
+
+
 @dataclass
-class Inquiry:
-    site: Site
+class Diagnoser:
+    context: CheckContext
     pause: float
     may_wait: Callable[[int], bool]
     """Whether to wait this many seconds for idle pods to be released."""
-    logs: dict[str, str] = field(default_factory=dict)
-    """What the diagnosis read, by file name."""
+    _logs: dict[str, str] = field(default_factory=dict)
+    _caveats: list[Caveat] = field(default_factory=list)
 
-    def run(self) -> Cause:
+    def run(self, run: Run) -> tuple[Cause, tuple[str, ...]]:
+        """The cause and its caveats. The logs that were read are saved in `run`, however this ends."""
         try:
-            names = self.site.held.target.functions
-            return self._on_existing(self.site.existing_function(names[0])) if names else self._on_our_own()
+            names = self.context.target.functions
+            cause = (
+                self._on_existing(self.context.existing_function(names[0])) if names else self._on_our_own()
+            )
         except BuildFault as fault:
             raise RigError(f"Cannot diagnose reuse. {fault}") from None
+        finally:
+            for name, log in self._logs.items():
+                run.keep("logs", name, log)
+        return cause, tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
 
     def _on_our_own(self) -> Cause:
         # Long enough to outlast a call and a pause, and short enough to wait out.
-        idle = int(self.site.held.target.timeouts.call + self.pause) + 1
-        with self.site.own_function(idle, any_runtime=True) as (function, caller):
+        idle = int(self.context.target.timeouts.call + self.pause) + 1
+        with self.context.own_function(idle, any_runtime=True) as (function, caller):
             return self._inquire(function, caller, [], "")
 
     def _on_existing(self, function: Function) -> Cause:
         if why := not_pooled(function):
             raise RigError(f"{function.title} cannot show reuse: {why}.")
-        if not self.site.held.target.calls.url:
+        if not self.context.target.calls.url:
             return self._by_one_way(function, at_router=True)
         front = self._by_one_way(function, at_router=False)
         try:
@@ -61,37 +81,41 @@ class Inquiry:
         return _compared(front, direct)
 
     def _by_one_way(self, function: Function, *, at_router: bool) -> Cause:
-        site = self.site
+        context = self.context
+        self._caveats += earlier_pods(context, function)
         with contextlib.ExitStack() as stack:
-            rounds = stack.enter_context(tidily(site, function))
+            rounds = stack.enter_context(tidily(context, function))
+            stack.callback(lambda: self._caveats.extend(pods_left(rounds)))
             try:
-                caller = stack.enter_context(site.calling(function, at_router=at_router))
+                caller = stack.enter_context(context.calling(function, at_router=at_router))
             except RigError as error:
                 return self._without_calls(function, error)
             return self._inquire(function, caller, rounds, "" if at_router else "-front-end")
 
     def _inquire(self, function: Function, caller: Caller, rounds: list[Round], way: str) -> Cause:
-        site = self.site
-        with site.progress.step(f"Calling {function.title}{' through the front end' if way else ''}"):
-            rounds.append(seen := observe(site, function, caller, self.pause, stop_early=not function.ours))
+        context = self.context
+        with context.progress.step(f"Calling {function.title}{' through the front end' if way else ''}"):
+            rounds.append(
+                seen := observe(context, function, caller, self.pause, stop_early=not function.ours)
+            )
         if not seen.answered:
-            raise site.blame_for_failed_call(function, seen.invokes[-1])
-        facts = self._facts(evidence_of(site, seen), way)
+            raise context.blame_for_failed_call(function, seen.invokes[-1])
+        facts = self._facts(evidence_of(context, seen), way)
         if judge(facts).id == UNDETERMINED and late_call_would_help(facts):
-            with site.progress.step("Calling again, when even a late untap has arrived"):
+            with context.progress.step("Calling again, when even a late untap has arrived"):
                 time.sleep(UNTAP_DEADLINE)
                 # Enough to fill a pod, so that the last call shows whether the earlier pods are free.
-                more = replace(site.plan, invokes=function.raw["spec"].get("requestsPerPod") or 1)
+                more = replace(context.plan, invokes=function.raw["spec"].get("requestsPerPod") or 1)
                 rounds.append(
-                    observe(replace(site, plan=more), function, caller, self.pause, stop_early=False)
+                    observe(replace(context, plan=more), function, caller, self.pause, stop_early=False)
                 )
             seen = _joined(seen, rounds[-1])
-            facts = self._facts(evidence_of(site, seen), way)
+            facts = self._facts(evidence_of(context, seen), way)
         seconds = self._seconds_to_release(function)
         if judge(facts).id == UNDETERMINED and waiting_would_help(facts) and self.may_wait(seconds):
             facts = self._facts(self._after_idling(seen, seconds), way)
         try:
-            site.fission.require_undisturbed(suspicious=False)
+            context.fission.require_undisturbed(suspicious=False)
         except BuildFault as crash:
             return _with(judge(facts), Finding(str(crash)))
         return judge(facts)
@@ -100,38 +124,38 @@ class Inquiry:
         facts = facts_of(evidence)
         if facts.flaw:
             # A function whose cached pod is refused at once logs no miss; an earlier one vouches for the log.
-            evidence = replace(evidence, executor_logs=self.site.fission.logs("executor", {}))
+            evidence = replace(evidence, executor_logs=self.context.fission.logs("executor", {}))
             facts = facts_of(evidence)
         for role, logs in (("executor", evidence.executor_logs), ("router", evidence.router_logs)):
             for number, log in enumerate(logs, 1):
-                self.logs[f"{role}{way}{f'-{number}' if number > 1 else ''}.log"] = log
+                self._logs[f"{role}{way}{f'-{number}' if number > 1 else ''}.log"] = log
         return facts
 
     def _seconds_to_release(self, function: Function) -> int:
-        idle, fission = idle_timeout(function.raw), self.site.fission
+        idle, fission = idle_timeout(function.raw), self.context.fission
         if not fission.serves(function.namespace):
             # The reaper reads idle timeouts only from the namespaces that it knew at start-up.
             idle = max(idle, DEFAULT_IDLE_TIMEOUT)
         return idle + fission.reaper_interval + _RELEASE_SLACK
 
     def _after_idling(self, seen: Round, seconds: int) -> Evidence:
-        site, new = self.site, frozenset(map(name_of, seen.new))
+        context, new = self.context, frozenset(map(name_of, seen.new))
 
         def left() -> frozenset[str]:
-            return new & set(map(name_of, site.pods_of(seen.function)))
+            return new & set(map(name_of, context.pods_of(seen.function)))
 
         with (
-            site.progress.step(f"Waiting up to {seconds} s for idle pods to go"),
+            context.progress.step(f"Waiting up to {seconds} s for idle pods to go"),
             contextlib.suppress(TimedOut),
         ):
             wait_until(lambda: not left(), "their release", seconds, 1)
-        return replace(evidence_of(site, replace(seen, gone=seen.gone | (new - left()))), idle_waited=True)
+        return replace(evidence_of(context, replace(seen, gone=seen.gone | (new - left()))), idle_waited=True)
 
     def _without_calls(self, function: Function, obstacle: RigError) -> Cause:
         """A leak that has filled the quota leaves no room to call, but it has left its pods and its log."""
-        pods = tuple(self.site.pods_of(function))
+        pods = tuple(self.context.pods_of(function))
         past = Round(function, self.pause, (), (), pods, frozenset(), 0, 0, None, since={})
-        cause = judge(self._facts(replace(evidence_of(self.site, past), cold_starts=None), "-earlier"))
+        cause = judge(self._facts(replace(evidence_of(self.context, past), cold_starts=None), "-earlier"))
         if cause.id not in _PLAIN_WITHOUT_CALLS:
             raise obstacle
         return _with(cause, Finding(f"This rests on earlier calls, as none could be made now. {obstacle}"))

@@ -10,12 +10,11 @@ from typing import Literal
 
 from pipeline import process
 from pipeline.cluster import permissions
-from pipeline.cluster.kube import MANAGER
-from pipeline.cluster.ledger import read_ledger
+from pipeline.cluster.connection import Connection, connect
+from pipeline.cluster.lock import leftovers
 from pipeline.cluster.rollout import require_rollable
-from pipeline.cluster.workloads import NotInstalled, Workload, has_ready_pod, router_and_executor
+from pipeline.cluster.workloads import NotInstalled, Workload, find_all, has_ready_pod
 from pipeline.errors import PipelineError, RigError
-from pipeline.flows.reach import Reach, reach
 from pipeline.image.engine import Engine
 from pipeline.lab import control
 from pipeline.paths import resource
@@ -24,6 +23,7 @@ from pipeline.settings.load import Settings
 from pipeline.settings.token import read_token
 from pipeline.smoke.function import cannot_show_reuse, find_function
 from pipeline.smoke.plan import SmokePlan
+from pipeline.source.checkout import open_checkout
 from pipeline.target import Target
 from pipeline.text import count
 from pipeline.tools.conda import GO_VERSION
@@ -71,7 +71,7 @@ def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
     with contextlib.ExitStack() as stack:
         cluster, answers = None, False
         with sheet.checking("cluster") as ok:
-            cluster = stack.enter_context(reach(target, progress))
+            cluster = stack.enter_context(connect(target, progress))
             ok(f"Kubernetes {cluster.version['gitVersion']} at {cluster.server}.")
             answers = True
         if cluster and answers:
@@ -89,9 +89,6 @@ def _source(sheet: _Sheet, src: str, rev: str, progress: Progress) -> None:
     if not shutil.which("git"):
         sheet.add("git", "problem", "It is not on PATH. Install it.")
         return
-    # GitPython refuses to load without git.
-    from pipeline.source.checkout import open_checkout
-
     with sheet.checking("git") as ok:
         ok(process.run(["git", "--version"], seconds=30).output + ".")
     with sheet.checking("checkout") as ok, open_checkout(src, progress) as checkout:
@@ -138,22 +135,25 @@ def _lab_runs(sheet: _Sheet) -> bool:
     return False
 
 
-def _inside(sheet: _Sheet, cluster: Reach) -> None:
+def _inside(sheet: _Sheet, cluster: Connection) -> None:
     target = cluster.target
     pod_namespace = target.namespace
     with sheet.checking("fission") as ok:
         try:
-            router, executor = router_and_executor(cluster.kube, target)
+            workloads = find_all(cluster.kube, target)
         except NotInstalled:
-            if not target.lab:
+            if not target.is_disposable:
                 raise
             ok("The first run installs it from the checkout.")
         else:
+            executor = workloads["executor"]
             pod_namespace = executor.pod_namespace(target.namespace)
-            for workload in (router, executor):
+            for workload in workloads.values():
                 _workload(sheet, cluster, workload)
             _namespace(sheet, target, executor)
-            _earlier_runs(sheet, cluster)
+            with sheet.checking("earlier runs"):
+                if left := leftovers(cluster.kube, target.fission_namespace):
+                    sheet.add("earlier runs", "note", left)
     for name in target.functions:
         with sheet.checking("function") as ok:
             function = find_function(cluster.kube, target.namespace, name, pod_namespace)
@@ -164,7 +164,7 @@ def _inside(sheet: _Sheet, cluster: Reach) -> None:
         _permissions(sheet, cluster, pod_namespace)
 
 
-def _workload(sheet: _Sheet, cluster: Reach, workload: Workload) -> None:
+def _workload(sheet: _Sheet, cluster: Connection, workload: Workload) -> None:
     with sheet.checking(workload.role) as ok:
         require_rollable(workload)
         if not has_ready_pod(cluster.kube, workload):
@@ -183,17 +183,7 @@ def _namespace(sheet: _Sheet, target: Target, executor: Workload) -> None:
         sheet.add("namespace", "note", f"{detail}, so only a Fission that adds namespaces later serves it.")
 
 
-def _earlier_runs(sheet: _Sheet, cluster: Reach) -> None:
-    namespace = cluster.target.fission_namespace
-    with sheet.checking("earlier runs"):
-        if lease := cluster.kube.get("leases", namespace, MANAGER):
-            holder = lease["spec"].get("holderIdentity")
-            sheet.add("earlier runs", "note", f"The Lease is held by {holder}. If that died, run `restore`.")
-        elif not read_ledger(cluster.kube, namespace).empty:
-            sheet.add("earlier runs", "note", "A change is still in place. `restore` undoes it.")
-
-
-def _permissions(sheet: _Sheet, cluster: Reach, pod_namespace: str) -> None:
+def _permissions(sheet: _Sheet, cluster: Connection, pod_namespace: str) -> None:
     needed = list(permissions.needed(cluster.target, pod_namespace))
     lacking = permissions.lacking(cluster.kube, needed)
     if not lacking:

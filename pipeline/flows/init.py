@@ -2,11 +2,17 @@
 
 import contextlib
 import json
+import os
 import re
+from dataclasses import dataclass
+from pathlib import Path
 
 from pipeline.cluster.survey import Survey
+from pipeline.errors import UsageError
+from pipeline.paths import user_path
 from pipeline.settings import values
 from pipeline.settings.file import VERSION
+from pipeline.settings.load import DEFAULT_FILE
 from pipeline.target import LAB, Target
 from pipeline.text import count
 
@@ -22,6 +28,37 @@ _OWN_FUNCTIONS = """\
 
 # Seconds that router and executor may take to roll.
 # timeouts.roll = 180"""
+
+
+@dataclass(frozen=True)
+class NewSettings:
+    target: str
+    file: Path
+    text: str
+
+
+def checked(target: Target, name: str | None, file: str | Path | None, *, dry: bool) -> tuple[str, Path]:
+    """The new target's name, and the file to write."""
+    name, file = (name or "").strip(), user_path(file or DEFAULT_FILE)
+    if target.lab:
+        raise UsageError("Name the cluster with --context or --ssh. The lab needs no settings.")
+    if name == LAB or not name.isprintable():
+        raise UsageError(f"--target names the new target, and {name!r} cannot be used. Choose another.")
+    if os.path.lexists(file) and not dry:
+        raise UsageError(f"{file} exists, and is never overwritten. --dry prints the new one, to copy from.")
+    return name or target_name(target), file
+
+
+def create(file: Path, text: str) -> None:
+    try:
+        file.touch(exist_ok=False)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}. Name another with --settings.") from None
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError:
+        file.unlink()
+        raise
 
 
 def target_name(target: Target) -> str:

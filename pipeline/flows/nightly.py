@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pipeline.bisect.search import Ends, bisect
+from pipeline.bisect.span import span_between
+from pipeline.bisect.state import QuestionKey, StateFile, forget_abandoned_searches, state_file
+from pipeline.bisect.trials import CommitTester, try_commit
 from pipeline.errors import RigError, UsageError
-from pipeline.flows.bisect import Ends, bisect
-from pipeline.flows.bisect_inquiry import Inquiry, try_commit
-from pipeline.flows.bisect_span import span_between
-from pipeline.flows.bisect_state import StateFile, forget_abandoned_searches, state_path
 from pipeline.model import Night, Result, Source, Verdict
 from pipeline.progress import Progress
 from pipeline.report.wording import percent, short, when
@@ -23,17 +23,27 @@ _MOST_UNSENT = 10
 
 
 @dataclass(frozen=True)
-class Watch:
+class Nightly:
     branch: str
     results: Path
-    question: str
+    question: QuestionKey
     keep_runs: int = 30
     post: Callable[[str], None] | None = None
 
     @property
     def state(self) -> "StateFile[Nights]":
-        path = state_path(self.results, "nightly", self.question, self.branch)
+        path = state_file(self.results, "nightly", self.question, self.branch)
         return StateFile(path, Nights, "delete it to start the history again")
+
+    def steps(self, each_commit: list[str]) -> list[str]:
+        saved = self.state.load()
+        steps = [f"fetch {self.branch} and try its tip"]
+        if saved.nights:
+            steps[0] += f", unless {short(saved.nights[-1].commit)} is still the tip and has its verdict"
+        if last := saved.baseline:
+            steps.append(f"if the verdict is no longer {last.verdict}, search from {short(last.commit)}")
+        steps += [*each_commit, *(["post a change of state to the webhook"] if self.post else [])]
+        return [*steps, f"keep the last {count(self.keep_runs, 'run')}, and prune old images and caches"]
 
 
 @dataclass(frozen=True)
@@ -58,36 +68,36 @@ class Nights:
 
 def nightly(
     checkout: Checkout,
-    watch: Watch,
-    begin: Callable[[str], AbstractContextManager[Inquiry]],
+    job: Nightly,
+    begin: Callable[[str], AbstractContextManager[CommitTester]],
     progress: Progress,
 ) -> Result:
     """The result's history ends with the tip. `begin(tip)` starts a run; with nothing new there is none."""
-    state = watch.state
-    with state.locked(f"The last nightly of {watch.branch} is still running. This one changed nothing."):
+    state = job.state
+    with state.locked(f"The last nightly of {job.branch} is still running. This one changed nothing."):
         saved = state.load()
-        with progress.step(f"Fetching {watch.branch}"):
-            tip = history.fetch_branch(checkout, watch.branch)
+        with progress.step(f"Fetching {job.branch}"):
+            tip = history.fetch_branch(checkout, job.branch)
         checkout.require_fission(tip)
         if saved.settled(tip):
-            _send(watch, progress)
+            _send(job, progress)
             last = saved.nights[-1]
-            idle = f"Nothing new on {watch.branch} since {when(last.at)}; the run {last.run} tested this tip."
-            source = Source(tip, watch.branch)
+            idle = f"Nothing new on {job.branch} since {when(last.at)}; the run {last.run} tested this tip."
+            source = Source(tip, job.branch)
             return Result("nightly", status="finished", source=source, history=saved.nights, notes=(idle,))
-        with begin(tip) as inquiry:
-            _work(inquiry, watch, saved, tip)
-            _send(watch, progress)
-        return inquiry.journal.result
+        with begin(tip) as tester:
+            _work(tester, job, saved, tip)
+            _send(job, progress)
+        return tester.journal.result
 
 
-def _work(inquiry: Inquiry, watch: Watch, saved: Nights, tip: str) -> None:
-    journal, state = inquiry.journal, watch.state
+def _work(tester: CommitTester, job: Nightly, saved: Nights, tip: str) -> None:
+    journal, state = tester.journal, job.state
     journal.update(history=saved.nights)
-    saved = replace(saved, runs=_prune(watch.results, (*saved.runs, journal.result.id), watch.keep_runs))
+    saved = replace(saved, runs=_prune(job.results, (*saved.runs, journal.result.id), job.keep_runs))
     state.save(saved)
     if not saved.tested(tip):
-        saved = replace(saved, nights=(*saved.nights, _test(inquiry, tip))[-_MOST_NIGHTS:])
+        saved = replace(saved, nights=(*saved.nights, _test(tester, tip))[-_MOST_NIGHTS:])
         state.save(saved)
         journal.update(history=saved.nights)
     night, baseline = saved.nights[-1], saved.baseline
@@ -95,41 +105,41 @@ def _work(inquiry: Inquiry, watch: Watch, saved: Nights, tip: str) -> None:
         if baseline is None:
             journal.note("This is the branch's first pass or fail, so there is nothing to compare it with.")
         elif baseline.verdict != night.verdict:
-            night = _search(inquiry, baseline, night)
+            night = _search(tester, baseline, night)
         # After the rig's error the baseline stays, so that the next run takes the search up again.
         baseline = baseline if journal.result.problem else night
         saved = replace(saved, nights=(*saved.nights[:-1], night), baseline=baseline)
-    if watch.post and (night.verdict != saved.announced or journal.result.culprit):
-        message = _message(watch.branch, night, saved.announced, journal.result)
+    if job.post and (night.verdict != saved.announced or journal.result.culprit):
+        message = _message(job.branch, night, saved.announced, journal.result)
         saved = replace(saved, unsent=(*saved.unsent, message)[-_MOST_UNSENT:])
     saved = replace(saved, announced=night.verdict)
     state.save(saved)
     journal.update(history=saved.nights)
 
 
-def _test(inquiry: Inquiry, tip: str) -> Night:
-    journal = inquiry.journal
+def _test(tester: CommitTester, tip: str) -> Night:
+    journal = tester.journal
     try:
-        verdict = try_commit(inquiry, tip).verdict
+        verdict = try_commit(tester, tip).verdict
     except RigError as error:
         # A cluster that cannot be reached is news for the history and the webhook too.
         verdict = "error"
-        inquiry.progress.detail("Output", error.detail)
+        tester.progress.detail("Output", error.detail)
         journal.update(problem=str(error))
-    subject = history.subjects(inquiry.checkout, [tip])[tip]
+    subject = history.subjects(tester.checkout, [tip])[tip]
     return Night(journal.result.started, tip, verdict, journal.result.id, subject)
 
 
-def _search(inquiry: Inquiry, baseline: Night, night: Night) -> Night:
-    journal, old, tip = inquiry.journal, baseline.commit, night.commit
+def _search(tester: CommitTester, baseline: Night, night: Night) -> Night:
+    journal, old, tip = tester.journal, baseline.commit, night.commit
     journal.note(f"The verdict turned from {baseline.verdict} at {short(old)} to {night.verdict}.")
-    if obstacle := _obstacle(inquiry, old, tip):
+    if obstacle := _obstacle(tester, old, tip):
         journal.note(f"No search was made: {obstacle}")
         return night
-    if not history.is_ancestor(inquiry.checkout, old, tip):
+    if not history.is_ancestor(tester.checkout, old, tip):
         journal.note(f"The branch was force-pushed: {short(old)} is no longer on it.")
     fixed = night.verdict == "pass"
-    bisect(inquiry, Ends(tip, old, find_fix=True) if fixed else Ends(old, tip))
+    bisect(tester, Ends(tip, old, find_fix=True) if fixed else Ends(old, tip))
     if fixed and any(trial.commit == tip and trial.verdict == "fail" for trial in journal.result.trials):
         journal.note("The tip passed at first, but failed when it was run again: it counts as a fail.")
         night = replace(night, verdict="fail")
@@ -137,15 +147,15 @@ def _search(inquiry: Inquiry, baseline: Night, night: Night) -> Night:
     return replace(night, culprit=culprit.commit if culprit else None, run=journal.result.id)
 
 
-def _obstacle(inquiry: Inquiry, old: str, tip: str) -> str | None:
-    if not history.has_commit(inquiry.checkout, old):
+def _obstacle(tester: CommitTester, old: str, tip: str) -> str | None:
+    if not history.has_commit(tester.checkout, old):
         return f"{short(old)} is no longer in the source, as after a force-push or in a shallow clone."
     if old == tip:
         return "the commit is the same, so the fault comes and goes, or lies in the cluster."
-    if history.is_ancestor(inquiry.checkout, tip, old):
+    if history.is_ancestor(tester.checkout, tip, old):
         return f"the branch was wound back from {short(old)} to an earlier commit."
     try:
-        span_between(inquiry.checkout, old, tip)
+        span_between(tester.checkout, old, tip)
     except UsageError as error:
         return str(error)
     return None
@@ -169,16 +179,16 @@ def _message(branch: str, night: Night, before: Verdict, result: Result) -> str:
     return "\n".join(filter(None, [*lines, result.problem, f"Run: {result.id}"]))
 
 
-def _send(watch: Watch, progress: Progress) -> None:
-    saved = watch.state.load()
-    while watch.post and saved.unsent:
+def _send(job: Nightly, progress: Progress) -> None:
+    saved = job.state.load()
+    while job.post and saved.unsent:
         try:
-            watch.post(saved.unsent[0])
+            job.post(saved.unsent[0])
         except RigError as error:
             progress.warn(f"{error} The next run posts the message again.")
             return
         saved = replace(saved, unsent=saved.unsent[1:])
-        watch.state.save(saved)
+        job.state.save(saved)
 
 
 def _prune(results: Path, runs: tuple[str, ...], keep: int) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pipeline.model import Effect, Result, Trial, Verdict, worst
+from pipeline.model import Effect, Result, Trial, Verdict
 
 _EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
     ("fail", "pass"): "fixes",
@@ -14,13 +14,6 @@ _EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
 
 def against(control: Trial | None, trial: Trial) -> Trial:
     return replace(trial, effect=_EFFECTS.get((control.verdict, trial.verdict)) if control else None)
-
-
-def overall(result: Result) -> Verdict:
-    """A failing control is what a fix needs; one that could not be judged leaves the question open."""
-    if result.problem or (result.control and result.control.verdict in ("untestable", "error")):
-        return "error"
-    return worst(trial.verdict for trial in result.trials)
 
 
 def advice(result: Result, *, control_rolled: bool) -> list[str]:

@@ -2,47 +2,47 @@
 
 import shlex
 
-from pipeline.cluster.hold import Hold
 from pipeline.cluster.install import CHART
+from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import Workload
 from pipeline.errors import RigError, UsageError
-from pipeline.flows.building import Builder
-from pipeline.flows.draft import Draft
-from pipeline.flows.journal import Journal
 from pipeline.paths import program_name
+from pipeline.report.journal import Journal
 from pipeline.target import Target
+from pipeline.trial.building import Builder
+from pipeline.trial.values import Prepared
 
 
 def require_unused(builder: Builder, tag: str) -> None:
     name = f"{_release_repository(builder)}:{tag}"
-    if builder.maker.engine.digest_of(name):
+    if builder.images.engine.digest_of(name):
         raise UsageError(f"{name} exists, and a release is never overwritten. Choose another --tag.")
 
 
-def keep(held: Hold, builder: Builder, draft: Draft, tag: str | None, journal: Journal) -> None:
+def keep(lock: ClusterLock, builder: Builder, prepared: Prepared, tag: str | None, journal: Journal) -> None:
     """If the release cannot be named, nothing is kept."""
-    assert draft.image
-    assert draft.subject.commit
-    image, digest = draft.image, draft.image.rpartition("@")[2]
+    change, artifacts = prepared.change, prepared.artifacts
+    assert change and artifacts
+    image, digest = artifacts.image, artifacts.image.rpartition("@")[2]
     named = ""
     if tag:
-        repository, maker = _release_repository(builder), builder.maker
-        if maker.engine.digest_of(f"{repository}:{tag}"):
+        repository, images = _release_repository(builder), builder.images
+        if images.engine.digest_of(f"{repository}:{tag}"):
             raise RigError(f"Someone pushed {repository}:{tag} during the run. Choose another --tag.")
-        digest = maker.engine.copy(f"{maker.repository}@{digest}", repository, tag)
-        pulled = held.target.release_repository or image.rpartition("@")[0]
+        digest = images.engine.copy(f"{images.repository}@{digest}", repository, tag)
+        pulled = lock.target.release_repository or image.rpartition("@")[0]
         image, named = f"{pulled}:{tag}@{digest}", f"\nIts release name is:\n  {repository}:{tag}@{digest}"
     checkout = builder.sources.checkout
-    change = checkout.patch_between(draft.subject.commit, draft.tree)
-    saved = journal.run.folder / journal.run.keep(draft.subject.name, "release.patch", change)
-    held.keep()
+    diff = checkout.patch_between(change.commit, change.tree)
+    saved = journal.run.folder / journal.run.keep(change.name, "release.patch", diff)
+    lock.keep()
     journal.note(
-        f"{draft.subject.name} stays deployed as:\n  {draft.image}{named}",
-        f"The way back:\n$ {program_name()} restore{_selector(held.target)}",
+        f"{change.name} stays deployed as:\n  {artifacts.image}{named}",
+        f"The way back:\n$ {program_name()} restore{_selector(lock.target)}",
         "To make it permanent, in your checkout (release.patch holds any base patches too):\n"
         f"$ {shlex.join(['git', 'apply', '--3way', '--index', str(saved.absolute())])}\n"
-        f"$ {shlex.join(['git', 'commit', '-m', f'Apply {draft.subject.name}'])}\n"
-        f"$ {shlex.join(helm_upgrade(held.workloads()[1], image))}",
+        f"$ {shlex.join(['git', 'commit', '-m', f'Apply {change.name}'])}\n"
+        f"$ {shlex.join(helm_upgrade(lock.workloads()['executor'], image))}",
     )
 
 
@@ -77,7 +77,7 @@ def _split(image: str) -> tuple[str, str, str]:
 
 
 def _release_repository(builder: Builder) -> str:
-    return builder.target.release_repository or builder.maker.repository
+    return builder.target.release_repository or builder.images.repository
 
 
 def _selector(target: Target) -> str:

@@ -2,82 +2,126 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
 
-from pipeline.errors import PipelineError
-from pipeline.flows.building import Builder, ahead
-from pipeline.flows.draft import Draft, Subject
-from pipeline.flows.journal import Journal
+from pipeline.cluster.connection import Connection
+from pipeline.cluster.lock import lock_cluster
+from pipeline.errors import PipelineError, UsageError
+from pipeline.flows import release
 from pipeline.flows.outcome import advice, against
-from pipeline.flows.reach import Reach
-from pipeline.flows.trial import prepare
 from pipeline.progress import Progress
+from pipeline.report.journal import Journal
 from pipeline.smoke.plan import SmokePlan
-from pipeline.source.patches import Patch
+from pipeline.target import Target
+from pipeline.text import count
+from pipeline.trial.building import Builder, ahead
+from pipeline.trial.runner import TrialRunner
+from pipeline.trial.smoking import Smoker
+from pipeline.trial.sources import Submission
+from pipeline.trial.stages import prepare
+from pipeline.trial.values import Prepared, Subject
 
 CONTROL = "control"
 
 
 @dataclass(frozen=True)
 class Validation:
-    commit: str
-    candidates: Sequence[Patch]
+    work: Submission
+    target: Target
     smoke: SmokePlan
     control: bool
     roll_control: bool
-    """Otherwise the control is the image that is deployed, smoked as it runs."""
-    keep: bool = False
-    tag: str | None = None
+    keep: bool
+    tag: str | None
+
+    def __post_init__(self) -> None:
+        if self.keep and len(self.work.candidates) != 1:
+            raise UsageError(f"--keep takes one candidate, not {len(self.work.candidates)}.")
+        if self.tag is not None and not self.keep:
+            raise UsageError("--tag names the image that --keep leaves deployed. Pass --keep too.")
+        if self.tag is not None and not re.fullmatch(r"\w[\w.-]{0,127}", self.tag, re.ASCII):
+            raise UsageError(
+                f"--tag takes up to 128 letters, digits, dots, dashes and underscores, not {self.tag!r}."
+            )
+        if self.roll_control and not self.control:
+            raise UsageError("--roll-control and --no-control contradict each other. Drop one.")
+
+    @property
+    def builds_control(self) -> bool:
+        """Otherwise the control is the image that is deployed, smoked as it runs."""
+        return self.roll_control or self.target.is_disposable
 
     @property
     def subjects(self) -> list[Subject]:
         """All that is built and rolled."""
-        control = [Subject(CONTROL, self.commit)] if self.control and self.roll_control else []
-        return control + [Subject(patch.name, self.commit, patch) for patch in self.candidates]
+        control = [Subject(CONTROL, self.work.commit)] if self.control and self.builds_control else []
+        return control + self.work.subjects
+
+    def choices(self) -> dict[str, object]:
+        return {"control": self.control, "roll_control": self.builds_control, "keep": self.keep}
+
+    def consent(self) -> tuple[str, int | str]:
+        """What is done, and how often the workloads restart."""
+        rolls = len(self.subjects)
+        what = f"try {count(len(self.work.candidates), 'patch')}; {self.smoke.described(self.target)}"
+        return what, f"{count(rolls, 'time')}, and once more unless it passes" if self.keep else rolls + 1
+
+    def steps(self) -> list[str]:
+        target = self.target
+        base = " + ".join([self.work.commit[:9], *(patch.name for patch in self.work.sources.base_patches)])
+        repository = target.repository or "the lab's registry"
+        steps = ["start the lab and install the checkout's chart, where needed"] if target.lab else []
+        if self.control and not self.builds_control:
+            steps.append(f"smoke what is deployed on {target.name}, as the control")
+        for subject in self.subjects:
+            what = f"{base} + {subject.name}" if subject.patch else f"the control, {base}"
+            steps.append(f"build {what}; push it to {repository}; roll it on {target.name}; smoke it")
+        steps.append(f"in each smoke, {self.smoke.described(target)}")
+        return [
+            *steps,
+            "keep the candidate if it passes, or else restore" if self.keep else "restore the images",
+        ]
 
 
-def validate(job: Validation, cluster: Reach, builder: Builder, journal: Journal, progress: Progress) -> None:
-    with ahead(functools.partial(prepare, builder), job.subjects) as drafts:
-        # Only now, so that the first compile hides the second that these take to import.
-        from pipeline.flows.release import keep
-        from pipeline.flows.rig import Rig, holding
-
-        builder.maker.finish_imports()
-        with holding(cluster, progress) as held:
-            rig = Rig(held, builder.maker, job.smoke, journal.run, progress, builder, _touched(job, builder))
-            if job.control:
-                first = (
-                    next(drafts)
-                    if job.roll_control
-                    else _deployed(job, builder, held.workloads()[1].version.image)
-                )
-                journal.update(control=rig.finish(first, roll=job.roll_control))
-            for draft in drafts:
-                trial = against(journal.result.control, rig.finish(draft))
-                journal.update(trials=(*journal.result.trials, trial))
-                if job.keep and trial.verdict == "pass":
-                    keep(held, builder, draft, job.tag, journal)
-                elif job.keep:
-                    journal.note(f"{trial.name} did not pass, so it was not kept.")
-            journal.note(*advice(journal.result, control_rolled=job.roll_control))
+def validate(
+    job: Validation, cluster: Connection, builder: Builder, journal: Journal, progress: Progress
+) -> None:
+    with (
+        ahead(functools.partial(prepare, builder), job.subjects) as built,
+        lock_cluster(cluster, progress) as lock,
+    ):
+        runner = TrialRunner(
+            Smoker(lock, builder.images, job.smoke, progress, _touched(job)), builder, journal.run
+        )
+        if job.control and job.builds_control:
+            journal.update(control=runner.finish(next(built)))
+        elif job.control:
+            deployed = _deployed(job.work.commit, builder, lock.workloads()["executor"].version.image)
+            journal.update(control=runner.finish(Prepared(deployed), roll=False))
+        for prepared in built:
+            journal.add_trial(trial := against(journal.result.control, runner.finish(prepared)))
+            if job.keep and trial.verdict == "pass":
+                release.keep(lock, builder, prepared, job.tag, journal)
+            elif job.keep:
+                journal.note(f"{trial.name} did not pass, so it was not kept.")
+        journal.note(*advice(journal.result, control_rolled=job.builds_control))
 
 
-def _deployed(job: Validation, builder: Builder, image: str) -> Draft:
+def _deployed(commit: str, builder: Builder, image: str) -> Subject:
     with contextlib.suppress(PipelineError):
-        labels = builder.sources.labels(job.commit, None)
-        if image == builder.maker.known_image(builder.base(job.commit), labels):
-            return Draft(Subject(CONTROL, job.commit))
+        if image == builder.images.known_image(builder.base(commit), builder.sources.labels(commit, None)):
+            return Subject(CONTROL, commit)
     warning = (
-        f"The deployed image is not known to come from {job.commit[:7]}, so it may differ from the candidates "
+        f"The deployed image is not known to come from {commit[:7]}, so it may differ from the candidates "
         "in more than the patch. --roll-control builds the control from that commit."
     )
-    return Draft(Subject(CONTROL, None), warnings=[warning])
+    return Subject(CONTROL, None, warnings=(warning,))
 
 
-def _touched(job: Validation, builder: Builder) -> tuple[str, ...]:
-    drafts = [Draft(subject) for subject in job.subjects if subject.patch and "go-test" in job.smoke.checks]
-    for draft in drafts:
-        with draft.judged():
-            builder.sources.apply(draft)
-    return tuple(file for draft in drafts for file in draft.files)
+def _touched(job: Validation) -> tuple[str, ...]:
+    files: tuple[str, ...] = ()
+    for subject in job.work.subjects if job.smoke.reads_source else ():
+        with contextlib.suppress(PipelineError):
+            files += job.work.sources.apply(subject).files
+    return files

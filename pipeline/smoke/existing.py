@@ -1,35 +1,40 @@
 """Calling one of the user's own functions without eating its quota."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pipeline.cluster.kube import name_of, uid_of
 from pipeline.cluster.sweep import remove_pods
 from pipeline.signals import interrupts_deferred
+from pipeline.smoke.context import Caveat, CheckContext
 from pipeline.smoke.function import Function
 from pipeline.smoke.observe import Round
-from pipeline.smoke.site import Site
 from pipeline.text import count
 
 
+def earlier_pods(context: CheckContext, function: Function) -> list[Caveat]:
+    if len(earlier := context.pods_of(function)) <= 1:
+        return []
+    names = ", ".join(map(name_of, earlier[:10])) + (", ..." if len(earlier) > 10 else "")
+    had = f"{function.title} already had {count(len(earlier), 'specialized pod')}"
+    return [Caveat(f"{had}, which may have leaked earlier and are left alone: {names}.")]
+
+
+def pods_left(rounds: Iterable[Round]) -> list[Caveat]:
+    shared = {seen.function.title for seen in rounds if seen.by_others}
+    return [
+        Caveat(f"The new pods of {title} are left, as they may be serving someone else.") for title in shared
+    ]
+
+
 @contextlib.contextmanager
-def tidily(site: Site, function: Function) -> Iterator[list[Round]]:
+def tidily(context: CheckContext, function: Function) -> Iterator[list[Round]]:
     """Deletes the pods that our calls specialized. Add each round to the list, so that others' calls are known."""
-    if len(earlier := site.pods_of(function)) > 1:
-        names = ", ".join(map(name_of, earlier[:10])) + (", ..." if len(earlier) > 10 else "")
-        site.warnings.append(
-            f"{function.title} already had {count(len(earlier), 'specialized pod')}, which may have leaked "
-            f"earlier and are left alone: {names}."
-        )
-    spare = frozenset(map(uid_of, site.kube.items("pods", function.pod_namespace, function.specialized)))
+    spare = frozenset(map(uid_of, context.kube.items("pods", function.pod_namespace, function.specialized)))
     rounds: list[Round] = []
     try:
         yield rounds
     finally:
-        if any(seen.by_others for seen in rounds):
-            site.warnings.append(
-                f"The new pods of {function.title} are left, as they may be serving someone else."
-            )
-        else:
+        if not pods_left(rounds):
             with interrupts_deferred():
-                remove_pods(site.kube, function.pod_namespace, function.specialized, spare)
+                remove_pods(context.kube, function.pod_namespace, function.specialized, spare)

@@ -1,7 +1,7 @@
-"""The router and executor under test, watched for the length of one smoke."""
+"""The workloads under test, watched for the length of one smoke."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import httpx
@@ -12,11 +12,10 @@ from pipeline.cluster.forward import Forward
 from pipeline.cluster.kube import Kube, name_of, uid_of
 from pipeline.cluster.rollout import runs
 from pipeline.cluster.workloads import Workload, changed_by_other, pods_of, reread
-from pipeline.errors import RigError
+from pipeline.errors import BuildFault, RigError
 from pipeline.evidence import Json
 from pipeline.smoke import metrics
 from pipeline.smoke.caller import plain_client
-from pipeline.smoke.plan import BuildFault
 from pipeline.waiting import TimedOut, wait_until
 
 # How late the kubelet can be in reporting that a container has ended.
@@ -38,19 +37,21 @@ class Fission:
     def __init__(
         self,
         kube: Kube,
-        router: Workload,
-        executor: Workload,
+        workloads: Mapping[str, Workload],
         secrets: Iterable[str],
         stack: contextlib.ExitStack,
     ) -> None:
-        self._kube, self.router, self.executor = kube, router, executor
+        self._kube, self.workloads = kube, workloads
+        self.executor, router = workloads["executor"], workloads["router"]
         self._secrets = [secret for secret in secrets if secret]
         self._members = [
             _Member(workload, pod, stack.enter_context(self._forward(pod, workload.port("metrics", 8080))))
-            for workload in (router, executor)
+            for workload in workloads.values()
             for pod in self._serving(workload)
         ]
-        self.door = stack.enter_context(self._forward(self._members[0].pod, router.port("http", 8888)))
+        self.router_forward = stack.enter_context(
+            self._forward(self._of("router")[0].pod, router.port("http", 8888))
+        )
         """The way to one router pod."""
         self._http = stack.enter_context(plain_client(15))
 
@@ -99,7 +100,7 @@ class Fission:
 
     def require_undisturbed(self, *, suspicious: bool) -> None:
         """Raises BuildFault if one of them crashed, and RigError if someone else interfered."""
-        for before in (self.router, self.executor):
+        for before in self.workloads.values():
             if (now := reread(self._kube, before)).version.image != before.version.image:
                 raise changed_by_other(now)
             if now.template != before.template:

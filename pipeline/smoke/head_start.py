@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import httpx
 
 from pipeline.cluster.forward import Forward
-from pipeline.cluster.hold import Hold
 from pipeline.cluster.kube import name_of
+from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import Workload
 from pipeline.evidence import Json
 from pipeline.smoke.caller import plain_client
@@ -17,12 +17,16 @@ from pipeline.target import Target
 
 def can_start_early(target: Target, plan: SmokePlan) -> bool:
     """Elsewhere the old executor lives until the new one is ready, and a late namespace must stay late."""
-    return target.lab and not (target.fresh_namespace or target.prepare) and plan.needs_own_function(target)
+    return (
+        target.is_disposable
+        and not (target.fresh_namespace or target.prepare)
+        and plan.needs_own_function(target)
+    )
 
 
 @dataclass
 class HeadStart:
-    held: Hold
+    lock: ClusterLock
     runtime: Runtime
     environment: OwnEnvironment | None = None
 
@@ -33,16 +37,16 @@ class HeadStart:
             and not self.environment
             and all(self._serves(workload, p) for p in pods)
         ):
-            namespace = self.held.target.namespace
+            namespace = self.lock.target.namespace
             self.environment = OwnEnvironment(
-                self.held, self.runtime, namespace, workload.pod_namespace(namespace)
+                self.lock, self.runtime, namespace, workload.pod_namespace(namespace)
             )
 
     def _serves(self, executor: Workload, pod: Json) -> bool:
         path = executor.container.get("readinessProbe", {}).get("httpGet", {}).get("path")
         if not path or not pod["spec"].get("nodeName"):
             return False
-        forward = Forward(self.held.kube, executor.namespace, name_of(pod), executor.port("http", 8888))
+        forward = Forward(self.lock.kube, executor.namespace, name_of(pod), executor.port("http", 8888))
         with forward, plain_client(1) as client:
             try:
                 return client.get(forward.url + path).is_success

@@ -8,8 +8,8 @@ from pipeline.cluster.kube import name_of, uid_of
 from pipeline.evidence import Evidence, Json
 from pipeline.model import Invoke
 from pipeline.smoke.caller import Caller
+from pipeline.smoke.context import CheckContext
 from pipeline.smoke.function import LEAK, Function
-from pipeline.smoke.site import Site
 from pipeline.waiting import TimedOut, wait_until
 
 # The router frees a pod in the background, after the reply. 2 ms is enough on an idle machine.
@@ -48,28 +48,30 @@ class Round:
         return max(0, self.routed - len(self.invokes))
 
 
-def observe(site: Site, function: Function, caller: Caller, pause: float, *, stop_early: bool) -> Round:
-    fission = site.fission
+def observe(
+    context: CheckContext, function: Function, caller: Caller, pause: float, *, stop_early: bool
+) -> Round:
+    fission = context.fission
     since = fission.mark()
-    before = {uid_of(pod): pod for pod in site.pods_of(function)}
+    before = {uid_of(pod): pod for pod in context.pods_of(function)}
     cold_before = fission.metrics("executor").total(_COLD_STARTS, **function.labels)
     routed_before = fission.metrics("router").total(_CALLS, **function.labels)
     seen, alive = dict(before), dict(before)
     invokes: list[Invoke] = []
-    for number in range(site.plan.invokes):
+    for number in range(context.plan.invokes):
         invoke = caller.call().invoke
-        if not pause and invoke.answered and number + 1 < site.plan.invokes:
+        if not pause and invoke.answered and number + 1 < context.plan.invokes:
             # Even a look at the pods would be a pause.
             invokes.append(invoke)
             continue
         next_call = time.monotonic() + pause
-        alive = {uid_of(pod): pod for pod in site.pods_of(function)}
+        alive = {uid_of(pod): pod for pod in context.pods_of(function)}
         arrived = [name_of(pod) for uid, pod in alive.items() if uid not in seen]
         seen |= alive
         # Another runtime's replies name no pod, but a pod that came with a call was made for it.
         invokes.append(replace(invoke, pod=arrived[0]) if len(arrived) == 1 and not invoke.pod else invoke)
         proven = stop_early and len(seen) - len(before) >= LEAK
-        if proven or not invoke.answered or number + 1 == site.plan.invokes:
+        if proven or not invoke.answered or number + 1 == context.plan.invokes:
             break
         time.sleep(max(0, next_call - time.monotonic()))
     answered = sum(invoke.answered for invoke in invokes)
@@ -81,19 +83,19 @@ def observe(site: Site, function: Function, caller: Caller, pause: float, *, sto
         tuple(pod for uid, pod in seen.items() if uid not in before),
         frozenset(name_of(pod) for uid, pod in seen.items() if uid not in alive),
         fission.metrics("executor").total(_COLD_STARTS, **function.labels) - cold_before,
-        _routed(site, function, routed_before + answered) - routed_before,
-        site.kube.get("functions", function.namespace, function.name),
+        _routed(context, function, routed_before + answered) - routed_before,
+        context.kube.get("functions", function.namespace, function.name),
         since,
     )
 
 
-def _routed(site: Site, function: Function, expected: int) -> int:
+def _routed(context: CheckContext, function: Function, expected: int) -> int:
     """The router counts a call a moment after it has replied."""
     counted = in_flight = 0
 
     def settled() -> bool:
         nonlocal counted, in_flight
-        metrics = site.fission.metrics("router")
+        metrics = context.fission.metrics("router")
         counted = metrics.total(_CALLS, **function.labels)
         in_flight = metrics.total("http_requests_in_flight", path=function.route)
         return counted >= expected and not in_flight
@@ -103,7 +105,7 @@ def _routed(site: Site, function: Function, expected: int) -> int:
     return counted + in_flight
 
 
-def evidence_of(site: Site, seen: Round) -> Evidence:
+def evidence_of(context: CheckContext, seen: Round) -> Evidence:
     function = seen.function
     return Evidence(
         function=function.raw,
@@ -116,8 +118,8 @@ def evidence_of(site: Site, seen: Round) -> Evidence:
         gone=seen.gone,
         cold_starts=seen.cold_starts,
         by_others=seen.by_others,
-        executor_logs=site.fission.logs("executor", seen.since),
-        router_logs=site.fission.logs("router", seen.since),
-        events=tuple(site.kube.items("events", function.pod_namespace, fields="type=Warning")),
-        quotas=tuple(site.kube.items("resourcequotas", function.pod_namespace)),
+        executor_logs=context.fission.logs("executor", seen.since),
+        router_logs=context.fission.logs("router", seen.since),
+        events=tuple(context.kube.items("events", function.pod_namespace, fields="type=Warning")),
+        quotas=tuple(context.kube.items("resourcequotas", function.pod_namespace)),
     )

@@ -3,16 +3,14 @@
 import base64
 import contextlib
 import json
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from string import Template
 
 import yaml
 
-from pipeline.cluster.hold import Hold
 from pipeline.cluster.kube import name_of, path_of
-from pipeline.cluster.ledger import Smoked
+from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL, remove, remove_pods
 from pipeline.evidence import Json
 from pipeline.paths import resource
@@ -31,25 +29,22 @@ class Runtime:
 
 
 class OwnEnvironment:
-    def __init__(self, held: Hold, runtime: Runtime, namespace: str, pod_namespace: str) -> None:
-        self._held, self._kube, self._runtime = held, held.kube, runtime
-        self._smoked = Smoked(f"smoke-{secrets.token_hex(4)}", namespace, pod_namespace)
+    def __init__(self, lock: ClusterLock, runtime: Runtime, namespace: str, pod_namespace: str) -> None:
+        self._kube, self._target, self._runtime = lock.kube, lock.target, runtime
+        self._namespace, self._pod_namespace = namespace, pod_namespace
+        self._name = lock.new_environment(namespace, pod_namespace)
         self._functions = 0
-        held.ledger.smoked.append(self._smoked)
-        held.record()
-        self._raw = self._create("Environment", self._smoked.name)
+        self._raw = self._create("Environment", self._name)
 
     @contextlib.contextmanager
     def function(self, idle: int) -> Iterator[Function]:
-        """After an error nothing is removed here: the hold's sweep takes it all."""
+        """After an error nothing is removed here: the lock's sweep takes it all."""
         self._functions += 1
-        name = f"{self._smoked.name}-{self._functions}"
+        name = f"{self._name}-{self._functions}"
         self._wait_usable(self._create("Package", name))
         raw, trigger = self._create("Function", name, idle), self._create("HTTPTrigger", name)
         names_pods = self._runtime.code is None
-        function = Function(
-            raw, self._raw, trigger, self._smoked.pod_namespace, ours=True, names_pods=names_pods
-        )
+        function = Function(raw, self._raw, trigger, self._pod_namespace, ours=True, names_pods=names_pods)
         yield function
         # Or this check's leak would starve the next of quota.
         remove(self._kube, "httptriggers", [trigger])
@@ -65,23 +60,23 @@ class OwnEnvironment:
 
     def _wait_usable(self, package: Json) -> Json:
         """From v1.25.0 the status that we send is dropped, and buildermgr sets it."""
-        path = path_of("packages", self._smoked.namespace, name_of(package))
+        path = path_of("packages", self._namespace, name_of(package))
 
         def usable() -> Json | None:
             now = self._kube.json("GET", path)
             return now if now.get("status", {}).get("buildstatus") in ("none", "succeeded") else None
 
-        return wait_until(usable, "buildermgr to accept the smoke's Package", self._held.target.timeouts.pod)
+        return wait_until(usable, "buildermgr to accept the smoke's Package", self._target.timeouts.pod)
 
     def _create(self, kind: str, name: str, idle: int = 0) -> Json:
         runtime = self._runtime
         values = {
             "name": name,
-            "environment": self._smoked.name,
-            "namespace": self._smoked.namespace,
-            "labels": {SMOKE_LABEL: self._smoked.name},
+            "environment": self._name,
+            "namespace": self._namespace,
+            "labels": {SMOKE_LABEL: self._name},
             "image": runtime.image,
-            "pull_secret": self._held.target.runtime_pull_secret or "",
+            "pull_secret": self._target.runtime_pull_secret or "",
             "memory": "64Mi" if runtime.code is None else "256Mi",
             "code": _literal(runtime.code or FIRST_CODE.encode()),
             "idle": idle,
@@ -90,7 +85,7 @@ class OwnEnvironment:
         template = Template(resource("manifests/smoke.yaml").read_text(encoding="utf-8"))
         text = template.substitute({key: json.dumps(value) for key, value in values.items()})
         document = next(part for part in text.split("\n---\n") if f"\nkind: {kind}\n" in part)
-        return self._kube.create(f"{kind.lower()}s", self._smoked.namespace, yaml.safe_load(document))
+        return self._kube.create(f"{kind.lower()}s", self._namespace, yaml.safe_load(document))
 
 
 def _literal(code: bytes) -> str:

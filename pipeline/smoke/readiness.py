@@ -9,12 +9,11 @@ from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.quota import room_for
 from pipeline.cluster.sweep import remove
-from pipeline.errors import RigError
+from pipeline.errors import BuildFault, RigError
 from pipeline.evidence import Json
 from pipeline.progress import Progress
 from pipeline.smoke.fission import Fission
 from pipeline.smoke.function import LEAK, Function
-from pipeline.smoke.plan import BuildFault
 from pipeline.waiting import TimedOut, wait_until
 
 _ROUTE_SECONDS = 20
@@ -33,10 +32,10 @@ def wait_for_route(fission: Fission, client: httpx.Client, function: Function) -
     def routed() -> bool:
         try:
             reply = client.request(
-                "PROBE", fission.door.url + function.route, headers={"Host": host} if host else {}
+                "PROBE", fission.router_forward.url + function.route, headers={"Host": host} if host else {}
             )
         except httpx.HTTPError as error:
-            raise RigError(f"Cannot reach the router: {fission.door.problem or error}.") from error
+            raise RigError(f"Cannot reach the router: {fission.router_forward.problem or error}.") from error
         return reply.status_code != 404
 
     try:

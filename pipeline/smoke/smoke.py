@@ -1,22 +1,23 @@
 """One smoke: the chosen checks against what is deployed, with everything removed afterwards."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 
-from pipeline.cluster.hold import Hold
-from pipeline.errors import RigError
+from pipeline.cluster.lock import ClusterLock
+from pipeline.diagnosis.explain import explain
+from pipeline.errors import BuildFault, RigError
 from pipeline.evidence import Evidence
-from pipeline.model import Check
+from pipeline.model import Cause, Check, Verdict, worst
 from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.smoke import checks
+from pipeline.smoke.context import Caveat, CheckContext, Found, Output
 from pipeline.smoke.fission import Fission
-from pipeline.smoke.namespace import smoke_namespace
 from pipeline.smoke.own import OwnEnvironment, Runtime
-from pipeline.smoke.plan import BuildFault, SmokePlan
-from pipeline.smoke.site import Site
+from pipeline.smoke.plan import SmokePlan
 
 # Shorter header values, such as `json`, are no secrets, and would riddle a log.
 _SECRET_LENGTH = 8
@@ -24,76 +25,101 @@ _SECRET_LENGTH = 8
 
 @dataclass(frozen=True)
 class Outcome:
-    checks: tuple[Check, ...]
-    evidence: tuple[Evidence, ...]
-    """Of each leak."""
-    logs: dict[str, str]
-    warnings: tuple[str, ...]
+    """A verdict, and all that it rests on."""
+
+    verdict: Verdict
+    reason: str
+    checks: tuple[Check, ...] = ()
+    cause: Cause | None = None
+    logs: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    image: str | None = None
+    """What the executor ran."""
 
 
 @contextlib.contextmanager
-def open_site(
-    held: Hold,
+def open_context(
+    lock: ClusterLock,
     plan: SmokePlan,
     runtime: Callable[[], Runtime],
     progress: Progress,
     go_test: Callable[[], Finished] | None = None,
     environment: OwnEnvironment | None = None,
-) -> Iterator[Site]:
+) -> Iterator[CheckContext]:
     """`environment` is one that was made during the roll."""
-    headers = held.target.calls.headers
+    headers = lock.target.calls.headers
     secrets = [plan.token or "", *(value for value in headers.values() if len(value) >= _SECRET_LENGTH)]
     with contextlib.ExitStack() as stack:
         if not environment:
-            held.sweep()
-        fission = Fission(held.kube, *held.workloads(), secrets, stack)
+            lock.sweep()
+        fission = Fission(lock.kube, lock.workloads(), secrets, stack)
         since = fission.mark()
-        namespace = stack.enter_context(smoke_namespace(held))
-        site = Site(
-            held, fission, namespace, plan, runtime, go_test, progress, since, environment=environment
+        namespace = stack.enter_context(lock.smoke_namespace())
+        own = functools.cache(
+            lambda: (
+                environment or OwnEnvironment(lock, runtime(), namespace, fission.pod_namespace(namespace))
+            )
         )
-        yield site
-        # After an error or an interrupt the hold does this, from the record.
-        held.sweep()
+        yield CheckContext(lock, fission, namespace, plan, runtime, own, go_test, progress, since)
+        # After an error or an interrupt the lock does this, from its record.
+        lock.sweep()
 
 
-def run_checks(site: Site, *, whole_logs: bool) -> Outcome:
+def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
     """`whole_logs`: the pods are ours, so their logs are kept from the start and not just from now."""
-    found: list[Check] = []
-    for name, module in checks.load(site.plan.checks):
-        results, disturbed = _run_check(site, name, module)
-        found += results
-        if disturbed or (site.plan.stop_early and any(check.verdict != "pass" for check in results)):
+    found: list[Found] = []
+    for name, module in checks.load(context.plan.checks):
+        results, remarks, disturbed = _run_check(context, name, module)
+        found += [*results, *remarks]
+        if disturbed or (context.plan.stop_early and any(check.verdict != "pass" for check in results)):
             break
-    logs = dict(site.outputs)
+    logs = {one.name: one.text for one in found if isinstance(one, Output)}
     with contextlib.suppress(RigError):
-        for role in ("executor", "router"):
-            for number, log in enumerate(site.fission.logs(role, {} if whole_logs else site.since), 1):
+        for role in sorted(context.fission.workloads):
+            for number, log in enumerate(context.fission.logs(role, {} if whole_logs else context.since), 1):
                 logs[role if number == 1 else f"{role}-{number}"] = log
-    return Outcome(tuple(found), tuple(site.evidence), logs, tuple(site.warnings))
+    warnings = [one.text for one in found if isinstance(one, Caveat)]
+    router, executor = (context.fission.workloads[role].version.image for role in ("router", "executor"))
+    if router != executor:
+        warnings.insert(0, f"The router runs another image than the executor: {router}.")
+    return replace(_concluded(found, context), logs=logs, warnings=tuple(warnings), image=executor)
 
 
-def _run_check(site: Site, name: str, module: ModuleType) -> tuple[list[Check], bool]:
-    """Its results, and whether router or executor was lost on the way."""
-    outages = site.kube.outages
+def _concluded(found: Sequence[Found], context: CheckContext) -> Outcome:
+    if not (results := tuple(one for one in found if isinstance(one, Check))):
+        return Outcome("error", "No check had anything to test.")
+    verdict = worst(check.verdict for check in results)
+    deciding = next(check for check in results if check.verdict == verdict)
+    named = len(context.target.functions) > 1 and deciding.function
+    reason = f"{named}: {deciding.reason}" if named else deciding.reason
+    evidence = next((one for one in found if isinstance(one, Evidence)), None)
+    cause = explain(evidence) if evidence and deciding.symptom == "leak" else None
+    return Outcome(verdict, f"{reason} {cause.summary}" if cause else reason, results, cause)
+
+
+def _run_check(context: CheckContext, name: str, module: ModuleType) -> tuple[list[Check], list[Found], bool]:
+    """Its results, what else it found, and whether a workload was lost on the way."""
+    outages = context.kube.outages
     results: list[Check] = []
+    remarks: list[Found] = []
     try:
-        for check in module.run(site):
-            results.append(check)
+        answer = module.run(context)
+        for one in [answer] if isinstance(answer, Check) else answer:
+            (results if isinstance(one, Check) else remarks).append(one)
     except (BuildFault, RigError) as error:
         results.append(_blamed(Check(name, "error"), error))
     disturbed = False
     try:
         odd = any(c.verdict == "error" or c.symptom in ("calls-fail", "no-route", "command") for c in results)
-        site.fission.require_undisturbed(suspicious=odd)
+        context.fission.require_undisturbed(suspicious=odd)
     except (BuildFault, RigError) as error:
         results, disturbed = [_blamed(check, error) for check in results or [Check(name, "error")]], True
-    if site.kube.outages != outages:
+    if context.kube.outages != outages:
         lost = RigError(
             "The API server was out of reach during the check, which can make a sound build fail."
         )
         results = [_blamed(check, lost) if check.verdict == "fail" else check for check in results]
-    return results, disturbed
+    return results, remarks, disturbed
 
 
 def _blamed(check: Check, error: BuildFault | RigError) -> Check:

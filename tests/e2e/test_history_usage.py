@@ -5,9 +5,8 @@ import socket
 
 import pytest
 
-from pipeline.cli.call import Call
-from pipeline.cli.history_question import question_of, validate_command
-from pipeline.cli.terminal import Terminal
+from pipeline import Driver
+from pipeline.arguments import command_line
 from tests.support.histories import Repo
 
 ENDS = ("--good", "main~1", "--bad", "main")
@@ -81,11 +80,11 @@ def test_saved_state_is_kept_apart_by_all_that_changes_the_question(tmp_path, mo
     script = tmp_path / "check.sh"
     script.write_text("exit 0")
 
-    def key(**options):
-        return question_of(Call({"check_command": "sh check.sh", **options}, False, Terminal())).key()
+    def key(checks=(), invokes=10, confidence=0.95, budget="6h", **options):
+        return Driver(**options)._question((), checks, "sh check.sh", invokes, confidence, budget)[0].key[0]
 
     assert key() == key(budget="1m", confidence="0.99", docker_host="unix:///elsewhere.sock")
-    others = [key(), key(invokes="5"), key(namespace="tenant"), key(check=["burst"]), key(src="other")]
+    others = [key(), key(invokes="5"), key(namespace="tenant"), key(checks=["burst"]), key(src="other")]
     script.write_text("exit 1")
     assert len({*others, key()}) == 6
 
@@ -98,7 +97,7 @@ def test_the_suggested_command_keeps_the_flags_but_no_secret():
         "check_command": "./check.sh --key secret",
         "insecure": True,
     }
-    command = " ".join(validate_command(Call(options, False, Terminal())))
+    command = " ".join(command_line("validate", options))
     assert "secret" not in command
     assert "--src https://git.example.invalid/fission" in command
     assert "--namespace tenant" in command

@@ -5,10 +5,10 @@ import itertools
 import os
 import subprocess
 
-from pipeline.flows.bisect_inquiry import Inquiry
-from pipeline.flows.journal import Journal
+from pipeline.bisect.trials import CommitTester
 from pipeline.model import Check, Result, Trial
 from pipeline.progress import Progress
+from pipeline.report.journal import Journal
 from pipeline.report.store import Run
 from pipeline.sample import sample_patch, write_sample
 from pipeline.source.checkout import open_checkout
@@ -110,13 +110,13 @@ class Bench:
         with open_checkout(str(src or self.repo.folder), self.story) as checkout:
             return checkout
 
-    def inquiry(self, kind, checkout, **options):
+    def tester(self, kind, checkout, **options):
         def trial(commit):
             return dataclasses.replace(self._trial(commit), name=commit[:8], commit=commit)
 
         self.journal = Journal(Run.create(self.results, kind), Result(kind))
-        options = {"question": "reuse", "retry_pause": 0, **options}
-        return Inquiry(checkout, trial, self.journal, self.story, **options)
+        options = {"question": ("reuse",), "retry_pause": 0, **options}
+        return CommitTester(checkout, trial, self.journal, self.story, **options)
 
     @property
     def result(self):

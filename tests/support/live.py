@@ -5,8 +5,8 @@ import contextlib
 import json
 
 from pipeline.cluster import pods as pod_state
-from pipeline.flows.reach import reach
-from pipeline.image.maker import open_maker, smoke_runtime
+from pipeline.cluster.connection import connect
+from pipeline.image.builder import open_image_builder, smoke_runtime
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch
 from pipeline.target import Target
@@ -37,7 +37,10 @@ def write_target(folder, lab, sample, **settings):
 
 
 def runtime_image():
-    with reach(Target(), Progress()) as lab, open_maker(lab.target, lab.arch, Progress()) as maker:
+    with (
+        connect(Target(), Progress()) as lab,
+        open_image_builder(lab.target, lambda: lab.arch, Progress()) as maker,
+    ):
         return maker.image(smoke_runtime(), {})
 
 

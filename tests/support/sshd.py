@@ -40,7 +40,7 @@ def processes():
 
 
 class Sshd:
-    """Reach it as `destination` with `ssh_args`; `jump_destination` goes through it to itself."""
+    """Connection it as `destination` with `ssh_args`; `jump_destination` goes through it to itself."""
 
     destination = "cluster-host"
     jump_destination = "behind-jump"

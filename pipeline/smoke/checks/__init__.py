@@ -1,15 +1,18 @@
-"""One file per check. Each has `ORDER` and `run(site)`, which yields what it finds. The file names the check."""
+"""One file per check, which the file's name names. docs/architecture.md says how to write one."""
 
 import importlib
 import pkgutil
+from collections.abc import Iterable
 from types import ModuleType
 
 
 def names() -> list[str]:
-    """Without importing any, which is slow."""
-    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
+    """Those that --check takes; `command` comes with --check-command. Imports none, as --help asks too."""
+    return [
+        found.name.replace("_", "-") for found in pkgutil.iter_modules(__path__) if found.name != "command"
+    ]
 
 
-def load(wanted: tuple[str, ...]) -> list[tuple[str, ModuleType]]:
+def load(wanted: Iterable[str]) -> list[tuple[str, ModuleType]]:
     modules = [(name, importlib.import_module(f"{__name__}.{name.replace('-', '_')}")) for name in wanted]
     return sorted(modules, key=lambda named: named[1].ORDER)

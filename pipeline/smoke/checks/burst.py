@@ -1,13 +1,12 @@
 """Do overlapping calls stay out of a pod that allows one at a time?"""
 
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from pipeline.errors import RigError
 from pipeline.model import Check
+from pipeline.smoke.context import CheckContext
 from pipeline.smoke.observe import PAUSE
-from pipeline.smoke.site import Site
 
 ORDER = 2
 
@@ -15,11 +14,11 @@ _CALLS = 3
 _HOLD_SECONDS = 1.5
 
 
-def run(site: Site) -> Iterator[Check]:
-    with site.own_function() as (function, caller):
+def run(context: CheckContext) -> Check:
+    with context.own_function() as (function, caller):
         # First a pod to be crowded into: without one, each call would cold-start its own.
         first = caller.call()
-        site.require_answered(function, first.invoke)
+        context.require_answered(function, first.invoke)
         time.sleep(PAUSE)
         pool = ThreadPoolExecutor(_CALLS)
         try:
@@ -27,14 +26,13 @@ def run(site: Site) -> Iterator[Check]:
         finally:
             pool.shutdown(wait=False)
         for reply in replies:
-            site.require_answered(function, reply.invoke)
+            context.require_answered(function, reply.invoke)
     invokes = (first.invoke, *sorted((reply.invoke for reply in replies), key=lambda invoke: invoke.at))
     most = max(int(reply.said.get("in_flight", 0)) for reply in replies)
     if most > 1:
         reason = f"{most} calls ran at once in a pod that allows 1."
-        yield Check("burst", "fail", reason, "overlap", function.title, invokes=invokes)
-    elif most < 1 or invokes[-1].at - invokes[1].at > _HOLD_SECONDS / 2:
+        return Check("burst", "fail", reason, "overlap", function.title, invokes=invokes)
+    if most < 1 or invokes[-1].at - invokes[1].at > _HOLD_SECONDS / 2:
         raise RigError("The burst's calls did not overlap, so they show nothing.")
-    else:
-        reason = f"{_CALLS} overlapping calls each had a pod to themselves."
-        yield Check("burst", "pass", reason, None, function.title, invokes=invokes)
+    reason = f"{_CALLS} overlapping calls each had a pod to themselves."
+    return Check("burst", "pass", reason, None, function.title, invokes=invokes)

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.model import Check, Verdict
-from pipeline.smoke.site import Site
+from pipeline.smoke.context import CheckContext, Found, Output
 
 ORDER = 6
+CALLS = None
 
 
-def run(site: Site) -> Iterator[Check]:
-    held, env = site.held, {"ROUTER_URL": site.fission.door.url}
+def run(context: CheckContext) -> Iterator[Found]:
+    lock, env = context.lock, {"ROUTER_URL": context.fission.router_forward.url}
     done = run_with_cluster(
-        site.plan.command, held.kubeconfig, held.target, site.namespace, env=env, check=False
+        context.plan.command, lock.kubeconfig, lock.target, context.namespace, env=env, check=False
     )
-    output = site.outputs["command"] = site.fission.redact(done.output)
+    output = context.fission.redact(done.output)
+    yield Output("command", output)
     ended = f"was killed by signal {-done.code}" if done.code < 0 else f"exited {done.code}"
     last_line = output.rpartition("\n")[2].rstrip(".")[:160]
     reason = f"The command {ended}" + (f": {last_line}." if last_line else ".")
     verdict = verdict_for(done.code)
-    if verdict == "fail" and site.fission.door.problem:
-        verdict, reason = "error", f"The command {ended}, but {site.fission.door.problem}."
+    if verdict == "fail" and context.fission.router_forward.problem:
+        verdict, reason = "error", f"The command {ended}, but {context.fission.router_forward.problem}."
     yield Check("command", verdict, reason, "command" if verdict == "fail" else None)
 
 

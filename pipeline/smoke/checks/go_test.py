@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 
 from pipeline.model import Check
-from pipeline.smoke.site import Site
+from pipeline.smoke.context import Caveat, CheckContext, Found, Output
 from pipeline.text import count
 
 ORDER = 5
+CALLS = None
+READS_SOURCE = True
 
 
-def run(site: Site) -> Iterator[Check]:
-    if not site.go_test:
-        site.warnings.append("go-test did not run: a deployed image has no source.")
+def run(context: CheckContext) -> Iterator[Found]:
+    if not context.go_test:
+        yield Caveat("go-test did not run: a deployed image has no source.")
         return
-    done = site.go_test()
-    site.outputs["go-test"] = done.output
+    done = context.go_test()
+    yield Output("go-test", done.output)
     passed = re.findall(r"(?m)^ok\s(?!.*\[no tests to run\])", done.stdout)
     if done.code:
         failed = re.findall(r"(?m)^--- FAIL: (\S+)", done.stdout) or re.findall(
@@ -27,4 +29,4 @@ def run(site: Site) -> Iterator[Check]:
     elif passed:
         yield Check("go-test", "pass", f"The tests of {count(len(passed), 'package')} passed.")
     else:
-        site.warnings.append("go-test did not run: the packages that the patch touches have no tests.")
+        yield Caveat("go-test did not run: the packages that the patch touches have no tests.")

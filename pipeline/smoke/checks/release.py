@@ -1,13 +1,12 @@
 """Does every pod go once the function is idle?"""
 
 import time
-from collections.abc import Iterator
 
 from pipeline.errors import RigError
 from pipeline.model import Check
+from pipeline.smoke.context import CheckContext
 from pipeline.smoke.function import LEAK
 from pipeline.smoke.observe import PAUSE
-from pipeline.smoke.site import Site
 from pipeline.text import count
 from pipeline.waiting import TimedOut, wait_until
 
@@ -18,24 +17,23 @@ _IDLE = 2
 _SLACK = 5 + 8
 
 
-def run(site: Site) -> Iterator[Check]:
-    seconds = _IDLE + _SLACK + 2 * site.fission.reaper_interval
-    with site.own_function(idle=_IDLE) as (function, caller):
+def run(context: CheckContext) -> Check:
+    seconds = _IDLE + _SLACK + 2 * context.fission.reaper_interval
+    with context.own_function(idle=_IDLE) as (function, caller):
         invokes = []
         for _ in range(LEAK):
             time.sleep(PAUSE)
             invokes.append(caller.call().invoke)
-            site.require_answered(function, invokes[-1])
-        if not (used := len(site.pods_of(function))):
+            context.require_answered(function, invokes[-1])
+        if not (used := len(context.pods_of(function))):
             raise RigError("The calls were answered, but the function has no specialized pod.")
         try:
-            wait_until(lambda: not site.pods_of(function), "the pods to be released", seconds, 0.3)
+            wait_until(lambda: not context.pods_of(function), "the pods to be released", seconds, 0.3)
             left = 0
         except TimedOut:
-            left = len(site.pods_of(function))
+            left = len(context.pods_of(function))
     if left:
         reason = f"{left} of {count(used, 'pod')} stayed for {seconds} s, with an idle timeout of {_IDLE} s."
-        yield Check("release", "fail", reason, "not-released", function.title, invokes=tuple(invokes))
-    else:
-        reason = "Every pod went after the idle timeout."
-        yield Check("release", "pass", reason, None, function.title, invokes=tuple(invokes))
+        return Check("release", "fail", reason, "not-released", function.title, invokes=tuple(invokes))
+    reason = "Every pod went after the idle timeout."
+    return Check("release", "pass", reason, None, function.title, invokes=tuple(invokes))

@@ -1,10 +1,9 @@
 """Is new code served after an update? A cache keyed too loosely passes reuse and fails this."""
 
 import time
-from collections.abc import Iterator
 
 from pipeline.model import Check
-from pipeline.smoke.site import Site
+from pipeline.smoke.context import CheckContext
 
 ORDER = 1
 
@@ -13,28 +12,21 @@ _NEW_CODE = "second"
 _PAUSE, _PATIENCE = 0.5, 10
 
 
-def run(site: Site) -> Iterator[Check]:
-    with site.own_function() as (function, caller):
+def run(context: CheckContext) -> Check:
+    with context.own_function() as (function, caller):
         replies = [caller.call()]
-        site.require_answered(function, replies[0].invoke)
-        site.own_environment().change_code(function, _NEW_CODE)
+        context.require_answered(function, replies[0].invoke)
+        context.own_environment().change_code(function, _NEW_CODE)
         fresh: list[bool] = []
         # Until the new code has come twice, or the old has come back after it.
         while len(fresh) < _PATIENCE + any(fresh) and not any(fresh[:-1]):
             time.sleep(_PAUSE)
             replies.append(caller.call())
-            site.require_answered(function, replies[-1].invoke)
+            context.require_answered(function, replies[-1].invoke)
             fresh.append(replies[-1].said.get("code") == _NEW_CODE)
     invokes = tuple(reply.invoke for reply in replies)
     if fresh[-1]:
-        yield Check(
-            "update",
-            "pass",
-            "The new code was served after an update.",
-            None,
-            function.title,
-            invokes=invokes,
-        )
-    else:
-        reason = f"The old code was still served {len(fresh)} calls after an update."
-        yield Check("update", "fail", reason, "stale-code", function.title, invokes=invokes)
+        reason = "The new code was served after an update."
+        return Check("update", "pass", reason, None, function.title, invokes=invokes)
+    reason = f"The old code was still served {len(fresh)} calls after an update."
+    return Check("update", "fail", reason, "stale-code", function.title, invokes=invokes)

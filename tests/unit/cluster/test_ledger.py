@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline.cluster.ledger import Ledger, Rolled, Smoked, parse
+from pipeline.cluster.record import RestoreRecord, Rolled, Smoked, parse
 from pipeline.cluster.workloads import Version
 from pipeline.errors import RigError
 
@@ -15,7 +15,7 @@ VERSION_1 = """{"version": 1,
 
 
 def test_a_record_of_version_1_opens_whole():
-    assert parse(VERSION_1) == Ledger(
+    assert parse(VERSION_1) == RestoreRecord(
         [Rolled("router", "router", "u", Version("a"), Version("b", "1f"), True, ["b", "c"])],
         [Smoked("smoke-1", "default", "functions")],
         ["smoke-2"],

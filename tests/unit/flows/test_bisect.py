@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
+from pipeline.bisect.search import Ends, bisect, search_state
 from pipeline.errors import Interrupted, RigError, UsageError
-from pipeline.flows.bisect import Ends, bisect, search_state
 from pipeline.report.store import load
 from pipeline.source.patches import make_patch, read_patches
 from tests.support.histories import BUNDLE, LEAK, PASS, RIG_ERROR, Bench, Repo, git, smoked
@@ -33,9 +33,9 @@ def culprit(repo):
 
 
 def search(bench, good=None, bad="main", *, find_fix=False, restart=False, src=None, **options):
-    inquiry = bench.inquiry("bisect", bench.start(src), **options)
-    ends = Ends(inquiry.checkout.resolve(good or bench.repo.root), inquiry.checkout.resolve(bad), find_fix)
-    return bisect(inquiry, ends, restart=restart)
+    tester = bench.tester("bisect", bench.start(src), **options)
+    ends = Ends(tester.checkout.resolve(good or bench.repo.root), tester.checkout.resolve(bad), find_fix)
+    return bisect(tester, ends, restart=restart)
 
 
 def interrupt_after(bench, trials):
@@ -295,7 +295,7 @@ def test_a_resumed_search_repeats_no_trial_and_keeps_its_logs_but_a_finished_one
     assert bench.tried == first + resumed
 
 
-@pytest.mark.parametrize("change", [{"question": "burst"}, {"bad": "main^"}, {"restart": True}])
+@pytest.mark.parametrize("change", [{"question": ("burst",)}, {"bad": "main^"}, {"restart": True}])
 def test_another_question_or_a_restart_uses_no_saved_trial(bench, culprit, change):
     interrupt_after(bench, 4)
     search(bench, **change)
@@ -312,7 +312,7 @@ def test_another_question_or_a_restart_uses_no_saved_trial(bench, culprit, chang
     ],
 )
 def test_a_state_file_that_cannot_be_read_is_refused_until_a_restart(bench, repo, text, complaint):
-    state = search_state(bench.results, "reuse", Ends(repo.root, repo.add("leak")))
+    state = search_state(bench.results, ("reuse",), Ends(repo.root, repo.add("leak")))
     state.path.parent.mkdir(parents=True)
     state.path.write_text(text)
     with pytest.raises(UsageError, match=complaint):
@@ -321,6 +321,6 @@ def test_a_state_file_that_cannot_be_read_is_refused_until_a_restart(bench, repo
 
 
 def test_the_same_search_cannot_run_twice_at_once(bench, repo):
-    state = search_state(bench.results, "reuse", Ends(repo.root, repo.add("leak")))
+    state = search_state(bench.results, ("reuse",), Ends(repo.root, repo.add("leak")))
     with state.locked(""), pytest.raises(RigError, match="same search"):
         search(bench)

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pipeline.errors import Interrupted, RigError, UsageError
-from pipeline.flows.nightly import Watch, nightly
-from pipeline.flows.nightly_webhook import Webhook
+from pipeline.flows.nightly import Nightly, nightly
+from pipeline.flows.webhook import Webhook
 from pipeline.report.store import load
 from tests.support.histories import PASS, RIG_ERROR, Bench, Repo, git
 
@@ -52,9 +52,9 @@ def night(bench, src=None, question="reuse", **watch):
     checkout = bench.start(src)
 
     def begin(_tip):
-        return contextlib.nullcontext(bench.inquiry("nightly", checkout, question=question))
+        return contextlib.nullcontext(bench.tester("nightly", checkout, question=(question,)))
 
-    result = nightly(checkout, Watch("main", bench.results, question, **watch), begin, bench.story)
+    result = nightly(checkout, Nightly("main", bench.results, (question,), **watch), begin, bench.story)
     return result.history[-1].verdict
 
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from pipeline import process
-from pipeline.cli.call import spelled
 from pipeline.cli.commands import COMMANDS
+from pipeline.errors import spelled
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.tools.conda import conda_tool

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from pipeline.flows.outcome import advice, against, overall
+from pipeline.flows.outcome import advice, against
 from pipeline.model import Result, Trial
 
 
@@ -24,7 +24,7 @@ def trial(verdict):
 )
 def test_a_runs_verdict_is_its_worst_candidates_in_any_order(control, candidates, verdict):
     for order in itertools.permutations(candidates):
-        assert overall(Result("validate", control=trial(control), trials=tuple(map(trial, order)))) == verdict
+        assert Result("validate", control=trial(control), trials=tuple(map(trial, order))).verdict == verdict
 
 
 def test_an_effect_needs_two_real_verdicts():

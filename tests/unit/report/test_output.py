@@ -7,6 +7,7 @@ import pytest
 from pipeline.cli.call import Call
 from pipeline.cli.output import show
 from pipeline.cli.terminal import Terminal
+from pipeline.report.journal import Journal, open_journal
 from pipeline.report.render import FORMATS, render
 from pipeline.report.store import Run
 from tests.support import results
@@ -22,9 +23,15 @@ def call(form=None):
     return Call({"format": form}, False, Terminal())
 
 
+def finish(call, run):
+    with open_journal(Journal(run, results.validate()), call.terminal) as journal:
+        pass
+    show(call, journal.result, run.folder)
+
+
 def test_stdout_gets_the_result_alone_and_the_run_gets_its_page(tmp_path, capsys):
     run = Run.create(tmp_path, "validate")
-    show(call("json"), run.save(results.validate()), run)
+    finish(call("json"), run)
     out, err = capsys.readouterr()
     assert json.loads(out)["id"] == run.id
     assert str(run.folder) in err
@@ -36,7 +43,7 @@ def test_a_page_or_summary_that_cannot_be_written_is_only_a_warning(tmp_path, ca
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path))
     run = Run.create(tmp_path, "validate")
     (run.folder / "report.html").mkdir()
-    show(call(), results.validate(), run)
+    finish(call(), run)
     out, err = capsys.readouterr()
     assert "live-read.patch" in out
     assert err.count("Warning: Could not write") == 2

@@ -2,23 +2,22 @@ from types import SimpleNamespace as Fake
 
 import pytest
 
-from pipeline.errors import RigError
+from pipeline.errors import BuildFault, RigError
 from pipeline.model import Invoke
-from pipeline.smoke.plan import BuildFault
-from pipeline.smoke.site import Site
+from pipeline.smoke.context import CheckContext
 
 OURS = Fake(title="default/ours", names_pods=True, namespace="default", pod_namespace="default", pool="pool")
 
 
 def blame(router_log, *, asked):
     fission = Fake(
-        door=Fake(problem=None),
+        router_forward=Fake(problem=None),
         metrics=lambda _: Fake(total=lambda *_, **__: asked),
         logs=lambda role, _: [router_log if role == "router" else ""],
         serves=lambda _: True,
     )
     held = Fake(kube=Fake(items=lambda *_: []))
-    site = Site(held, fission, "default", None, None, None, None, {})
+    site = CheckContext(held, fission, "default", None, None, None, None, None, {})
     return site.blame_for_failed_call(OURS, Invoke(500, 1.0))
 
 

@@ -1,0 +1,173 @@
+"""The three benchmarks."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.bench.ours import Ours
+from pipeline.bench.patches import new_patches
+from pipeline.bench.peers import Peers
+from pipeline.bench.timing import Lap, Table, spread
+from pipeline.cluster.connection import Connection
+from pipeline.cluster.lock import lock_cluster
+from pipeline.errors import RigError
+from pipeline.lab import control
+from pipeline.lab.programs import gather
+from pipeline.progress import Progress
+from pipeline.smoke.plan import SmokePlan
+from pipeline.trial.building import Builder
+from pipeline.trial.smoking import Smoker
+
+_SIX, _ONE = "6 new patches", "1 new patch"
+_HAND, _KO, _OURS = "by hand", "ko", "pipeline"
+_STAGES = ("apply", "build", "image", "roll", "smoke")
+_SOAK_TRIALS = 100
+# Bounded, in case we are killed before we can end it.
+_BURN = "import time\nend = time.monotonic() + 3 * 3600\nwhile time.monotonic() < end: pass"
+
+
+@dataclass(frozen=True)
+class Bench:
+    cluster: Connection
+    builder: Builder
+    ours: Ours
+    progress: Progress
+
+    def loops(self, rounds: int) -> list[Table]:
+        contestants: dict[str, Callable[[Sequence[Path]], Lap]] = {
+            _HAND: lambda patches: self._as_peer(Peers.by_hand, patches),
+            _KO: lambda patches: self._as_peer(Peers.with_ko, patches),
+            _OURS: self._as_ours,
+        }
+        with self.progress.step("Warming every cache"):
+            self.ours.validate(self._patches(1))
+            for name in (_HAND, _KO):
+                contestants[name](self._patches(1))
+        laps: dict[tuple[str, str], list[Lap]] = defaultdict(list)
+        names = list(contestants)
+        for number in range(rounds):
+            for work, size in ((_SIX, 6), (_ONE, 1)):
+                # The contestants take turns to go first, so that none always follows the same one.
+                for name in names[number % 3 :] + names[: number % 3]:
+                    with self.progress.step(f"Round {number + 1}: {work}, {name}"):
+                        laps[work, name].append(contestants[name](self._patches(size)))
+                _require_agreement([laps[work, name][-1] for name in names])
+        return [_totals(laps), _stages(laps), self._again()]
+
+    def scale(self) -> list[Table]:
+        with self.progress.step("Warming every cache"):
+            self.ours.validate(self._patches(1))
+        rows = []
+        for size in (6, 60):
+            with self.progress.step(f"{size} patches"):
+                lap = self.ours.validate(self._patches(size))
+            wrong = sum(_tally(lap)[kind] for kind in ("wrong", "error"))
+            rows.append(
+                (
+                    str(size),
+                    f"{lap.seconds:.0f}",
+                    f"{lap.seconds / size:.1f}",
+                    f"{lap.megabytes:.0f}",
+                    str(wrong),
+                )
+            )
+        return [Table("Scale", ("Patches", "Seconds", "Per patch", "Peak MB", "Wrong or error"), tuple(rows))]
+
+    def soak(self) -> list[Table]:
+        pair = self._patches(2)
+        with self.progress.step("Building a healthy and a leaking image"):
+            self.ours.validate(pair, "--no-control")
+        with _busy_cores(), self.progress.step(f"{_SOAK_TRIALS} trials with every core busy"):
+            lap = self.ours.validate(pair * (_SOAK_TRIALS // 2), "--no-control")
+        tally = _tally(lap)
+        row = (len(lap.verdicts), tally["right"], tally["wrong"], tally["error"], round(lap.seconds))
+        return [
+            Table("Under load", ("Trials", "Right", "Wrong", "Errors", "Seconds"), (tuple(map(str, row)),))
+        ]
+
+    def _patches(self, size: int) -> list[Path]:
+        passing = [number % 2 == 0 for number in range(size)]
+        return new_patches(self.builder.sources.checkout, self.ours.commit, self.ours.scratch, passing)
+
+    def _as_ours(self, patches: Sequence[Path]) -> Lap:
+        if len(patches) > 1:
+            return self.ours.validate(patches)
+        try:
+            return self.ours.validate(patches, "--no-control", "--keep")
+        finally:
+            self.ours.run("restore")
+
+    def _as_peer(self, loop: Callable[[Peers, Sequence[Path]], Lap], patches: Sequence[Path]) -> Lap:
+        """The Lease and the restore around it are not on the peer's clock."""
+        builder, commit, scratch = self.builder, self.ours.commit, self.ours.scratch
+        go, quiet = builder.images.compiler(builder.base(commit)).go, Progress()
+        with lock_cluster(self.cluster, quiet) as lock:
+            smoker, path = Smoker(lock, builder.images, SmokePlan(), quiet), gather(quiet).path
+            return loop(
+                Peers(control.up(quiet), smoker, builder, commit, go, self.cluster.arch, scratch, path),
+                patches,
+            )
+
+    def _again(self) -> Table:
+        patch = self._patches(1)
+        laps = [self._as_ours(patch) for _ in range(2)]
+        rows = (
+            (name, f"{lap.seconds:.1f}", ", ".join(lap.stages[0]))
+            for name, lap in zip(("new", "again"), laps, strict=True)
+        )
+        return Table("The same patch again", ("Patch", "Seconds", "Stages that ran"), tuple(rows))
+
+
+def _require_agreement(laps: Sequence[Lap]) -> None:
+    verdicts = {lap.verdicts for lap in laps}
+    if len(verdicts) > 1 or not set(laps[0].verdicts) <= {"pass", "fail"}:
+        raise RigError(
+            f"The contestants' verdicts differ or are no verdicts, so the times mean nothing: {verdicts}."
+        )
+
+
+def _tally(lap: Lap) -> Counter[str]:
+    """The patches alternate, a passing one first."""
+    return Counter(
+        "error" if verdict == "error" else "right" if verdict == ("pass", "fail")[number % 2] else "wrong"
+        for number, verdict in enumerate(lap.verdicts)
+    )
+
+
+def _totals(laps: dict[tuple[str, str], list[Lap]]) -> Table:
+    rows = []
+    for work in (_SIX, _ONE):
+        seconds = {name: [lap.seconds for lap in laps[work, name]] for name in (_HAND, _KO, _OURS)}
+        ratios = (
+            [a / b for a, b in zip(seconds[_OURS], seconds[peer], strict=True)] for peer in (_HAND, _KO)
+        )
+        rows.append((work, *map(spread, seconds.values()), *(spread(ratio, 2) for ratio in ratios)))
+    headers = ("Work", _HAND, _KO, _OURS, f"/ {_HAND}", f"/ {_KO}")
+    return Table("Seconds in all: median (least-most)", headers, tuple(rows))
+
+
+def _stages(laps: dict[tuple[str, str], list[Lap]]) -> Table:
+    rows = []
+    for (work, name), group in sorted(laps.items()):
+        patches = [stages for lap in group for stages in lap.stages]
+        rows.append((work, name, *(spread([p[stage] for p in patches if stage in p]) for stage in _STAGES)))
+    title = (
+        "Seconds per patch and stage (ko's build includes its push; the pipeline's stages overlap and queue)"
+    )
+    return Table(title, ("Work", "Who", *_STAGES), tuple(rows))
+
+
+@contextlib.contextmanager
+def _busy_cores() -> Iterator[None]:
+    burners = [subprocess.Popen([sys.executable, "-c", _BURN]) for _ in range(os.cpu_count() or 1)]
+    try:
+        yield
+    finally:
+        for burner in burners:
+            burner.kill()
+            burner.wait()

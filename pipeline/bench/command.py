@@ -1,0 +1,49 @@
+"""The `bench` command. It is for maintainers, so it is no part of the Driver or of the wheel."""
+
+import dataclasses
+import json
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from tabulate import tabulate
+
+from pipeline.arguments import whole_number
+from pipeline.bench.benchmarks import Bench
+from pipeline.bench.ours import Ours
+from pipeline.cli.call import Call
+from pipeline.cluster.connection import connect
+from pipeline.image.builder import open_image_builder
+from pipeline.progress import Progress
+from pipeline.settings.load import load_settings
+from pipeline.target import Target
+from pipeline.trial.building import Builder
+from pipeline.trial.sources import open_submission
+
+
+def bench(call: Call) -> None:
+    form, name = call.choice("format", ("table", "json")), call.choice("work", ("loops", "scale", "soak"))
+    rounds, src = (
+        whole_number("rounds", call.options.get("rounds", 3), 1, 20),
+        load_settings({"src": call.options.get("src")}).src,
+    )
+    with (
+        open_submission(src, call.options.get("rev", "HEAD"), (), (), (), False, call.terminal) as work,
+        connect(Target(), call.terminal) as cluster,
+        open_image_builder(cluster.target, lambda: cluster.arch, Progress()) as images,
+        tempfile.TemporaryDirectory(prefix="fission-bench-") as scratch,
+    ):
+        builder = Builder(work.sources, images, cluster.target)
+        runner = Bench(cluster, builder, Ours(src, work.commit, Path(scratch)), call.terminal)
+        tables = (
+            runner.loops(rounds) if name == "loops" else runner.scale() if name == "scale" else runner.soak()
+        )
+    machine = f"{work.commit[:9]} on {os.cpu_count()} cores of {platform.machine()}"
+    if form == "json":
+        call.terminal.result(
+            json.dumps({"on": machine, "tables": [*map(dataclasses.asdict, tables)]}, indent=2)
+        )
+    else:
+        shown = (f"{t.title}\n{tabulate(t.rows, t.headers, 'github', disable_numparse=True)}" for t in tables)
+        call.terminal.result("\n\n".join([machine, *shown]))

@@ -1,0 +1,101 @@
+"""What `bisect` and `nightly` ask of every commit, and the key that their state is saved under."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.bisect.state import QuestionKey
+from pipeline.image.cache import key_of
+from pipeline.paths import user_path
+from pipeline.report.wording import duration, percent
+from pipeline.smoke.plan import SmokePlan
+from pipeline.source.patches import Patch
+from pipeline.source.remote import is_url, without_credentials
+from pipeline.target import Target
+
+_MOST_SCRIPT_BYTES = 2**20
+
+# The settings that can change a verdict. One counts only when it is not its default, so adding one
+# orphans no saved state. What one changes to mend the rig is left out, so that a search goes on after that.
+_TARGET_KEYS = (
+    "name lab kubeconfig context ssh ssh_args ssh_docker fission_namespace router executor namespace "
+    "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
+    "runtime_code runtime_pull_secret values functions"
+)
+_CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure"
+
+# Version 1 of the key held this text. It must never change.
+_VERSION_1 = (
+    "Target(name={t.name!r}, lab={t.lab!r}, kubeconfig={t.kubeconfig!r}, context={t.context!r}, ssh={t.ssh!r}, "
+    "ssh_args={t.ssh_args!r}, ssh_docker={t.ssh_docker!r}, fission_namespace={t.fission_namespace!r}, "
+    "router={t.router!r}, executor={t.executor!r}, namespace={t.namespace!r}, "
+    "fresh_namespace={t.fresh_namespace!r}, namespace_labels={t.namespace_labels!r}, "
+    "namespace_annotations={t.namespace_annotations!r}, prepare={t.prepare!r}, cleanup={t.cleanup!r}, "
+    "repository=None, pull_repository=None, release_repository=None, base_image={t.base_image!r}, "
+    "runtime_image={t.runtime_image!r}, runtime_code={t.runtime_code!r}, "
+    "runtime_pull_secret={t.runtime_pull_secret!r}, docker_host=None, values={t.values!r}, "
+    "functions={t.functions!r}, calls=Calls(url={c.url!r}, method={c.method!r}, body={c.body!r}, "
+    "token_env={c.token_env!r}, token_file={c.token_file!r}, token_key={c.token_key!r}, ca_file={c.ca_file!r}, "
+    "insecure={c.insecure!r}), timeouts=Timeouts(build=1800, push=600, roll=180, pod=90, "
+    "call={t.timeouts.call!r}, command=900))"
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    src: str
+    target: Target
+    smoke: SmokePlan
+    base_patches: tuple[Patch, ...]
+    confidence: float
+    budget: float
+
+    @property
+    def key(self) -> QuestionKey:
+        target, smoke = self.target, self.smoke
+        source = without_credentials(self.src) if is_url(self.src) else str(user_path(self.src).resolve())
+        rest = (
+            # Not their values, which may be tokens that change every night.
+            sorted(target.calls.headers),
+            [smoke.checks, smoke.invokes, smoke.command],
+            [patch.sha256 for patch in self.base_patches],
+            [file.read_bytes().hex() for file in (*target.values, *filter(None, [target.runtime_code]))],
+            [_script(command) for command in (smoke.command, target.prepare)],
+        )
+        settings = (
+            _set(target, _TARGET_KEYS),
+            _set(target.calls, _CALLS_KEYS),
+            _set(target.timeouts, "call"),
+        )
+        return key_of(2, source, settings, *rest), key_of(
+            source, _VERSION_1.format(t=target, c=target.calls), *rest
+        )
+
+    def steps(self) -> list[str]:
+        carried = "".join(f" + {patch.name}" for patch in self.base_patches)
+        chart = ", with its own chart, CRDs and fetcher" if self.target.is_disposable else ""
+        return [
+            f"build each commit that is tried{carried}, and roll it on {self.target.name}{chart}",
+            f"in each smoke, {self.smoke.described(self.target)}",
+            f"end a search when it is {percent(self.confidence)} sure, or after {duration(self.budget)}",
+            "restore the images",
+        ]
+
+
+def _set(settings: object, keys: str) -> dict[str, object]:
+    defaults = type(settings)()
+    return {key: value for key in keys.split() if (value := getattr(settings, key)) != getattr(defaults, key)}
+
+
+def _script(command: Sequence[str]) -> str | None:
+    """The text of `./check.sh` or of `sh check.sh`: editing it changes the question."""
+    for word in command[:2]:
+        try:
+            file = Path(shutil.which(word) or word)
+            small = file.is_file() and file.stat().st_size < _MOST_SCRIPT_BYTES
+            if small and b"\0" not in (data := file.read_bytes()):
+                return data.hex()
+        except OSError:
+            continue
+    return None

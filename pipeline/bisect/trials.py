@@ -1,0 +1,91 @@
+"""Trying commits, and what each trial says about the one fault that the bad end shows."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pipeline.bisect.state import QuestionKey
+from pipeline.model import Trial
+from pipeline.progress import Progress
+from pipeline.report.journal import Journal
+from pipeline.report.wording import short
+from pipeline.search.line import Outcome, Seen
+from pipeline.source.checkout import Checkout
+from pipeline.source.patches import Patch
+
+ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class CommitTester:
+    checkout: Checkout
+    trial: Callable[[str], Trial]
+    journal: Journal
+    progress: Progress
+    question: QuestionKey
+    base_patches: tuple[Patch, ...] = ()
+    reads_source: bool = False
+    """A check reads the source, so commits that build alike may still differ."""
+    follows_chart: bool = True
+    """Each commit's own chart, CRDs and fetcher are installed."""
+    validate: tuple[str, ...] = ("./run", "validate")
+    """The start of a validate command that asks the same question."""
+    confidence: float = 0.95
+    budget: float = 6 * 3600
+    # Long enough for a dropped connection or a restarting registry to come back.
+    retry_pause: float = 5
+    clock: Callable[[], float] = time.monotonic
+
+
+def try_commit(tester: CommitTester, commit: str) -> Trial:
+    """Repeats a trial that the rig spoils. Every attempt goes into the result."""
+    for attempt in range(1, ATTEMPTS + 1):
+        trial = tester.trial(commit)
+        tester.journal.add_trial(trial)
+        if trial.verdict != "error" or attempt == ATTEMPTS:
+            break
+        tester.progress.warn(f"That was the rig's fault; trying {short(commit)} again.")
+        time.sleep(tester.retry_pause)
+    return trial
+
+
+class Fault(NamedTuple):
+    check: str
+    symptom: str | None
+
+    def __str__(self) -> str:
+        return f"{self.check} ({self.symptom})" if self.symptom else self.check
+
+
+def fault_at(commits: Collection[str], trials: Iterable[Trial]) -> Fault | None:
+    """The commonest way that they fail, so that one odd failure does not set the question."""
+    counts = Counter(fault for trial in trials if trial.commit in commits for fault in _faults(trial))
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def seen_in(trials: Sequence[Trial], fault: Fault | None) -> list[Seen]:
+    """The rig's errors say nothing, and are left out."""
+    return [Seen(t.commit, _outcome(t, fault)) for t in trials if t.commit and t.verdict != "error"]
+
+
+def _faults(trial: Trial) -> list[Fault]:
+    if trial.verdict != "fail":
+        return []
+    faults = [Fault(check.name, check.symptom) for check in trial.checks if check.verdict == "fail"]
+    return list(dict.fromkeys(faults)) or [Fault(trial.stage, None)]
+
+
+def _outcome(trial: Trial, fault: Fault | None) -> Outcome:
+    if trial.verdict == "pass":
+        return "clean"
+    if fault is None:
+        if trial.verdict == "fail":
+            return "faulty"
+    elif fault in _faults(trial):
+        return "faulty"
+    elif {check.verdict for check in trial.checks if check.name == fault.check} == {"pass"}:
+        # Another check's trouble does not undo the answer of ours.
+        return "clean"
+    return "unclear" if trial.stage == "smoke" else "untestable"

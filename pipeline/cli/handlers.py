@@ -1,0 +1,185 @@
+"""One function for each command: it calls the Driver, prints the answer, and returns the exit code."""
+
+import contextlib
+import json
+import os
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TypeVar
+
+from pipeline.cli import exits, output
+from pipeline.cli.call import Call
+from pipeline.driver import Driver
+from pipeline.errors import DryRun, RigError, UsageError, spelled
+from pipeline.lab import control
+from pipeline.lab.state import STATE
+from pipeline.model import Result
+from pipeline.paths import program_name, user_path
+from pipeline.report.store import PAGE_FILE
+from pipeline.sample import sample_patch
+from pipeline.settings.load import DEFAULT_FILE
+from pipeline.text import printable
+from pipeline.tools.store import tools_dir
+
+T = TypeVar("T")
+
+_PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
+_WITH_LOGS = "logs function namespace fission_namespace src rev settings results format yes"
+
+
+def _drive(call: Call, method: Callable[..., T]) -> T:
+    """A run's result is shown however the run ends."""
+    options, arguments = call.split(method)
+    driver = Driver(**options)
+    try:
+        return method(driver, **arguments)
+    finally:
+        if driver.result:
+            output.show(call, driver.result, driver.folder)
+
+
+def _run(call: Call, method: Callable[..., Result]) -> Result:
+    output.check_format(call)
+    return _drive(call, method)
+
+
+def _by_verdict(method: Callable[..., Result]) -> Callable[[Call], int]:
+    return lambda call: exits.BY_VERDICT[_run(call, method).verdict]
+
+
+validate, apply, build = map(_by_verdict, (Driver.validate, Driver.apply, Driver.build))
+roll, smoke, nightly = map(_by_verdict, (Driver.roll, Driver.smoke, Driver.nightly))
+
+
+def bisect(call: Call) -> int:
+    result = _run(call, Driver.bisect)
+    return exits.OK if result.culprit else exits.UNTESTABLE if result.suspects else exits.USAGE
+
+
+def demo(call: Call) -> None:
+    _run(call, Driver.demo)
+
+
+def diagnose(call: Call) -> None:
+    if "logs" in call.options and (
+        extra := [name for name in call.options if name not in _WITH_LOGS.split()]
+    ):
+        raise UsageError(f"--logs touches no cluster, so {spelled(extra[0])} has no meaning. Drop one.")
+    _run(call, Driver.diagnose)
+
+
+def restore(call: Call) -> None:
+    call.terminal.result(printable("\n".join(_drive(call, Driver.restore))))
+
+
+def install(call: Call) -> None:
+    options, arguments = call.split(Driver.install)
+    commit = (driver := Driver(**options)).install(**arguments)
+    call.terminal.result(f"Fission {commit[:9]} runs in namespace {driver.target.fission_namespace}.")
+
+
+def report(call: Call) -> None:
+    flags = call.options
+    driver = Driver(settings=flags.get("settings"), results=flags.get("results"))
+    if "list" in flags and flags.keys() & {"run", "compare"}:
+        raise UsageError("--list shows every run. Leave out --run and --compare, or leave out --list.")
+    if flags.keys() & {"list", "compare"}:
+        form = call.choice("format", ("table", "markdown", "json", "csv"))
+        shown = driver.list_runs() if "list" in flags else driver.compare(flags["compare"], flags.get("run"))
+        output.show_overview(call, form, shown)
+        return
+    output.check_format(call)
+    output.print_result(call, driver.report(flags.get("run")), driver.folder)
+    if driver.folder and (page := driver.folder / PAGE_FILE).is_file():
+        call.terminal.note(f"The page: {page}")
+
+
+def init(call: Call) -> None:
+    new = _drive(call, Driver.init)
+    where = ["--settings", str(new.file)] if new.file != DEFAULT_FILE else []
+    check = shlex.join([program_name(), "doctor", *where, "--target", new.target])
+    call.terminal.result(new.text if call.dry else printable(f"Wrote {new.file}. Read it, then run: {check}"))
+
+
+def doctor(call: Call) -> int:
+    as_json = call.choice("format", ("table", "json")) == "json"
+    items = _drive(call, Driver.doctor)
+    ok = all(item.status != "problem" for item in items)
+    document = {"schema_version": 1, "ok": ok, "items": [asdict(item) for item in items]}
+    output.emit(call, json.dumps(document, indent=2) if as_json else output.doctors_table(items))
+    return exits.OK if ok else exits.ERROR
+
+
+def sample(call: Call) -> None:
+    if "dir" not in call.options:
+        raise UsageError("Name a new or empty folder for the sample.")
+    folder, fix = str(user_path(call.options["dir"])), sample_patch("live-read")
+    lines = [f"Would write the sample to {folder}, as a git repository."]
+    with contextlib.suppress(DryRun):
+        _drive(call, Driver.sample)
+        lines = [
+            f"Wrote the sample to {folder}. Its tag `good` reuses pods; `bad`, which is checked out, does not.",
+            f"Its patches are in {fix.parent}. Try:",
+            "  " + shlex.join([program_name(), "validate", "--src", folder, "--patch", str(fix)]),
+            "  " + shlex.join([program_name(), "bisect", "--src", folder, "--good", "good", "--bad", "bad"]),
+        ]
+    call.terminal.result(printable("\n".join(lines)))
+
+
+def lab_up(call: Call) -> None:
+    try:
+        call.terminal.result(_described(_drive(call, Driver.lab_up)))
+    except DryRun as plan:
+        would = (
+            f"Would fetch the programs that this machine lacks into {tools_dir()}, install iptables and "
+            f"the like if absent, and start an empty lab as root in {STATE}."
+        )
+        call.terminal.result(would if plan.steps else "The lab is running; there is nothing to do.")
+
+
+def lab_down(call: Call) -> None:
+    try:
+        call.terminal.result(
+            "The lab is stopped." if _drive(call, Driver.lab_down) else "The lab is not running."
+        )
+    except DryRun as plan:
+        call.terminal.result(f"Would {plan}.")
+
+
+def lab_status(call: Call) -> int:
+    as_json = call.choice("format", ("table", "json")) == "json"
+    lab = _drive(call, Driver.lab_status)
+    if as_json:
+        facts = {**_facts(lab), "services": control.pids(lab)} if lab else {}
+        call.terminal.result(json.dumps({"schema_version": 1, "running": bool(lab), **facts}, indent=2))
+    elif lab:
+        call.terminal.result(_described(lab))
+    else:
+        call.terminal.result(f"The lab is not running. {control.lacking() or 'Start it with lab.up.'}")
+    return exits.OK if lab else exits.FAIL
+
+
+def lab_env(call: Call) -> None:
+    if not (lab := _drive(call, Driver.lab_status)):
+        raise RigError("The lab is not running. Start it with lab.up.")
+    lines = [
+        f"export KUBECONFIG={shlex.quote(str(lab.kubeconfig))}",
+        f"export DOCKER_HOST={shlex.quote(lab.docker_host)}",
+        f'export PATH={shlex.quote(str(lab.bin_dir))}:"$PATH"',
+    ]
+    if any(os.environ.get(name) for name in _PROXIES):
+        lines.append(f'export NO_PROXY={lab.address},"${{NO_PROXY:-${{no_proxy:-}}}}"')
+    call.terminal.result("\n".join(lines))
+
+
+def _facts(lab: control.Lab) -> dict[str, str]:
+    return {
+        name: str(getattr(lab, name))
+        for name in ("kubeconfig", "context", "docker_host", "registry", "state_dir")
+    }
+
+
+def _described(lab: control.Lab) -> str:
+    rows = (f"  {name.replace('_', ' '):<12} {value}" for name, value in _facts(lab).items())
+    return "\n".join(["The lab is running.", *rows])

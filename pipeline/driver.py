@@ -1,0 +1,534 @@
+"""The one place where the parts are put together, with one method per task. docs/api.md is its manual."""
+
+import contextlib
+import copy
+import functools
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from pipeline import __version__, arguments, sample
+from pipeline.bisect import search
+from pipeline.bisect.question import Question
+from pipeline.bisect.trials import CommitTester
+from pipeline.cluster.connection import Connection, connect
+from pipeline.cluster.lock import lock_cluster
+from pipeline.cluster.survey import survey
+from pipeline.diagnosis import offline, places, saved
+from pipeline.errors import DryRun, RigError, UsageError
+from pipeline.flows import consent, diagnose, doctor, init, nightly, release, single_stage, validate
+from pipeline.flows.webhook import Webhook
+from pipeline.image.builder import ImageBuilder, open_image_builder
+from pipeline.lab import control
+from pipeline.model import Cause, Kind, Result
+from pipeline.paths import user_path
+from pipeline.progress import Progress
+from pipeline.report import overview, store
+from pipeline.report.journal import Journal, open_journal
+from pipeline.report.wording import duration
+from pipeline.settings.load import Settings, bare_target, load_settings, recorded
+from pipeline.signals import interrupts_raised
+from pipeline.smoke.plan import SmokePlan, plan_smoke
+from pipeline.source.checkout import Checkout, open_checkout
+from pipeline.source.patches import read_patches
+from pipeline.target import Target
+from pipeline.trial.building import Builder
+from pipeline.trial.runner import TrialRunner
+from pipeline.trial.smoking import Smoker
+from pipeline.trial.sources import Sources, Submission, open_submission
+
+Names = Sequence[str | Path] | Path
+_DEMO = {"live-read": "pass", "generation": "fail", "typo": "untestable"}
+
+
+class Driver:
+    """`options` are the settings, named as their flags are: `src`, `results`, `target`, `namespace` and so on."""
+
+    def __init__(
+        self, *, progress: Progress | None = None, yes: bool = False, dry: bool = False, **options: Any
+    ):
+        self._options, self._progress, self._yes, self._dry = options, progress or Progress(), yes, dry
+        self._entered = contextlib.ExitStack()
+        self.result: Result | None = None
+        """Of the last task that made one, also when an error or a signal ended it."""
+        self.folder: Path | None = None
+        """Where that result is saved."""
+
+    def __enter__(self) -> Self:
+        self._entered.enter_context(interrupts_raised())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._entered.close()
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return load_settings(self._options)
+
+    @property
+    def target(self) -> Target:
+        return self.settings.target
+
+    def validate(
+        self,
+        patches: Names = (),
+        *,
+        commits: Names = (),
+        worktree: bool = False,
+        rev: str = "HEAD",
+        base_patches: Names = (),
+        checks: Names = (),
+        check_command: str | None = None,
+        invokes: int = 10,
+        control: bool = True,
+        roll_control: bool = False,
+        keep: bool = False,
+        tag: str | None = None,
+    ) -> Result:
+        smoke = self._smoke_plan(checks, check_command, invokes)
+        self._require_repository()
+        with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
+            job = validate.Validation(work, self.target, smoke, control, roll_control, keep, tag)
+            self._stop_if_dry(job.steps())
+            with self._cluster() as (cluster, images):
+                builder = Builder(work.sources, images, cluster.target)
+                if tag:
+                    release.require_unused(builder, tag)
+                self._ask(cluster, *job.consent())
+                with self._journal("validate", work, smoke, **job.choices()) as journal:
+                    validate.validate(job, cluster, builder, journal, self._progress)
+                    journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
+        return journal.result
+
+    def apply(
+        self,
+        patches: Names = (),
+        *,
+        commits: Names = (),
+        worktree: bool = False,
+        rev: str = "HEAD",
+        base_patches: Names = (),
+    ) -> Result:
+        with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
+            self._stop_if_dry([f"apply {one.name} to a copy of {work.commit[:9]}" for one in work.subjects])
+            with self._journal("apply", work) as journal:
+                single_stage.apply(work, journal, self._progress)
+        return journal.result
+
+    def build(
+        self,
+        patches: Names = (),
+        *,
+        commits: Names = (),
+        worktree: bool = False,
+        rev: str = "HEAD",
+        base_patches: Names = (),
+    ) -> Result:
+        self._require_repository()
+        with self._submission(rev, base_patches, patches, commits, worktree) as work:
+            repository = self.target.repository or "the lab's registry"
+            self._stop_if_dry([f"build {one.name}, and push it to {repository}" for one in work.subjects])
+            with self._cluster() as (cluster, images), self._journal("build", work) as journal:
+                single_stage.build(
+                    work, Builder(work.sources, images, cluster.target), journal, self._progress
+                )
+                journal.add_versions(images.versions)
+        return journal.result
+
+    def roll(self, image: str) -> Result:
+        if not re.fullmatch(r"[a-zA-Z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", image, re.ASCII):
+            raise UsageError(f"--image takes an image as `build` prints it, not {image!r}.")
+        what = f"roll {image} to router and executor, and leave it there until `restore`"
+        self._stop_if_dry([f"on {self.target.name}, {what}"])
+        with self._cluster() as (cluster, _):
+            self._ask(cluster, what, 1)
+            with self._journal("roll") as journal, lock_cluster(cluster, self._progress) as lock:
+                single_stage.roll(image, lock, journal, self._progress)
+        return journal.result
+
+    def smoke(self, checks: Names = (), *, check_command: str | None = None, invokes: int = 10) -> Result:
+        plan = self._smoke_plan(checks, check_command, invokes)
+        self._require_repository(plan)
+        self._stop_if_dry([f"on {self.target.name}, {plan.described(self.target)}"])
+        with self._cluster() as (cluster, images):
+            self._ask(cluster, f"{plan.described(self.target)}; nothing is restarted")
+            with self._journal("smoke", smoke=plan) as journal, lock_cluster(cluster, self._progress) as lock:
+                runner = TrialRunner(Smoker(lock, images, plan, self._progress), None, journal.run)
+                journal.add_trial(runner.trial_of_deployed())
+        return journal.result
+
+    def restore(self) -> list[str]:
+        """What was put back, as sentences. It asks nothing, as it only undoes what was consented to."""
+        self._stop_if_dry(
+            [f"on {self.target.name}, put back the images and remove the objects in the record"]
+        )
+        if self.target.lab and not control.running():
+            return ["Nothing to restore: the lab is not running. Name a cluster with --target."]
+        with self._cluster() as (cluster, _), lock_cluster(cluster, self._progress, forget_kept=True) as lock:
+            return lock.restored or ["Nothing to restore."]
+
+    def install(self, *, rev: str = "HEAD", base_patches: Names = ()) -> str:
+        """Returns the commit that now runs."""
+        self._require_repository()
+        with self._submission(rev, base_patches) as work:
+            what = f"install the CRDs and chart of {work.commit[:9]} into namespace {self.target.fission_namespace}"
+            self._stop_if_dry(["build and push the bundle and the fetcher", f"on {self.target.name}, {what}"])
+            with self._cluster() as (cluster, images):
+                single_stage.require_installable(cluster)
+                self._ask(cluster, what)
+                single_stage.install(
+                    work.commit, Builder(work.sources, images, cluster.target), cluster, self._progress
+                )
+        return work.commit
+
+    def bisect(
+        self,
+        good: str,
+        bad: str,
+        *,
+        find_fix: bool = False,
+        restart: bool = False,
+        base_patches: Names = (),
+        checks: Names = (),
+        check_command: str | None = None,
+        invokes: int = 10,
+        confidence: float = 0.95,
+        budget: float | str = "6h",
+    ) -> Result:
+        question, flags = self._question(base_patches, checks, check_command, invokes, confidence, budget)
+        with open_checkout(question.src, self._progress) as checkout:
+            ends = search.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
+            checkout.require_fission(ends.bad)
+            steps = search.steps(checkout, ends, self.settings.results, question.key, restart=restart)
+            self._stop_if_dry(steps + question.steps())
+            choices = {"good": ends.good, "bad": ends.bad, "find_fix": find_fix}
+            with self._tester("bisect", question, flags, checkout, bad, ends.bad, **choices) as tester:
+                if search.bisect(tester, ends, restart=restart) == "error":
+                    raise RigError(tester.journal.result.problem or "")
+        return tester.journal.result
+
+    def nightly(
+        self,
+        branch: str,
+        *,
+        webhook_env: str | None = None,
+        keep_runs: int = 30,
+        base_patches: Names = (),
+        checks: Names = (),
+        check_command: str | None = None,
+        invokes: int = 10,
+        confidence: float = 0.95,
+        budget: float | str = "6h",
+    ) -> Result:
+        keep_runs = arguments.whole_number("keep_runs", keep_runs, 1, 10_000)
+        post = None if webhook_env is None else Webhook.take_from_environment(webhook_env).post
+        question, flags = self._question(base_patches, checks, check_command, invokes, confidence, budget)
+        job = nightly.Nightly(branch, self.settings.results, question.key, keep_runs, post)
+        with open_checkout(question.src, self._progress) as checkout:
+            self._stop_if_dry(job.steps(question.steps()))
+            begin = functools.partial(
+                self._tester, "nightly", question, flags, checkout, branch, branch=branch
+            )
+            result = nightly.nightly(checkout, job, begin, self._progress)
+        if not result.id:
+            self.result, self.folder = (result := replace(result, target=self.target.name)), None
+        elif self.target.lab:
+            # After the restore: while another image is rolled, nothing in the cluster names the original.
+            try:
+                control.prune(self._progress)
+            except RigError as error:
+                self._progress.warn(f"The lab's old images were not pruned: {error}")
+        return result
+
+    def diagnose(
+        self,
+        logs: Names = (),
+        *,
+        rev: str | None = None,
+        invokes: int = 10,
+        pause: float = 0.2,
+        wait_idle: bool = False,
+    ) -> Result:
+        if len(arguments.listed(self._options.get("function"))) > 1:
+            raise UsageError("diagnose takes one --function. Run it once for each.")
+        if logs:
+            return self._diagnose_logs(arguments.listed(logs), rev)
+        plan, pause = self._smoke_plan((), None, invokes), arguments.number("pause", pause, 0, 3600)
+        self._require_repository(plan)
+        what = diagnose.described(self.target, plan)
+        with self._locator(self.settings.src, rev) as locate:
+            self._stop_if_dry([f"on {self.target.name}, {what}"])
+            with self._cluster() as (cluster, images):
+                self._ask(cluster, what)
+                with (
+                    self._journal("diagnose", invokes=plan.invokes, pause=pause) as journal,
+                    lock_cluster(cluster, self._progress) as lock,
+                    Smoker(lock, images, plan, self._progress).context() as context,
+                ):
+                    may_wait = functools.partial(consent.may_wait, self._progress, wait_idle, self._yes)
+                    cause, notes = diagnose.Diagnoser(context, pause, may_wait).run(journal.run)
+                    journal.update(cause=locate(cause), notes=notes)
+        return journal.result
+
+    def report(self, run: str | None = None) -> Result:
+        """A saved run, by default the latest."""
+        file = store.find(self.settings.results, run)
+        self.result, self.folder = store.load(file), file.parent
+        return self.result
+
+    def list_runs(self) -> overview.Overview:
+        results = self.settings.results
+        examples = store.list_runs(results / store.EXAMPLES) if results.is_dir() else ()
+        named = [replace(example, id=f"{store.EXAMPLES}/{example.id}") for example in examples]
+        return overview.listing([*named, *store.list_runs(results)])
+
+    def compare(self, compare: str, run: str | None = None) -> overview.Overview:
+        files = [store.find(self.settings.results, name) for name in (run, compare)]
+        if files[0].samefile(files[1]):
+            raise UsageError(
+                f"Both runs are {files[0].parent}. Name two different ones, with --run and --compare."
+            )
+        return overview.comparison(*map(store.load, files))
+
+    def init(self) -> init.NewSettings:
+        """Here the option `target` is the new target's name. A dry run returns the text, and writes nothing."""
+        target = bare_target(self._options)
+        name, file = init.checked(
+            target, self._options.get("target"), self._options.get("settings"), dry=self._dry
+        )
+        with connect(target, self._progress) as cluster:
+            found = survey(
+                cluster.kube, target.fission_namespace, search=not self._options.get("fission_namespace")
+            )
+        # The context is written down, so that a later change of the host's current one cannot move the target.
+        text = init.settings_text(name, replace(target, context=cluster.kubeconfig["current-context"]), found)
+        if not self._dry:
+            init.create(file, text)
+        return init.NewSettings(name, file, text)
+
+    def doctor(self, *, rev: str = "HEAD") -> list[doctor.Item]:
+        return doctor.examine(self.settings, rev, self._progress)
+
+    def sample(self, folder: str | Path) -> Path:
+        sample.require_vacant(path := user_path(folder))
+        self._stop_if_dry([f"write the sample to {path}, as a git repository"])
+        sample.write_sample(path)
+        return path
+
+    def demo(self) -> Result:
+        """Raises RigError unless the patches get the verdicts that they were written to get."""
+        settings, helper = load_settings({**self._options, "target": "lab"}), copy.copy(self)
+        with tempfile.TemporaryDirectory(prefix="fission-sample-") as folder:
+            sample.write_sample(Path(folder))
+            helper.settings, helper._yes = replace(settings, src=folder, target=Target()), True
+            try:
+                result = helper.validate([sample.sample_patch(name) for name in _DEMO])
+            finally:
+                self.result, self.folder = helper.result, helper.folder
+        if [trial.verdict for trial in (result.control, *result.trials) if trial] != [
+            "fail",
+            *_DEMO.values(),
+        ]:
+            raise RigError("The demo's patches did not get their usual verdicts; the reasons are above.")
+        return result
+
+    def lab_up(self) -> control.Lab:
+        if self._dry and not control.running() and (reason := control.lacking()):
+            raise RigError(reason)
+        self._stop_if_dry([] if control.running() else ["fetch what this machine lacks, and start the lab"])
+        return control.up(self._progress)
+
+    def lab_down(self) -> bool:
+        """Whether there was anything to stop."""
+        if remains := control.has_remains():
+            self._stop_if_dry(["stop the lab, and delete its cluster and images"])
+            control.down(self._progress)
+        return remains
+
+    def lab_status(self) -> control.Lab | None:
+        return control.running()
+
+    def _stop_if_dry(self, steps: list[str]) -> None:
+        if self._dry:
+            raise DryRun(steps)
+
+    def _smoke_plan(self, checks: Names, command: str | None, invokes: int) -> SmokePlan:
+        return plan_smoke(self.target, arguments.listed(checks), command, invokes)
+
+    def _require_repository(self, smoke: SmokePlan | None = None) -> None:
+        """Pass `smoke` when the only image that may be needed is its runtime."""
+        target = self.target
+        if smoke and (target.runtime_image or not smoke.needs_own_function(target)):
+            return
+        if not target.lab and not target.repository:
+            also = ", or smoke your own function with --function" if smoke else ""
+            raise UsageError(
+                f"Target {target.name} has no image repository to push to. Pass --repository{also}."
+            )
+
+    def _submission(
+        self,
+        rev: str,
+        base: Names,
+        patches: Names = (),
+        commits: Names = (),
+        worktree: bool = False,
+        *,
+        need_candidates: bool = False,
+    ) -> contextlib.AbstractContextManager[Submission]:
+        src = self.settings.src
+        if need_candidates and not (patches or commits or worktree):
+            raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
+        base, patches, commits = map(arguments.listed, (base, patches, commits))
+        return open_submission(src, rev, base, patches, commits, worktree, self._progress)
+
+    @contextlib.contextmanager
+    def _cluster(self) -> Iterator[tuple[Connection, ImageBuilder]]:
+        """Neither the cluster nor Docker is contacted before its first use."""
+        if self.target.lab and self._progress.interactive and not (self._yes or control.ever_started()):
+            self._progress.confirm(consent.FIRST_START)
+        with (
+            connect(self.target, self._progress) as cluster,
+            open_image_builder(cluster.target, lambda: cluster.arch, self._progress) as images,
+        ):
+            yield cluster, images
+
+    def _ask(self, cluster: Connection, what: str, restarts: int | str = 0) -> None:
+        if cluster.target.needs_consent:
+            (self._progress.note if self._yes else self._progress.confirm)(
+                consent.plan(cluster, what, restarts)
+            )
+
+    @contextlib.contextmanager
+    def _journal(
+        self, kind: Kind, work: Submission | None = None, smoke: SmokePlan | None = None, **choices: Any
+    ) -> Iterator[Journal]:
+        """`choices` are the task's own settings, for whoever repeats the run."""
+        choices |= {"checks": list(smoke.checks), "invokes": smoke.invokes} if smoke else {}
+        target = None if kind == "apply" else self.target.name
+        result = Result(
+            kind,
+            target=target,
+            settings=recorded(self.target) | choices,
+            versions={"fission-pipeline": __version__},
+        )
+        journal = Journal(store.Run.create(self.settings.results, kind), result)
+        try:
+            with open_journal(journal, self._progress):
+                journal.update(source=work.recorded(journal.run) if work else None)
+                yield journal
+        finally:
+            self.result, self.folder = journal.result, journal.run.folder
+
+    def _question(
+        self,
+        base: Names,
+        checks: Names,
+        command: str | None,
+        invokes: int,
+        confidence: float,
+        budget: float | str,
+    ) -> tuple[Question, dict[str, Any]]:
+        """Also gives the flags that put the same question to `validate`."""
+        smoke = replace(self._smoke_plan(checks, command, invokes), stop_early=True)
+        self._require_repository()
+        limits = arguments.number("confidence", confidence, 0.5, 0.999), arguments.seconds("budget", budget)
+        own = {
+            "base_patch": base,
+            "check": checks,
+            "check_command": command,
+            "invokes": invokes != SmokePlan.invokes and invokes,
+        }
+        question = Question(
+            self.settings.src, self.target, smoke, read_patches(arguments.listed(base)), *limits
+        )
+        return question, {**self._options, **own, "results": None}
+
+    @contextlib.contextmanager
+    def _tester(
+        self,
+        kind: Kind,
+        question: Question,
+        flags: dict[str, Any],
+        checkout: Checkout,
+        rev: str,
+        commit: str,
+        **choices: Any,
+    ) -> Iterator[CommitTester]:
+        """The cluster is not touched before the first trial."""
+        work, progress = Submission(Sources(checkout, question.base_patches), rev, commit), self._progress
+        choices |= {"confidence": question.confidence, "budget": question.budget}
+
+        @contextlib.contextmanager
+        def open_runner() -> Iterator[TrialRunner]:
+            with self._cluster() as (cluster, images):
+                what = f"try commits for up to {duration(question.budget)}; {question.smoke.described(self.target)}"
+                self._ask(cluster, what, "for each commit that is tried, and once more at the end")
+                with lock_cluster(cluster, progress) as lock:
+                    builder = Builder(work.sources, images, cluster.target)
+                    yield TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
+                    journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
+
+        with self._journal(kind, work, question.smoke, **choices) as journal, contextlib.ExitStack() as stack:
+            runner = functools.cache(lambda: stack.enter_context(open_runner()))
+            yield CommitTester(
+                checkout,
+                lambda commit: runner().trial_of(commit),
+                journal,
+                progress,
+                question.key,
+                question.base_patches,
+                reads_source=question.smoke.reads_source,
+                follows_chart=self.target.is_disposable,
+                validate=arguments.command_line("validate", flags),
+                confidence=question.confidence,
+                budget=question.budget,
+            )
+
+    def _diagnose_logs(self, names: Sequence[str], rev: str | None) -> Result:
+        for name in names:
+            saved.check_readable(name)
+        # Here a function may be NAMESPACE/NAME, which is no name of a setting.
+        settings = load_settings({**self._options, "function": None})
+        function = next(iter(arguments.listed(self._options.get("function"))), None)
+        if (namespace := self._options.get("namespace")) and "/" not in (function or ""):
+            function = f"{namespace}/{function or '*'}"
+        self._stop_if_dry([f"read {name}" for name in names])
+        with self._locator(settings.src, rev) as locate:
+            with self._progress.step("Reading the logs"):
+                log = offline.read_logs(names, function)
+            cause, notes = offline.explain_log(log, function, settings.target.fission_namespace)
+            given = {"logs": [Path(name).name for name in names]}
+            self.result, self.folder = (
+                Result("diagnose", settings=given, cause=locate(cause), notes=notes),
+                None,
+            )
+        try:
+            with open_journal(
+                Journal(store.Run.create(settings.results, "diagnose"), self.result), self._progress
+            ) as journal:
+                self.folder = journal.run.folder
+            self.result = journal.result
+        except UsageError as error:  # The answer is worth more than its copy.
+            self._progress.warn(str(error))
+            self.result = replace(self.result, status="finished")
+        return self.result
+
+    @contextlib.contextmanager
+    def _locator(self, src: str, rev: str | None) -> Iterator[Callable[[Cause], Cause]]:
+        """Adds places to a cause. A checkout that no flag names is used only if it is there and sound."""
+        asked, commit = self._options.get("src") or rev, ""
+        with contextlib.ExitStack() as stack:
+            try:
+                if asked or Path(src).is_dir():
+                    checkout = stack.enter_context(open_checkout(src, self._progress))
+                    checkout.require_fission(resolved := checkout.resolve(rev or "HEAD"))
+                    commit = resolved
+            except UsageError as error:
+                if asked:
+                    raise
+                self._progress.warn(f"No places in the code are shown: {error}")
+            yield lambda cause: places.locate(cause, checkout, commit) if commit else cause

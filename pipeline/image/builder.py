@@ -1,0 +1,187 @@
+"""From a Go program to its image in the registry, doing nothing twice."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import RigError
+from pipeline.image import cache
+from pipeline.image.engine import Engine
+from pipeline.image.gobuild import Compiler
+from pipeline.image.recipe import Recipe, recipe_for
+from pipeline.paths import cache_dir, resource
+from pipeline.progress import Progress
+from pipeline.target import Target
+from pipeline.tools.go import Go, go_for
+
+
+@dataclass(frozen=True)
+class Program:
+    """`source` is a hash of all that is in `folder`."""
+
+    name: str
+    title: str
+    package: str
+    source: str
+    folder: Callable[[], AbstractContextManager[Path]]
+    go_mod: str
+    dockerfile: str
+    base_image: str | None = None
+    own_modules: bool = False
+
+
+def smoke_runtime() -> Program:
+    folder = resource("manifests/runtime")
+    files = {
+        name: (folder / name).read_text(encoding="utf-8") for name in ("go.mod", "Dockerfile", "main.go")
+    }
+    return Program(
+        "smoke-runtime",
+        "the smoke's runtime",
+        ".",
+        cache.key_of(files),
+        lambda: contextlib.nullcontext(folder),
+        files["go.mod"],
+        files["Dockerfile"],
+    )
+
+
+@contextlib.contextmanager
+def open_image_builder(
+    target: Target, arch: Callable[[], str], progress: Progress
+) -> Iterator["ImageBuilder"]:
+    with tempfile.TemporaryDirectory(dir=cache_dir("binaries"), ignore_cleanup_errors=True) as scratch:
+        builder = ImageBuilder(target, arch, Path(scratch), progress)
+        try:
+            yield builder
+        finally:
+            builder.stop()
+    cache.prune()
+
+
+class ImageBuilder:
+    """Any thread may call it. One compile and one image are made at a time, so that the two overlap."""
+
+    def __init__(self, target: Target, arch: Callable[[], str], scratch: Path, progress: Progress) -> None:
+        self._target, self._arch, self._scratch, self._progress = target, arch, scratch, progress
+        self._compiling, self._imaging, self._connecting = (threading.Lock() for _ in range(3))
+        self._cancel = threading.Event()
+        self._gos: dict[str, Go] = {}
+        self._engine: Engine | None = None
+        self._tidying: threading.Thread | None = None
+        self.versions: dict[str, str] = {}
+
+    @property
+    def engine(self) -> Engine:
+        if self._cancel.is_set():
+            raise RigError("The run ended before this image was made.")
+        with self._connecting:
+            if not self._engine:
+                self._engine = Engine(self._target.docker_host, self._target.timeouts.push)
+                self.versions["docker"] = self._engine.version
+            return self._engine
+
+    def stop(self) -> None:
+        self._cancel.set()
+        # The compile under way ends within moments, and must not outlive its folder.
+        if self._compiling.acquire(timeout=5):
+            self._compiling.release()
+        if self._tidying:
+            self._tidying.join(2)
+        if self._engine:
+            self._engine.close()
+
+    def compiler(self, program: Program) -> Compiler:
+        if program.go_mod not in self._gos:
+            self._gos[program.go_mod] = go_for(program.go_mod, self._progress)
+        go = self._gos[program.go_mod]
+        self.versions.setdefault("go", go.version)
+        return Compiler(go, self._arch(), self._target.timeouts.build, self._cancel)
+
+    def known_binary(self, program: Program) -> str | None:
+        return cache.recall(self._binary_key(program))
+
+    def binary(self, program: Program) -> str:
+        """Its SHA-256."""
+        return self.known_binary(program) or self._compile(program, need_file=False)
+
+    def known_image(self, program: Program, labels: Mapping[str, str]) -> str | None:
+        """By the name that nodes pull, and only if the registry still has it."""
+        binary = self.known_binary(program)
+        digest = binary and cache.recall(self._image_key(self._recipe(program, labels), binary))
+        # If the registry cannot be asked, the push will say why.
+        with contextlib.suppress(RigError):
+            if digest and self.engine.digest_of(f"{self.repository}@{digest}"):
+                return self.pulled_as(digest)
+        return None
+
+    def image(self, program: Program, labels: Mapping[str, str]) -> str:
+        if known := self.known_image(program, labels):
+            return known
+        recipe, engine = self._recipe(program, labels), self.engine
+        binary = self._compile(program, need_file=True)
+        key = self._image_key(recipe, binary)
+        tag = f"{program.name}-{key[:16]}"
+        with self._imaging, self._progress.step(f"Building and pushing the image of {program.title}"):
+            # A second candidate with the same source may have had its turn first.
+            if known := self.known_image(program, labels):
+                return known
+            try:
+                engine.build(recipe, self._file(program), f"{self.repository}:{tag}")
+                digest = engine.push(self.repository, tag)
+            finally:
+                self._tidying = threading.Thread(target=self._forget, args=(engine, tag), daemon=True)
+                self._tidying.start()
+            cache.remember(key, digest)
+        return self.pulled_as(digest)
+
+    def discard(self, program: Program) -> None:
+        """A binary is 80 MB, and a run can have 500."""
+        self._file(program).unlink(missing_ok=True)
+
+    @property
+    def repository(self) -> str:
+        assert self._target.repository, "The Driver refuses a target without one."
+        return self._target.repository
+
+    def pulled_as(self, digest: str) -> str:
+        return f"{self._target.pull_repository or self.repository}@{digest}"
+
+    def _forget(self, engine: Engine, tag: str) -> None:
+        # Never during a build, which may be using the layers that go with it.
+        with self._imaging:
+            engine.forget(f"{self.repository}:{tag}")
+
+    def _compile(self, program: Program, *, need_file: bool) -> str:
+        def done() -> str | None:
+            return self.known_binary(program) if not need_file or self._file(program).exists() else None
+
+        if binary := done():
+            return binary
+        compiler = self.compiler(program)
+        with self._compiling:
+            if binary := done():
+                return binary
+            with self._progress.step(f"Compiling {program.title}"), program.folder() as folder:
+                draft = self._scratch / "draft"
+                draft.unlink(missing_ok=True)
+                binary = compiler.build(folder, program.package, draft, own_modules=program.own_modules)
+            draft.replace(self._file(program))
+            cache.remember(self._binary_key(program), binary)
+        return binary
+
+    def _file(self, program: Program) -> Path:
+        return self._scratch / cache.key_of(program.title, self._binary_key(program))
+
+    def _recipe(self, program: Program, labels: Mapping[str, str]) -> Recipe:
+        return recipe_for(program.dockerfile, program.name, self._arch(), program.base_image, labels)
+
+    def _binary_key(self, program: Program) -> str:
+        return cache.key_of("binary", program.source, program.package, self.compiler(program).identity)
+
+    def _image_key(self, recipe: Recipe, binary: str) -> str:
+        return cache.key_of("image", binary, recipe.dockerfile, recipe.platform, self.repository)

@@ -1,0 +1,141 @@
+"""What a check is given: the running Fission, and functions that are ready to call."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pipeline.cluster import pods as pod_state
+from pipeline.cluster.kube import Kube
+from pipeline.cluster.lock import ClusterLock
+from pipeline.errors import BuildFault, RigError
+from pipeline.evidence import Evidence, Json
+from pipeline.model import Check, Invoke
+from pipeline.process import Finished
+from pipeline.progress import Progress
+from pipeline.smoke.caller import Caller, Request, describe, front_end_client, plain_client
+from pipeline.smoke.fission import Fission
+from pipeline.smoke.function import Function, find_function
+from pipeline.smoke.own import OwnEnvironment, Runtime
+from pipeline.smoke.plan import SmokePlan
+from pipeline.smoke.readiness import wait_for_pool, wait_for_route
+from pipeline.target import Target
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """What to know before trusting the verdict."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Output:
+    """Text to save with the trial, as NAME.log."""
+
+    name: str
+    text: str
+
+
+# What a check may return or yield. Evidence is of a leak, for the diagnosis.
+Found = Check | Caveat | Output | Evidence
+
+
+@dataclass(frozen=True)
+class CheckContext:
+    lock: ClusterLock
+    fission: Fission
+    namespace: str
+    plan: SmokePlan
+    runtime: Callable[[], Runtime]
+    own_environment: Callable[[], OwnEnvironment]
+    """Made at the first use, and shared by the smoke's checks."""
+    go_test: Callable[[], Finished] | None
+    """Runs the tests of the packages that the patch touches. None when there is no source."""
+    progress: Progress
+    since: dict[str, str]
+    """Where this smoke's part of the logs begins."""
+
+    @property
+    def kube(self) -> Kube:
+        return self.lock.kube
+
+    @property
+    def target(self) -> Target:
+        return self.lock.target
+
+    @contextlib.contextmanager
+    def own_function(
+        self, idle: int = 600, *, any_runtime: bool = False
+    ) -> Iterator[tuple[Function, Caller]]:
+        """A new function, which a check may change or break."""
+        if not any_runtime and self.runtime().code is not None:
+            raise RigError("This check reads our own runtime's replies, so it cannot use runtime_image.")
+        with self.own_environment().function(idle) as function, self.calling(function) as caller:
+            yield function, caller
+
+    def existing_function(self, name: str) -> Function:
+        return find_function(self.kube, self.namespace, name, self.fission.pod_namespace(self.namespace))
+
+    @contextlib.contextmanager
+    def calling(self, function: Function, *, at_router: bool = False) -> Iterator[Caller]:
+        """Waits until `function` can be called. The user's go through their front end, when one is set."""
+        target = self.target
+        calls, seconds = target.calls, target.timeouts.call
+        front_end = None if function.ours or at_router else calls.url
+        with contextlib.ExitStack() as stack:
+            client = stack.enter_context(plain_client(seconds))
+            wait_for_route(self.fission, client, function)
+            wait_for_pool(self.kube, function, target.timeouts.pod, self.progress)
+            headers = {"Authorization": f"Bearer {self.plan.token}"} if self.plan.token else {}
+            if front_end:
+                client = stack.enter_context(front_end_client(calls, seconds))
+            elif host := function.trigger["spec"].get("host"):
+                headers["Host"] = host
+            url = (front_end or self.fission.router_forward.url + "{route}").replace(
+                "{route}", function.route
+            )
+            request = Request(url, headers=headers)
+            if not function.ours:
+                request = Request(
+                    url, calls.method or function.method, calls.body, {**headers, **calls.headers}
+                )
+            yield Caller(client, request, self.fission.redact)
+
+    def pods_of(self, function: Function) -> list[Json]:
+        """Its specialized pods that are not on their way out."""
+        pods = self.kube.items("pods", function.pod_namespace, function.specialized)
+        return [p for p in pods if not pod_state.terminating(p) and p["status"].get("phase") != "Failed"]
+
+    def require_answered(self, function: Function, invoke: Invoke) -> None:
+        if not invoke.answered:
+            raise self.blame_for_failed_call(function, invoke)
+
+    def blame_for_failed_call(self, function: Function, invoke: Invoke) -> BuildFault | RigError:
+        """The build's fault only when nothing else can be: our own runtime, on a sound network, with room."""
+        failed = f"A call to {function.title} failed: {describe(invoke)}"
+        if invoke.status in (401, 403):
+            return RigError(f"{failed}. Check the token.")
+        if not function.names_pods:
+            hint = (
+                "Check the URL." if invoke.status == 404 else "The function or the way to it may be at fault."
+            )
+            return RigError(f"{failed}. {hint}")
+        if invoke.status is None and self.fission.router_forward.problem:
+            return RigError(f"{failed}; {self.fission.router_forward.problem}.")
+        asked = self.fission.metrics("executor").total(
+            "http_requests_total", path="/v2/getServiceForFunction"
+        )
+        # Once the executor has been reached, an address that the router cannot dial may be the build's doing.
+        in_router = pod_state.dns_failed if asked else pod_state.surroundings_failed
+        for role, trouble in (("executor", pod_state.surroundings_failed), ("router", in_router)):
+            if cause := trouble("".join(self.fission.logs(role, self.since))):
+                return RigError(
+                    f"{failed}, and the {role}'s log says `{cause}`, so the cluster may be at fault."
+                )
+        if self.kube.items("deployments", function.pod_namespace, function.pool):
+            warm = self.kube.items("pods", function.pod_namespace, function.pool)
+            if invoke.status is None and not any(map(pod_state.ready, warm)):
+                return RigError(f"{failed}, with no warm pod ready to take it.")
+        elif not self.fission.serves(function.namespace):
+            return RigError(f"{failed}. Does this Fission serve namespace {function.namespace}?")
+        return BuildFault(f"{failed}.", "calls-fail")

@@ -1,0 +1,71 @@
+"""Timing a trial's stages, and turning their values into the Trial that a result holds."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+from pipeline.errors import RigError, Untestable, explained
+from pipeline.model import Stage, Trial
+from pipeline.report.journal import record_patch
+from pipeline.report.store import Run
+from pipeline.smoke.smoke import Outcome
+from pipeline.trial.values import Prepared, Timeline
+
+
+class StageClock:
+    """An error inside its block ends this trial, and no other."""
+
+    def __init__(self, earlier: Timeline | None = None) -> None:
+        self.timeline = earlier or Timeline()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, Untestable | RigError | OSError):
+            self.timeline = replace(self.timeline, error=explained(error))
+            return True
+        return False
+
+    @contextlib.contextmanager
+    def stage(self, stage: Stage) -> Iterator[None]:
+        started, seconds = time.monotonic(), self.timeline.seconds
+        try:
+            yield
+        finally:
+            spent = round(seconds.get(stage, 0) + time.monotonic() - started, 2)
+            self.timeline = Timeline(stage, {**seconds, stage: spent})
+
+
+def record(run: Run, prepared: Prepared, timeline: Timeline, outcome: Outcome | None) -> Trial:
+    """Also saves the logs and the patch in the run's folder. An error outranks the outcome."""
+    subject, change, build, artifacts = prepared.subject, prepared.change, prepared.build, prepared.artifacts
+    outcome = outcome or Outcome("error", "")
+    if error := timeline.error:
+        outcome = replace(
+            outcome,
+            verdict="untestable" if isinstance(error, Untestable) else "error",
+            reason=" ".join(str(error).split()),
+            logs={**outcome.logs, **({timeline.stage: error.detail} if error.detail else {})},
+        )
+    cached: dict[Stage, object] = {"build": build and build.cached, "image": artifacts and artifacts.cached}
+    return Trial(
+        subject.name,
+        subject.commit,
+        outcome.verdict,
+        timeline.stage,
+        outcome.reason,
+        patch=record_patch(run, subject.name, subject.patch) if subject.patch else None,
+        binary_sha256=build.binary if build else None,
+        image=artifacts.image if artifacts else outcome.image,
+        checks=outcome.checks,
+        cause=outcome.cause,
+        warnings=tuple(
+            dict.fromkeys([*subject.warnings, *(change.warnings if change else ()), *outcome.warnings])
+        ),
+        seconds=dict(timeline.seconds),
+        cached=tuple(stage for stage, was in cached.items() if was),
+        logs={name: run.keep(subject.name, f"{name}.log", text) for name, text in outcome.logs.items()},
+    )

@@ -1,0 +1,142 @@
+"""The trees of a run: each commit with the base patches, and each candidate on top."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.errors import Untestable, UsageError
+from pipeline.image.builder import Program
+from pipeline.model import Source
+from pipeline.progress import Progress
+from pipeline.report.journal import record_patch
+from pipeline.report.store import Run
+from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_checkout
+from pipeline.source.patches import MAX_CANDIDATES, Patch, read_patches
+from pipeline.trial.values import Change, Subject
+
+BUNDLE = "fission-bundle"
+
+_NOT_ROLLED = {
+    "the chart or the CRDs": r"(charts|crds)/",
+    "the fetcher": r"cmd/fetcher/|pkg/fetcher/[^/]+$",
+    "a component other than router and executor": (
+        r"pkg/(builder|buildermgr|canaryconfigmgr|kubewatcher|mqtrigger|storagesvc|timer|webhook)/(?!client/)"
+    ),
+}
+
+
+@dataclass
+class Sources:
+    checkout: Checkout
+    base_patches: Sequence[Patch]
+    _bases: dict[str, Applied] = field(default_factory=dict)
+
+    def base(self, commit: str) -> Applied:
+        if commit not in self._bases:
+            tree, files, notes = self.checkout.tree(commit), list[str](), list[str]()
+            for patch in self.base_patches:
+                try:
+                    applied = self.checkout.apply(tree, patch)
+                except AlreadyApplied:
+                    notes.append(f"The base patch {patch.name} is in {commit[:7]} already.")
+                    continue
+                except Untestable as error:
+                    raise Untestable(f"Base patch: {error}", error.detail) from error
+                tree = applied.tree
+                files += applied.files
+                notes += applied.notes
+            self._bases[commit] = Applied(tree, tuple(files), tuple(notes))
+        return self._bases[commit]
+
+    def apply(self, subject: Subject) -> Change:
+        assert subject.commit
+        applied = base = self.base(subject.commit)
+        warnings = base.notes
+        if subject.patch:
+            applied = self.checkout.apply(base.tree, subject.patch)
+            warnings = applied.notes
+            for what, pattern in _NOT_ROLLED.items():
+                if touched := [
+                    f for f in applied.files if re.match(pattern, f) and not f.endswith("_test.go")
+                ]:
+                    warnings += (f"It changes {what} ({touched[0]}), which is not rolled, so not tested.",)
+        return Change(subject.name, subject.commit, subject.patch, applied.tree, applied.files, warnings)
+
+    def program(
+        self, name: str, title: str, tree: str, base_image: str | None, changed: Sequence[str] = ()
+    ) -> Program:
+        def text(path: str) -> str:
+            if (data := self.checkout.read(tree, path)) is None:
+                raise Untestable(f"The tree has no {path}.")
+            return data.decode("utf-8-sig", errors="replace")
+
+        return Program(
+            name,
+            title,
+            f"./cmd/{name}",
+            tree,
+            lambda: self.checkout.worktree(tree),
+            text("go.mod"),
+            text(f"cmd/{name}/Dockerfile"),
+            base_image,
+            own_modules=bool({"go.mod", "go.sum"} & set(changed)),
+        )
+
+    def labels(self, commit: str, patch: Patch | None) -> dict[str, str]:
+        patches = [*self.base_patches, *([patch] if patch else [])]
+        return {
+            "org.opencontainers.image.revision": commit,
+            "fission-pipeline.patches": ",".join(one.sha256 for one in patches),
+        }
+
+
+@dataclass(frozen=True)
+class Submission:
+    """The commit and the patches that the user named."""
+
+    sources: Sources
+    rev: str
+    commit: str
+    candidates: tuple[Patch, ...] = ()
+
+    @property
+    def subjects(self) -> list[Subject]:
+        """With no candidate, the commit itself."""
+        subjects = [Subject(patch.name, self.commit, patch) for patch in self.candidates]
+        return subjects or [Subject(self.commit[:9], self.commit)]
+
+    def recorded(self, run: Run) -> Source:
+        return Source(
+            self.commit, self.rev, tuple(record_patch(run, "base", one) for one in self.sources.base_patches)
+        )
+
+
+@contextlib.contextmanager
+def open_submission(
+    src: str,
+    rev: str,
+    base: Sequence[str],
+    patches: Sequence[str],
+    commits: Sequence[str],
+    worktree: bool,
+    progress: Progress,
+) -> Iterator[Submission]:
+    base_patches, candidates = read_patches(base), read_patches(patches)
+    with open_checkout(src, progress) as checkout:
+        commit = checkout.resolve(rev)
+        checkout.require_fission(commit)
+        for spec in commits:
+            candidates += checkout.commit_patches(spec)
+        if worktree:
+            candidates += (checkout.worktree_patch(),)
+        elif checkout.uncommitted():
+            progress.warn(f"{checkout.name} has uncommitted work, which is left out. --worktree tries it.")
+        if len(candidates) > MAX_CANDIDATES:
+            raise UsageError(
+                f"{len(candidates)} candidates are over the limit of {MAX_CANDIDATES}. Split them up."
+            )
+        for patch in (*base_patches, *candidates):
+            if patch.repairs:
+                progress.note(f"Repaired {patch.name}: {'; '.join(patch.repairs)}")
+        yield Submission(Sources(checkout, base_patches), rev, commit, candidates)
