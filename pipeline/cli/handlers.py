@@ -48,8 +48,12 @@ def _by_verdict(method: Callable[..., Result]) -> Callable[[Call], int]:
     return lambda call: exits.BY_VERDICT[_run(call, method).verdict]
 
 
-validate, apply, build = map(_by_verdict, (Driver.validate, Driver.apply, Driver.build))
-roll, smoke, nightly = map(_by_verdict, (Driver.roll, Driver.smoke, Driver.nightly))
+validate = _by_verdict(Driver.validate)
+apply = _by_verdict(Driver.apply)
+build = _by_verdict(Driver.build)
+roll = _by_verdict(Driver.roll)
+smoke = _by_verdict(Driver.smoke)
+nightly = _by_verdict(Driver.nightly)
 
 
 def bisect(call: Call) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -13,10 +14,9 @@ from typing import cast
 from pipeline.errors import RigError
 from pipeline.waiting import TimedOut
 
-try:
-    import git
-except ImportError as missing:
-    raise RigError("Cannot run git. Install it, and put it on PATH.") from missing
+# Or GitPython would refuse to load without git, which `diagnose --logs` and `doctor` do without.
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+import git
 
 # Only the variables that say how to reach a server, and where the user's own settings are, get through.
 _PASSED_ON = ("GIT_SSH", "GIT_SSL", "GIT_PROXY", "GIT_HTTP", "GIT_ASKPASS", "GIT_EXEC_PATH")
@@ -99,6 +99,8 @@ class Git:
         return Answer(process.returncode, out, err.decode(errors="replace"))
 
     def _start(self, words: list[str], stdin: bytes) -> "git.Git.AutoInterrupt":
+        if not shutil.which("git"):
+            raise RigError("Cannot run git. Install it, and put it on PATH.")
         settings = self.settings + _ALWAYS
         env = {**_QUIET, "GIT_DIR": str(self.directory), "GIT_CONFIG_COUNT": str(len(settings)), **self.env}
         for number, (key, value) in enumerate(settings):
