@@ -29,6 +29,7 @@ from pipeline.progress import Progress
 from pipeline.report import overview, store
 from pipeline.report.journal import Journal, open_journal
 from pipeline.report.wording import duration
+from pipeline.settings.layers import require_known
 from pipeline.settings.load import Settings, bare_target, load_settings, recorded
 from pipeline.signals import interrupts_raised
 from pipeline.smoke.plan import SmokePlan, plan_smoke
@@ -50,6 +51,7 @@ class Driver:
     def __init__(
         self, *, progress: Progress | None = None, yes: bool = False, dry: bool = False, **options: Any
     ):
+        require_known(options)
         self._options, self._progress, self._yes, self._dry = options, progress or Progress(), yes, dry
         self._entered = contextlib.ExitStack()
         self.result: Result | None = None

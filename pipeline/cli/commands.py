@@ -260,6 +260,6 @@ MAINTAINERS_COMMANDS = (
             PLAIN_FORMAT,
         ),
         dry=False,
-        module="pipeline.bench.command",
+        module="bench.command",
     ),
 )

@@ -2,7 +2,7 @@
 
 import difflib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import IntEnum
 from pathlib import Path
@@ -104,12 +104,21 @@ _TOP_OF_FILE = (
     Setting("results", "results", values.AnyPath),
     Setting("default_target", "target", values.Text),
 )
+_OPTIONS = (*OF_TARGET, *_TOP_OF_FILE, Setting("settings", "settings", values.AnyPath))
+
+
+def require_known(names: Iterable[str]) -> None:
+    """A misspelt option would leave its default in force, and so test something else."""
+    known = [setting.option for setting in _OPTIONS]
+    for name in names:
+        if name not in known:
+            raise UsageError(f"{name} is not an option; {nearest(name, known)}")
 
 
 def from_options(options: Mapping[str, Any], environ: Mapping[str, str]) -> Layer:
     """The environment, with the flags over it."""
     layer = {}
-    for setting in (*OF_TARGET, *_TOP_OF_FILE, Setting("settings", "settings", values.AnyPath)):
+    for setting in _OPTIONS:
         several = get_origin(setting.plain_type) in (tuple, Mapping)
         # These two split a string themselves, as a shell would.
         is_words = setting.annotation in (values.Command, values.SshArguments)

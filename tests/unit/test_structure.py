@@ -38,7 +38,7 @@ def test_no_function_imports_anything():
 
 
 def test_the_library_knows_nothing_of_the_command_line_or_the_maintainers_tools():
-    outer = ("pipeline.cli", "pipeline.bench")
+    outer = ("pipeline.cli", "bench")
     inner = {name: tree for name, tree in MODULES.items() if not name.startswith(outer)}
     assert [name for name, tree in inner.items() if any(one.startswith(outer) for one in imports(tree))] == []
 

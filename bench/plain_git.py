@@ -5,8 +5,8 @@ import random
 import re
 from pathlib import Path
 
+from bench.simulation import Answer, History
 from pipeline import process
-from pipeline.search.simulation import Answer, History
 
 _EXIT_CODES = {"clean": 0, "faulty": 1, "untestable": 125}
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

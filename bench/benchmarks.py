@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.bench.ours import Ours
-from pipeline.bench.patches import new_patches
-from pipeline.bench.peers import Peers
-from pipeline.bench.timing import Lap, Table, spread
+from bench.ours import Ours
+from bench.patches import new_patches
+from bench.peers import Peers
+from bench.timing import Lap, Table, spread
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import RigError

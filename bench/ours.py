@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.bench.timing import Lap
+from bench.timing import Lap
 from pipeline.errors import RigError
 from pipeline.paths import resource
 from pipeline.waiting import wait_until

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.timing import Lap
 from pipeline import process
-from pipeline.bench.timing import Lap
 from pipeline.cluster.rollout import wait_rolled
 from pipeline.image.recipe import recipe_for
 from pipeline.lab.control import Lab

@@ -1,8 +1,8 @@
 import pytest
 
-from pipeline.bench.benchmarks import _require_agreement, _tally, _totals
-from pipeline.bench.patches import new_patches
-from pipeline.bench.timing import Lap
+from bench.benchmarks import _require_agreement, _tally, _totals
+from bench.patches import new_patches
+from bench.timing import Lap
 from pipeline.errors import RigError
 from pipeline.progress import Progress
 from pipeline.sample import write_sample

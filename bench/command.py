@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from bench.benchmarks import Bench
+from bench.ours import Ours
 from pipeline.arguments import whole_number
-from pipeline.bench.benchmarks import Bench
-from pipeline.bench.ours import Ours
 from pipeline.cli.call import Call
 from pipeline.cluster.connection import connect
 from pipeline.image.builder import open_image_builder

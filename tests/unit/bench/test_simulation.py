@@ -2,8 +2,8 @@ from statistics import mean
 
 import pytest
 
-from pipeline.search.plain_git import PlainGit
-from pipeline.search.simulation import SCENARIOS, History, build_limit, draw, search
+from bench.plain_git import PlainGit
+from bench.simulation import SCENARIOS, History, build_limit, draw, search
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
