@@ -1,5 +1,6 @@
 """What a run found. `results/result.schema.json` is generated from these classes and their docstrings."""
 
+import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
@@ -140,6 +141,40 @@ class PatchRecord(Record):
 
 
 @dataclass(frozen=True)
+class Line(Record):
+    """A changed line of Go. A removal stands at the line that now follows it."""
+
+    path: str
+    """Relative to the checkout."""
+    line: int
+    """In the patched file, counted from 1."""
+
+
+@dataclass(frozen=True)
+class Lines(Record):
+    """Which of a candidate's changed lines ran during its trial."""
+
+    changed: int
+    """The added or altered lines, and the removals, that lie in a block of Go statements outside tests."""
+    ran: int
+    """How many of them ran."""
+    missed: tuple[Line, ...] = ()
+    """Those that did not."""
+    hit: tuple[Line, ...] = ()
+    """Those that did."""
+    patch: str | None = None
+    """The change as it was applied, with these line numbers; a file relative to the run's folder."""
+
+    @property
+    def idle_packages(self) -> list[str]:
+        """The packages that have changed lines, none of which ran."""
+        missed, hit = (
+            {posixpath.dirname(one.path) or "." for one in lines} for lines in (self.missed, self.hit)
+        )
+        return sorted(missed - hit)
+
+
+@dataclass(frozen=True)
 class Trial(Record):
     """A commit plus patches, and the verdict on them."""
 
@@ -173,6 +208,17 @@ class Trial(Record):
     """Stages whose product was there already."""
     logs: dict[str, str] = field(default_factory=dict)
     """Saved logs by name, relative to the run's folder."""
+    deployed: tuple[str, ...] = ()
+    """The components that ran with the candidate's change, such as router, fetcher or chart; for a bare commit, all."""
+    not_deployed: tuple[str, ...] = ()
+    """The changed code and templates that nothing ran."""
+    lines: Lines | None = None
+    """Null when lines were not counted, or when their counts were lost, as in a crash."""
+
+    @property
+    def partial(self) -> bool:
+        """Whether a part of the candidate went untried."""
+        return bool(self.not_deployed or (self.lines and self.lines.idle_packages))
 
 
 @dataclass(frozen=True)
