@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.timing import Lap
 from pipeline import process
 from pipeline.cluster.rollout import wait_rolled
+from pipeline.cluster.workloads import CORE, Version
 from pipeline.image.recipe import recipe_for
 from pipeline.lab.control import Lab
 from pipeline.tools.conda import conda_tool
@@ -131,7 +132,7 @@ class Peers:
 
     def _roll(self, image: str) -> None:
         lock = self.smoker.lock
-        wanted = lock.announce(dict.fromkeys(("router", "executor"), image))
+        wanted = lock.announce(dict.fromkeys(CORE, Version(image)), CORE)
         kubectl = (self.lab.bin_dir / "kubectl", f"--namespace={lock.target.fission_namespace}")
         names = [f"deployment/{workload.name}" for workload, _ in wanted]
         self._run(*kubectl, "set", "image", *names, f"*={image}")

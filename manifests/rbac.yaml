@@ -21,6 +21,13 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [fission-pipeline-restore], verbs: [get, patch, delete]}
 ---
+# Only for --roll all, and not bound here: the other workloads, whichever they are. Bind it with a RoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: fission-pipeline-roll-all, namespace: fission}
+rules:
+  - {apiGroups: [apps], resources: [deployments, daemonsets], verbs: [get, list, patch]}
+---
 # Judging a function's pods, and deleting those that our calls specialized.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -37,9 +37,10 @@ from pipeline.source.checkout import Checkout, open_checkout
 from pipeline.source.patches import read_patches
 from pipeline.target import Target
 from pipeline.trial.building import Builder
-from pipeline.trial.runner import TrialRunner
+from pipeline.trial.runner import TrialRunner, trial_of_deployed
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.sources import Sources, Submission, open_submission
+from pipeline.trial.values import Scope
 
 Names = Sequence[str | Path] | Path
 _DEMO = {"live-read": "pass", "generation": "fail", "typo": "untestable"}
@@ -89,17 +90,21 @@ class Driver:
         roll_control: bool = False,
         keep: bool = False,
         tag: str | None = None,
+        lines: bool | None = None,
+        strict: bool = False,
     ) -> Result:
         smoke = self._smoke_plan(checks, check_command, invokes)
         self._require_repository()
         with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
-            job = validate.Validation(work, self.target, smoke, control, roll_control, keep, tag)
+            job = validate.Validation(
+                work, self.target, smoke, control, roll_control, keep, tag, lines, strict
+            )
             self._stop_if_dry(job.steps())
             with self._cluster() as (cluster, images):
-                builder = Builder(work.sources, images, cluster.target)
+                builder = Builder(work.sources, images, cluster.target, job.scope)
                 if tag:
                     release.require_unused(builder, tag)
-                self._ask(cluster, *job.consent())
+                self._ask(cluster, *job.consent(), installs=True)
                 with self._journal("validate", work, smoke, **job.choices()) as journal:
                     validate.validate(job, cluster, builder, journal, self._progress)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
@@ -143,7 +148,8 @@ class Driver:
     def roll(self, image: str) -> Result:
         if not re.fullmatch(r"[a-zA-Z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", image, re.ASCII):
             raise UsageError(f"--image takes an image as `build` prints it, not {image!r}.")
-        what = f"roll {image} to router and executor, and leave it there until `restore`"
+        whom = "every workload" if self.target.roll == "all" else "router and executor"
+        what = f"roll {image} to {whom}, and leave it there until `restore`"
         self._stop_if_dry([f"on {self.target.name}, {what}"])
         with self._cluster() as (cluster, _):
             self._ask(cluster, what, 1)
@@ -158,8 +164,7 @@ class Driver:
         with self._cluster() as (cluster, images):
             self._ask(cluster, f"{plan.described(self.target)}; nothing is restarted")
             with self._journal("smoke", smoke=plan) as journal, lock_cluster(cluster, self._progress) as lock:
-                runner = TrialRunner(Smoker(lock, images, plan, self._progress), None, journal.run)
-                journal.add_trial(runner.trial_of_deployed())
+                journal.add_trial(trial_of_deployed(Smoker(lock, images, plan, self._progress), journal.run))
         return journal.result
 
     def restore(self) -> list[str]:
@@ -180,7 +185,7 @@ class Driver:
             self._stop_if_dry(["build and push the bundle and the fetcher", f"on {self.target.name}, {what}"])
             with self._cluster() as (cluster, images):
                 single_stage.require_installable(cluster)
-                self._ask(cluster, what)
+                self._ask(cluster, what, installs=True)
                 single_stage.install(
                     work.commit, Builder(work.sources, images, cluster.target), cluster, self._progress
                 )
@@ -398,11 +403,12 @@ class Driver:
         ):
             yield cluster, images
 
-    def _ask(self, cluster: Connection, what: str, restarts: int | str = 0) -> None:
+    def _ask(
+        self, cluster: Connection, what: str, restarts: int | str = 0, *, installs: bool = False
+    ) -> None:
         if cluster.target.needs_consent:
-            (self._progress.note if self._yes else self._progress.confirm)(
-                consent.plan(cluster, what, restarts)
-            )
+            say = self._progress.note if self._yes else self._progress.confirm
+            say(consent.plan(cluster, what, restarts, installs=installs))
 
     @contextlib.contextmanager
     def _journal(
@@ -462,15 +468,18 @@ class Driver:
     ) -> Iterator[CommitTester]:
         """The cluster is not touched before the first trial."""
         work, progress = Submission(Sources(checkout, question.base_patches), rev, commit), self._progress
+        scope = Scope.of(self.target)
         choices |= {"confidence": question.confidence, "budget": question.budget}
 
         @contextlib.contextmanager
         def open_runner() -> Iterator[TrialRunner]:
             with self._cluster() as (cluster, images):
                 what = f"try commits for up to {duration(question.budget)}; {question.smoke.described(self.target)}"
-                self._ask(cluster, what, "for each commit that is tried, and once more at the end")
+                self._ask(
+                    cluster, what, "for each commit that is tried, and once more at the end", installs=True
+                )
                 with lock_cluster(cluster, progress) as lock:
-                    builder = Builder(work.sources, images, cluster.target)
+                    builder = Builder(work.sources, images, cluster.target, scope)
                     yield TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
 
@@ -484,7 +493,7 @@ class Driver:
                 question.key,
                 question.base_patches,
                 reads_source=question.smoke.reads_source,
-                follows_chart=self.target.is_disposable,
+                follows=("fetcher",) * scope.fetcher + ("chart", "crds") * scope.install,
                 validate=arguments.command_line("validate", flags),
                 confidence=question.confidence,
                 budget=question.budget,

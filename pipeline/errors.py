@@ -21,6 +21,21 @@ class RigError(PipelineError):
     """The rig's fault: registry, cluster, disk, another actor. Says nothing about the candidate."""
 
 
+class Unproven(RigError):
+    """The candidate's fault or the rig's: only trying the control can tell, and until then it is the rig's.
+
+    If it is the candidate's, a `symptom` makes it a fail, and none makes it untestable.
+    """
+
+    def __init__(self, message: str, detail: str = "", symptom: str | None = None) -> None:
+        super().__init__(message, detail)
+        self.symptom = symptom
+
+
+class NotReady(Untestable):
+    """A workload runs and never turns ready. For a candidate, the control must first show that it could."""
+
+
 class BuildFault(Exception):
     """The build behaved wrongly before a check could ask its own question. The check fails."""
 

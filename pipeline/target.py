@@ -48,6 +48,8 @@ class Target:
     ssh_args: takes.SshArguments = ()
     ssh_docker: bool = False
 
+    disposable: bool = False
+    roll: takes.Roll = "default"
     fission_namespace: takes.Namespace = "fission"
     router: takes.Name = "router"
     executor: takes.Name = "executor"
@@ -77,7 +79,12 @@ class Target:
     @property
     def is_disposable(self) -> bool:
         """Whether it serves nobody, so that we may replace its Fission. `lab` means only that we start it."""
-        return self.lab
+        return self.lab or self.disposable
+
+    @property
+    def rolls_whole(self) -> bool:
+        """Whether the fetcher, and workloads other than router and executor, may be rolled."""
+        return self.is_disposable or self.roll == "all"
 
     @property
     def needs_consent(self) -> bool:

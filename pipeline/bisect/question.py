@@ -21,7 +21,7 @@ _MOST_SCRIPT_BYTES = 2**20
 _TARGET_KEYS = (
     "name lab kubeconfig context ssh ssh_args ssh_docker fission_namespace router executor namespace "
     "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
-    "runtime_code runtime_pull_secret values functions"
+    "runtime_code runtime_pull_secret values functions disposable roll"
 )
 _CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure"
 
@@ -68,6 +68,8 @@ class Question:
             _set(target.calls, _CALLS_KEYS),
             _set(target.timeouts, "call"),
         )
+        if target.disposable or target.roll != Target.roll:
+            return (key_of(2, source, settings, *rest),)
         return key_of(2, source, settings, *rest), key_of(
             source, _VERSION_1.format(t=target, c=target.calls), *rest
         )

@@ -69,10 +69,8 @@ def line_of(tester: CommitTester, span: Span, *, find_fix: bool) -> Line:
         patched = [patched_tree(tester, commit) for commit in span.commits]
         trees = [tree or commit for tree, commit in zip(patched, span.commits, strict=True)]
         inputs = fingerprints(tester.checkout, trees)
-    keys: Sequence[object] = inputs
-    if not tester.follows_chart:
-        _warn_of_what_stays(tester, span, inputs)
-        keys = [one.bundle for one in inputs]
+    keys: Sequence[object] = [[getattr(one, part) for part in ("bundle", *tester.follows)] for one in inputs]
+    _warn_of_what_stays(tester, span, inputs)
     if tester.reads_source:
         keys = [tester.checkout.tree(tree) for tree in trees]
     key_of = {c: (key, tree is None) for c, key, tree in zip(span.commits, keys, patched, strict=True)}
@@ -97,12 +95,14 @@ def _warn_of_what_stays(tester: CommitTester, span: Span, inputs: Sequence[Input
     changes = []
     for part, name in _NOT_IN_THE_IMAGE.items():
         hashes = [getattr(one, part) for one in inputs]
-        if first := next((c for c, h in zip(span.commits, hashes, strict=True) if h != hashes[0]), None):
+        if part not in tester.follows and (
+            first := next((c for c, h in zip(span.commits, hashes, strict=True) if h != hashes[0]), None)
+        ):
             changes.append(f"{name} (first at {short(first)})")
     if changes:
         warning = (
-            f"This range changes {' and '.join(changes)}, but on this target only the router's and "
-            "executor's image is swapped. A verdict may come from that mismatch; the lab follows all of it."
+            f"This range changes {' and '.join(changes)}, but on this target only images are swapped. "
+            "A verdict may come from that mismatch; the lab follows all of it."
         )
         tester.progress.warn(warning)
         tester.journal.note(warning)

@@ -28,8 +28,8 @@ class CommitTester:
     base_patches: tuple[Patch, ...] = ()
     reads_source: bool = False
     """A check reads the source, so commits that build alike may still differ."""
-    follows_chart: bool = True
-    """Each commit's own chart, CRDs and fetcher are installed."""
+    follows: tuple[str, ...] = ("fetcher", "chart", "crds")
+    """What is deployed from each commit beside its bundle."""
     validate: tuple[str, ...] = ("./run", "validate")
     """The start of a validate command that asks the same question."""
     confidence: float = 0.95

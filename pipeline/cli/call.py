@@ -37,8 +37,11 @@ class Call:
         given = {
             _ARGUMENTS.get(name, name): value for name, value in self.options.items() if name != "format"
         }
-        if given.pop("no_control", False):
-            given["control"] = False
+        for name in ("control", "lines"):
+            if given.pop(f"no_{name}", False) and given.setdefault(name, False):
+                raise UsageError(
+                    f"{spelled(name)} and {spelled(f'no_{name}')} contradict each other. Drop one."
+                )
         _self, *parameters = inspect.signature(method).parameters.values()
         for parameter in parameters:
             if parameter.default is parameter.empty and parameter.name not in given:

@@ -93,7 +93,11 @@ SMOKE = (
 
 _OUTPUT = (RESULTS, FORMAT)
 _SOURCE = (SRC, REV, BASE_PATCH)
-_TRIALS = (*CLUSTER, *IMAGES, VALUES, *SMOKE, YES, *_OUTPUT)
+_ROLL = Flag("roll", "all: on a live cluster, also roll the other workloads and the fetcher.")
+_DISPOSABLE = Flag(
+    "disposable", "The cluster serves nobody: replace its Fission, and deploy patches whole.", "switch"
+)
+_TRIALS = (*CLUSTER, _DISPOSABLE, _ROLL, *IMAGES, VALUES, *SMOKE, YES, *_OUTPUT)
 _SEARCH = (
     Flag("confidence", "Go on until the culprit is this probable. Default: 0.95."),
     Flag("budget", "Stop with a range after this long, such as 90s, 45m or 2h. Default: 6h."),
@@ -102,7 +106,7 @@ _SEARCH = (
 COMMANDS = (
     Command(
         "validate",
-        "Try each patch on a cluster, and say which fixes pod reuse.",
+        "Deploy each patch, and say what it fixes or breaks, and which of its lines ran.",
         (
             *CANDIDATES,
             *_SOURCE,
@@ -110,6 +114,11 @@ COMMANDS = (
             Flag("roll_control", "Outside the lab, build and roll the control like a candidate.", "switch"),
             Flag("keep", "Leave the one candidate deployed if it passes.", "switch"),
             Flag("tag", "With --keep, a release name for the image. Never overwrites one."),
+            Flag("lines", "Count the changed lines that run, on a live cluster too.", "switch"),
+            Flag("no_lines", "Do not count them, even on a disposable target.", "switch"),
+            Flag(
+                "strict", "A pass that left a file or a package of the patch untried is untestable.", "switch"
+            ),
             *_TRIALS,
         ),
     ),
@@ -126,7 +135,7 @@ COMMANDS = (
     Command(
         "roll",
         "Deploy an image to router and executor, until `restore`.",
-        (Flag("image", "The image, as `build` prints it."), *CLUSTER, YES, *_OUTPUT),
+        (Flag("image", "The image, as `build` prints it."), *CLUSTER, _ROLL, YES, *_OUTPUT),
     ),
     Command(
         "smoke",
@@ -141,7 +150,7 @@ COMMANDS = (
     Command(
         "install",
         "Install the checkout's Fission into a development cluster that has none.",
-        (*_SOURCE, *CLUSTER, *IMAGES, VALUES, YES),
+        (*_SOURCE, *CLUSTER, _DISPOSABLE, *IMAGES, VALUES, YES),
     ),
     Command(
         "bisect",
@@ -218,7 +227,16 @@ COMMANDS = (
     Command(
         "doctor",
         "Check tools, checkout, registry, cluster and permissions, each with its remedy.",
-        (SRC, REV, *CLUSTER, *IMAGES, Flag("namespace", "The smoke's namespace."), PLAIN_FORMAT),
+        (
+            SRC,
+            REV,
+            *CLUSTER,
+            _DISPOSABLE,
+            _ROLL,
+            *IMAGES,
+            Flag("namespace", "The smoke's namespace."),
+            PLAIN_FORMAT,
+        ),
         dry=False,
     ),
     Command("lab.up", "Start the embedded cluster."),

@@ -2,9 +2,14 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import yaml
 
 from pipeline import process
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
@@ -12,18 +17,53 @@ from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.rollout import wait_rolled
 from pipeline.cluster.sweep import remove
 from pipeline.cluster.workloads import Workload
-from pipeline.errors import RigError, Untestable
+from pipeline.errors import RigError, Unproven, Untestable
 from pipeline.evidence import Json
-from pipeline.paths import resource
+from pipeline.paths import cache_dir
+from pipeline.source.components import CHART_FOLDER, CRDS_FOLDER
 from pipeline.target import Target
 from pipeline.waiting import wait_until
 
-CHART = "charts/fission-all"
-CRDS = "crds/v1"
 _RELEASE = "fission"
 _STAMP = f"{MANAGER}/installed"
 # After the user's values, so that nothing turns them back on.
 _NO_ANALYTICS = "analytics=false,analyticsNonHelmInstall=false,gaTrackingID="
+
+
+# Certificates and keys, which are new at each render.
+_RANDOM = re.compile(r"[A-Za-z0-9+/=]{32,}")
+
+
+@dataclass(frozen=True)
+class Kit:
+    """All that an install takes. `folder` has the chart and the CRDs where a checkout has them.
+
+    `stamp` stands for what went in, and `installed_stamp` gives it back.
+    """
+
+    folder: Path
+    values: tuple[Path, ...]
+    bundle: str
+    fetcher: str
+    stamp: str = ""
+
+    def save(self) -> None:
+        """Into the cache, so that `restore` can install it with no checkout."""
+        home = cache_dir("charts") / self.stamp
+        shutil.rmtree(home, ignore_errors=True)
+        # Private from the start, as values may hold secrets.
+        draft = Path(tempfile.mkdtemp(dir=home.parent))
+        for part in (CHART_FOLDER, CRDS_FOLDER):
+            shutil.copytree(self.folder / part, draft / part)
+        for number, file in enumerate(self.values):
+            shutil.copyfile(file, draft / f"values-{number:03}.yaml")
+        draft.rename(home)
+
+    @classmethod
+    def saved(cls, stamp: str, bundle: str, fetcher: str) -> "Kit | None":
+        home = cache_dir("charts") / Path(stamp).name
+        found = stamp and home.is_dir()
+        return cls(home, tuple(sorted(home.glob("values-*.yaml"))), bundle, fetcher, stamp) if found else None
 
 
 @dataclass(frozen=True)
@@ -33,27 +73,45 @@ class Installer:
     target: Target
     helm: Path
 
-    def install(self, folder: Path, bundle: str, fetcher: str, stamp: str) -> None:
-        """`stamp` stands for all that went in; `installed_stamp` gives it back."""
-        self._create_crds(folder / CRDS)
-        images = {"repository": "", **_image_values("", bundle), **_image_values("fetcher.", fetcher)}
-        files = (resource("manifests/values.yaml"), *self.target.values)
-        self._helm(
-            "install",
-            _RELEASE,
-            folder / CHART,
-            *(f"--values={file.absolute()}" for file in files),
-            *(f"--set-string={key}={value}" for key, value in images.items()),
-            f"--set={_NO_ANALYTICS}",
-            "--disable-openapi-validation",
-        )
-        self._wait_started()
-        self._stamp(stamp)
+    def render(self, kit: Kit) -> dict[str, str]:
+        """What each template gives, by its path in the checkout, with its random parts left out."""
+        version = self.kube.json("GET", "/version")["gitVersion"]
+        text = self._helm("template", *_chart_arguments(kit), f"--kube-version={version}")
+        rendered = defaultdict[str, str](str)
+        for path, document in re.findall(
+            r"(?ms)^# Source: [^/\n]+/([^\n]+)\n(.*?)(?=^---\n# Source: |\Z)", text
+        ):
+            rendered[f"{CHART_FOLDER}/{path}"] += f"---\n{_RANDOM.sub('random', document)}\n"
+        return dict(rendered)
+
+    def install(self, kit: Kit, *, must_start: bool) -> None:
+        """Without `must_start`, a workload that crashes is for the control to report, and for a candidate to fix."""
+        try:
+            self._create_crds(kit.folder / CRDS_FOLDER)
+        except RigError as error:
+            raise Unproven(f"The CRDs do not install: {error}", error.detail) from error
+        try:
+            self._helm("install", *_chart_arguments(kit), "--disable-openapi-validation")
+        except RigError as error:
+            raise Unproven(f"The chart does not install: {error}", error.detail) from error
+        kinds = ("deployments", "daemonsets")
+        found = [
+            Workload(name_of(raw), kind, raw)
+            for kind in kinds
+            for raw in self.kube.items(kind, self.target.fission_namespace)
+        ]
+        wanted = [(one, one.version) for one in found if one.replicas]
+        for group in [wanted] if must_start else ([one] for one in wanted):
+            with contextlib.suppress(*([] if must_start else [Untestable])):
+                wait_rolled(self.kube, group, self.target.timeouts.roll, trusted=not must_start)
+        self._stamp(kit.stamp or None)
 
     def uninstall(self) -> None:
-        """Only ever in the lab: it takes every function of the cluster with it."""
+        """Only ever on a disposable target: it takes every function of the cluster with it."""
         self._stamp(None)
-        self._helm("uninstall", _RELEASE, "--ignore-not-found", "--no-hooks")
+        for release in self._helm("list", "--all", "--short").split():
+            if release == _RELEASE or release in self._releases_of_executor():
+                self._helm("uninstall", release, "--ignore-not-found", "--no-hooks")
         namespace = self.target.fission_namespace
 
         def gone() -> bool:
@@ -79,7 +137,7 @@ class Installer:
             if "CustomResourceDefinition" in document
         ]
         if not documents:
-            raise RigError(f"The checkout has no CRDs in {CRDS}.")
+            raise RigError(f"The checkout has no CRDs in {CRDS_FOLDER}.")
         names = [name_of(self.kube.create("customresourcedefinitions", None, text)) for text in documents]
 
         def served() -> bool:
@@ -90,20 +148,17 @@ class Installer:
 
         wait_until(served, "Fission's CRDs to be served", self.target.timeouts.roll)
 
-    def _wait_started(self) -> None:
-        found = self.kube.items("deployments", self.target.fission_namespace)
-        for workload in (Workload(name_of(raw), "deployments", raw) for raw in found):
-            # A router or executor that crashes is for the control to report, and for a candidate to fix.
-            rolled_later = workload.name in (self.target.router, self.target.executor)
-            if workload.replicas:
-                with contextlib.suppress(*([Untestable] if rolled_later else [])):
-                    wait_rolled(self.kube, [(workload, workload.version)], self.target.timeouts.roll)
+    def _releases_of_executor(self) -> list[str]:
+        executor = self.kube.get("deployments", self.target.fission_namespace, self.target.executor)
+        return (
+            [executor["metadata"].get("annotations", {}).get("meta.helm.sh/release-name")] if executor else []
+        )
 
     def _stamp(self, stamp: str | None) -> None:
         change = {"metadata": {"annotations": {_STAMP: stamp}}}
         self.kube.patch("namespaces", None, self.target.fission_namespace, change)
 
-    def _helm(self, *arguments: str | Path) -> None:
+    def _helm(self, *arguments: str | Path) -> str:
         with as_file(self.kubeconfig) as path:
             argv: Sequence[str | Path] = [
                 self.helm,
@@ -114,7 +169,13 @@ class Installer:
             ]
             # Helm's variables would outrank the kubeconfig, and could point it at another cluster.
             unset = dict.fromkeys(("HELM_KUBEAPISERVER", "HELM_KUBETOKEN", "HELM_DRIVER"), "")
-            process.run(argv, seconds=self.target.timeouts.roll, env=unset)
+            done = process.run(argv, seconds=self.target.timeouts.roll, env=unset, check=False)
+        if done.code:
+            said = re.search(r"(?m)^Error: (?:INSTALLATION FAILED: )?(.*)", done.stderr)
+            raise RigError(
+                f"helm {arguments[0]} failed: {said[1] if said else f'exit code {done.code}'}", done.stderr
+            )
+        return done.stdout
 
 
 def create_namespace(kube: Kube, **metadata: object) -> None:
@@ -149,6 +210,27 @@ def _fission_crds(kube: Kube) -> list[str]:
             raise
         return []
     return [f"{one['name']}.fission.io" for one in offered if "/" not in one["name"]]
+
+
+def workloads_in(rendered: Mapping[str, str]) -> dict[str, Workload]:
+    """Those of a rendered chart that run the bundle."""
+    texts = (text for text in rendered.values() if re.search(r"(?m)^kind:\W*(Deployment|DaemonSet)", text))
+    documents = (one for text in texts for one in yaml.safe_load_all(text) if one)
+    found = (
+        Workload(name_of(one), "", one) for one in documents if one.get("kind") in ("Deployment", "DaemonSet")
+    )
+    return {one.name: one for one in found if one.replicas and one.runs_bundle}
+
+
+def _chart_arguments(kit: Kit) -> list[str | Path]:
+    images = {"repository": "", **_image_values("", kit.bundle), **_image_values("fetcher.", kit.fetcher)}
+    return [
+        _RELEASE,
+        kit.folder / CHART_FOLDER,
+        *(f"--values={file.absolute()}" for file in kit.values),
+        *(f"--set-string={key}={value}" for key, value in images.items()),
+        f"--set={_NO_ANALYTICS}",
+    ]
 
 
 def _image_values(prefix: str, image: str) -> dict[str, str]:

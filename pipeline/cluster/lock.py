@@ -2,17 +2,19 @@
 
 import contextlib
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.connection import Connection
-from pipeline.cluster.install import create_namespace, ensure_namespace
+from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace
 from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease
-from pipeline.cluster.record import Rolled, Smoked, read_record, write_record
+from pipeline.cluster.record import Reinstall, Rolled, Smoked, read_record, write_record
 from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
 from pipeline.cluster.sweep import sweep, wait_namespace_gone
 from pipeline.cluster.workloads import (
+    CORE,
     NotInstalled,
     Version,
     Workload,
@@ -26,6 +28,7 @@ from pipeline.errors import Interrupted, PipelineError, RigError
 from pipeline.evidence import Json
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
+from pipeline.tools.conda import conda_tool
 
 
 class RestoreFailed(RigError):
@@ -77,26 +80,46 @@ class ClusterLock:
                 raise changed_by_other(workload)
         return found
 
-    def announce(self, images: Mapping[str, str]) -> list[tuple[Workload, Version]]:
-        """Records that these components are about to get these images, and says how each should change."""
+    def baseline(self, workload: Workload) -> Version:
+        """What it goes back to when the run ends."""
+        entry = next((entry for entry in self._record.rolled if entry.name == workload.name), None)
+        return _goal(entry, workload) if entry else workload.version
+
+    def announce(
+        self, versions: Mapping[str, Version], restart: Collection[str]
+    ) -> list[tuple[Workload, Version]]:
+        """Records what these components are about to run. Those in `restart` restart even if they run it already."""
         wanted, workloads = [], self.workloads()
-        for component, image in images.items():
+        for component, asked in versions.items():
             require_rollable(workload := workloads[component])
-            entry = self._entry_for(workload)
-            entry.ours = list(dict.fromkeys([entry.baseline.image, workload.version.image, image]))
-            restart = secrets.token_hex(6) if workload.version.image == image else workload.version.restart
-            wanted.append((workload, Version(image, restart)))
+            now = workload.version
+            version = replace(
+                asked, restart=now.restart, fetcher=now.fetcher and (asked.fetcher or now.fetcher)
+            )
+            if version == now and component in restart:
+                version = replace(version, restart=secrets.token_hex(6))
+            if version != now:
+                entry = self._entry_for(workload)
+                images = (
+                    image for one in (entry.baseline, now, version) for image in (one.image, one.fetcher)
+                )
+                entry.ours, entry.unconfirmed = list(dict.fromkeys(filter(None, images))), True
+            wanted.append((workload, version))
         self._save()
         self._deployed.clear()
         return wanted
 
     def roll(
-        self, images: Mapping[str, str], alone: Callable[[Workload, list[Json]], None] | None = None
+        self,
+        versions: Mapping[str, Version],
+        restart: Collection[str] = CORE,
+        alone: Callable[[Workload, list[Json]], None] | None = None,
     ) -> None:
-        """Each restarts, even when it runs its image already. For `alone`, see `wait_rolled`."""
-        wanted = self.announce(images)
+        """Waits for all of them, changed or not. For `alone`, see `wait_rolled`."""
+        wanted = self.announce(versions, restart)
         for workload, version in wanted:
-            self._set(workload, version)
+            if version != workload.version:
+                self._set(workload, version)
             self._deployed[uid_of(workload.raw)] = version
         wait_rolled(self.kube, wanted, self.target.timeouts.roll, alone)
 
@@ -107,20 +130,41 @@ class ClusterLock:
 
     def keep(self) -> None:
         """What runs now becomes the baseline, until `restore`."""
-        for workload in self.workloads().values():
-            self._entry_for(workload).baseline = workload.version
+        changed = {entry.name for entry in self._record.rolled}
+        for workload in (one for one in self.workloads().values() if one.name in changed):
+            entry = self._entry_for(workload)
+            entry.baseline, entry.unconfirmed = workload.version, False
+        if self._record.reinstall:
+            self._record.reinstall = replace(self._record.reinstall, kept=True)
         self._save()
 
-    def forget_workloads(self) -> None:
-        """Before they are all replaced by an install."""
-        if any(entry.baseline != entry.original for entry in self._record.rolled):
-            self._progress.warn("This chart replaces the lab's Fission, and so the image that was kept.")
-        self._record.rolled.clear()
-        self._save()
+    def install(self, kit: Kit, *, then: Kit | None = None) -> None:
+        """On a disposable target it replaces the Fission that is there. `then` replaces it in turn at the end."""
+        installer = self.installer()
+        if self.target.is_disposable:
+            if any(entry.baseline != entry.original for entry in self._record.rolled):
+                self._progress.warn(
+                    "This chart replaces the cluster's Fission, and so the image that was kept."
+                )
+            self._record.rolled.clear()
+            self._deployed.clear()
+            if then:
+                then.save()
+                self._record.reinstall = Reinstall(then.stamp, then.bundle, then.fetcher)
+            self._save()
+            # Helm cannot upgrade CRDs, or take a chart back in time; from nothing it is the same each time.
+            installer.uninstall()
+        installer.install(kit, must_start=bool(then))
+        if not then:
+            self._record.reinstall = None
+            self._save()
 
-    def new_environment(self, namespace: str, pod_namespace: str) -> str:
+    def installer(self) -> Installer:
+        return Installer(self.kube, self.kubeconfig, self.target, conda_tool("helm", self._progress))
+
+    def new_environment(self, namespace: str, pod_namespace: str, *, builder: bool = False) -> str:
         """A name for an Environment of ours. `sweep` removes it, and all that is labelled with it."""
-        self._record.smoked.append(Smoked(name := _new_name(), namespace, pod_namespace))
+        self._record.smoked.append(Smoked(name := _new_name(), namespace, pod_namespace, builder))
         self._save()
         return name
 
@@ -147,9 +191,12 @@ class ClusterLock:
         self._leave(name)
 
     def put_back(self, title: str, *, forget_kept: bool = False) -> None:
-        for entry in self._record.rolled if forget_kept else ():
-            entry.baseline = entry.original
-        if self._record.empty:
+        record = self._record
+        for entry in record.rolled if forget_kept else ():
+            entry.baseline, entry.unconfirmed = entry.original, True
+        if record.reinstall and forget_kept:
+            record.reinstall = replace(record.reinstall, kept=False)
+        if record.empty:
             return
         try:
             with contextlib.ExitStack() as stack:
@@ -158,12 +205,15 @@ class ClusterLock:
                     if self._unsettled():
                         stack.enter_context(self._progress.step(title))
                     waits = self._undo()
-                wait_rolled(self.kube, waits, self.target.timeouts.roll)
-                for name in self._record.namespaces:
+                wait_rolled(self.kube, waits, self.target.timeouts.roll, trusted=True)
+                for name in record.namespaces:
                     wait_namespace_gone(self.kube, name)
-                if self._record.namespaces:
-                    self._record.namespaces.clear()
-                    self._save()
+                # Only now: until the old pods are seen running, the record is the only way back.
+                record.rolled = [
+                    replace(one, unconfirmed=False) for one in record.rolled if one.baseline != one.original
+                ]
+                record.namespaces.clear()
+                self._save()
         except Interrupted:
             self._progress.warn("The images are set back, but the wait was cut short. `restore` finishes it.")
             raise
@@ -206,10 +256,13 @@ class ClusterLock:
 
     def _unsettled(self) -> bool:
         record = self._record
-        moved = ((self._current(entry), entry.baseline) for entry in record.rolled)
-        return bool(record.smoked or record.namespaces or record.prepared) or any(
-            workload and workload.version != baseline for workload, baseline in moved
+        pending = (
+            record.smoked
+            or record.namespaces
+            or record.prepared
+            or (record.reinstall and not record.reinstall.kept)
         )
+        return bool(pending) or any(entry.unconfirmed for entry in record.rolled)
 
     def _undo(self) -> list[tuple[Workload, Version]]:
         self._lease.renew()
@@ -225,43 +278,73 @@ class ClusterLock:
             if made and "deletionTimestamp" not in made["metadata"]:
                 self.kube.delete("namespaces", None, namespace)
                 self.restored.append(f"Removed namespace {namespace}.")
+        if (before := self._record.reinstall) and not before.kept:
+            self._reinstall(before)
+            waits.clear()
         self._save()
         return waits
 
-    def _roll_back(self, entry: Rolled) -> tuple[Workload, Version] | None:
-        workload = self._current(entry)
-        ours = workload and workload.version.image in (*entry.ours, entry.baseline.image)
-        if workload and not ours:
-            self._progress.warn(
-                f"{workload.last_writer()} has since deployed {workload.version.image} to {entry.name}; "
-                "that stays."
+    def _reinstall(self, before: Reinstall) -> None:
+        self._record.rolled.clear()
+        installer = self.installer()
+        installer.uninstall()
+        if kit := Kit.saved(before.stamp, before.bundle, before.fetcher):
+            installer.install(kit, must_start=False)
+            self.restored.append(
+                "The candidate's chart and CRDs are gone, and the commit's own are installed again."
             )
-        changed = workload and ours and workload.version != entry.baseline
-        if workload and changed:
-            self._set(workload, entry.baseline)
-            self.restored.append(f"{entry.name} runs {entry.baseline.image} again.")
-        if not ours or entry.baseline == entry.original:
-            self._record.rolled.remove(entry)
-        # What was broken before we came will not turn ready now.
-        return (workload, entry.baseline) if workload and changed and entry.was_available else None
+        else:
+            self.restored.append(
+                "The candidate's Fission is removed. The next run installs the commit's own."
+            )
+        self._record.reinstall = None
 
-    def _current(self, entry: Rolled) -> Workload | None:
+    def _roll_back(self, entry: Rolled) -> tuple[Workload, Version] | None:
         try:
+            # By name: a workload that someone has replaced with a copy still runs the candidate.
             workload = find(self.kube, self.target.fission_namespace, entry.role, entry.name)
         except NotInstalled:
+            self._record.rolled.remove(entry)
             return None
-        return workload if uid_of(workload.raw) == entry.uid else None
+        goal = _goal(entry, workload)
+        if goal != workload.version:
+            self._set(workload, goal)
+            self.restored.append(f"{entry.name} runs {goal.image} again.")
+        if goal.image != entry.baseline.image:
+            self._progress.warn(
+                f"{workload.last_writer()} has since deployed {goal.image} to {entry.name}; that stays."
+            )
+            self._record.rolled.remove(entry)
+            return None
+        if entry.unconfirmed and workload.raw["spec"].get("paused"):
+            raise RigError(f"{entry.name} is paused, so its pods may still run a candidate. Resume it.")
+        # What was broken before we came will not turn ready now.
+        return (workload, goal) if entry.unconfirmed and entry.was_available else None
 
     def _entry_for(self, workload: Workload) -> Rolled:
-        uid, now = uid_of(workload.raw), workload.version
-        entry = next((entry for entry in self._record.rolled if entry.uid == uid), None)
+        now = workload.version
+        entry = next((entry for entry in self._record.rolled if entry.name == workload.name), None)
         if entry and now.image not in entry.ours:
             self._record.rolled.remove(entry)
             entry = None
         if not entry:
-            entry = Rolled(workload.role, workload.name, uid, now, now, has_ready_pod(self.kube, workload))
-            self._record.rolled.append(entry)
+            available = has_ready_pod(self.kube, workload)
+            self._record.rolled.append(
+                entry := Rolled(workload.role, workload.name, uid_of(workload.raw), now, now, available)
+            )
+        if now.fetcher not in entry.ours:
+            entry.original, entry.baseline = (
+                replace(one, fetcher=now.fetcher) for one in (entry.original, entry.baseline)
+            )
         return entry
+
+
+def _goal(entry: Rolled, workload: Workload) -> Version:
+    """The baseline, but for an image or a fetcher that someone else has deployed since."""
+    now = workload.version
+    goal = entry.baseline if now.image in (*entry.ours, entry.baseline.image) else now
+    ours = entry.baseline.fetcher and now.fetcher in entry.ours
+    return replace(goal, fetcher=entry.baseline.fetcher if ours else now.fetcher)
 
 
 def leftovers(kube: Kube, namespace: str) -> str | None:

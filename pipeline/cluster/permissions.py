@@ -13,6 +13,8 @@ from pipeline.target import Target
 
 OWN_FUNCTION = f"{MANAGER}-own-function"
 _FRESH_NAMESPACE = f"{MANAGER}-fresh-namespace"
+_ROLL_ALL = f"{MANAGER}-roll-all"
+CLUSTER_ADMIN = "cluster-admin"
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,13 @@ class Permission:
 
 def needed(target: Target, pod_namespace: str) -> Iterator[Permission]:
     """`pod_namespace` is where Fission runs the functions of the smoke's namespace."""
+    if target.is_disposable:
+        # Installing a chart grants roles, and no one may grant more than they have.
+        yield Permission(CLUSTER_ADMIN, "*", "*", "*", "", "")
     workloads = {"router": target.router, "executor": target.executor}
     for document in yaml.safe_load_all(resource("manifests/rbac.yaml").read_text(encoding="utf-8")):
         role = document["metadata"]["name"]
-        if role == _FRESH_NAMESPACE and not target.fresh_namespace:
+        if not {_FRESH_NAMESPACE: target.fresh_namespace, _ROLL_ALL: target.roll == "all"}.get(role, True):
             continue
         for rule in document.get("rules", ()):
             parts = (rule["apiGroups"], rule["resources"], rule.get("resourceNames", [""]), rule["verbs"])

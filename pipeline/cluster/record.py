@@ -11,7 +11,7 @@ from pipeline.errors import RigError
 from pipeline.evidence import Json
 
 NAME = f"{MANAGER}-restore"
-VERSION = 1
+VERSION = 2
 _LISTS = ("rolled", "smoked", "namespaces", "prepared")
 
 
@@ -27,6 +27,18 @@ class Rolled:
     was_available: bool
     ours: list[str] = field(default_factory=list)
     """The images that may be there because of us. Any other is someone's newer deployment."""
+    unconfirmed: bool = True
+    """Its pods have not been seen running `baseline` since we last changed it."""
+
+
+@dataclass(frozen=True)
+class Reinstall:
+    """A candidate's chart or CRDs are installed. This is the Fission to put in their place."""
+
+    stamp: str
+    bundle: str
+    fetcher: str
+    kept: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Smoked:
     name: str
     namespace: str
     pod_namespace: str
+    builder: bool = False
 
 
 @dataclass
@@ -46,6 +59,7 @@ class RestoreRecord:
     """Made by us."""
     prepared: list[str] = field(default_factory=list)
     """Made by the user's `prepare` command, and awaiting `cleanup`."""
+    reinstall: Reinstall | None = None
 
     @property
     def empty(self) -> bool:
@@ -63,7 +77,7 @@ def parse(text: str) -> RestoreRecord:
         if record["version"] > VERSION:
             raise RigError(f"ConfigMap {NAME} was written by a newer fission-pipeline. Upgrade this one.")
         # Every list must be there: an absent one would read as nothing to undo.
-        return TypeAdapter(RestoreRecord).validate_python({key: record[key] for key in _LISTS})
+        return TypeAdapter(RestoreRecord).validate_python(record | {key: record[key] for key in _LISTS})
     except (ValueError, KeyError, TypeError) as error:
         raise RigError(
             f"ConfigMap {NAME} is damaged. Check the router's and executor's images, then delete it."

@@ -1,5 +1,6 @@
 """Waiting until every pod runs the new version and the old pods are gone."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 
@@ -7,7 +8,7 @@ from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.logs import last_exit, read_log
 from pipeline.cluster.workloads import RESTART, Version, Workload, changed_by_other, pods_of, reread
-from pipeline.errors import RigError, Untestable
+from pipeline.errors import NotReady, RigError, Unproven, Untestable
 from pipeline.evidence import Json
 from pipeline.waiting import TimedOut, wait_until
 
@@ -15,6 +16,8 @@ from pipeline.waiting import TimedOut, wait_until
 _NO_ROOM_GRACE = 10
 # One exit can be bad luck. The kubelet restarts the first at once, so a second costs little to wait for.
 _CRASH_LOOP = 2
+# A container with no probe is ready as soon as it starts. One that panics at start has done so by now.
+_UNPROBED_SECONDS = 2
 
 
 def require_rollable(workload: Workload) -> None:
@@ -37,12 +40,18 @@ def wait_rolled(
     wanted: Sequence[tuple[Workload, Version]],
     seconds: float,
     alone: Callable[[Workload, list[Json]], None] | None = None,
+    *,
+    trusted: bool = False,
 ) -> None:
     """Raises Untestable when the image itself does not start, and RigError for all else.
 
     `alone` is told of a workload's new pods at each look, once the old ones are gone.
+    A `trusted` version has run before, so it is not watched for a crash after its start.
     """
-    watches = [_Watch(kube, workload, version, alone) for workload, version in wanted]
+    watches = [
+        _Watch(kube, workload, version, alone, 0 if trusted else _UNPROBED_SECONDS)
+        for workload, version in wanted
+    ]
     try:
         wait_until(lambda: all([watch.done() for watch in watches]), "the rollout", seconds)  # noqa: C419
     except TimedOut:
@@ -50,11 +59,14 @@ def wait_rolled(
 
 
 def runs(pod: Json, workload: Workload, version: Version) -> bool:
-    image = next(
-        (c["image"] for c in pod["spec"]["containers"] if c["name"] == workload.container["name"]), ""
+    container: Json = next(
+        (c for c in pod["spec"]["containers"] if c["name"] == workload.container["name"]), {}
     )
+    image = str(container.get("image", ""))
     # An admission webhook may send an image through a mirror; the last part stays.
     same = image.rpartition("/")[2] == version.image.rpartition("/")[2]
+    fetchers = (e.get("value") for e in container.get("env", ()) if e["name"] == "FETCHER_IMAGE")
+    same &= not version.fetcher or next(fetchers, None) == version.fetcher
     return same and pod["metadata"].get("annotations", {}).get(RESTART) == version.restart
 
 
@@ -65,13 +77,16 @@ class _Watch:
         workload: Workload,
         version: Version,
         alone: Callable[[Workload, list[Json]], None] | None,
+        settle: float,
     ) -> None:
+        self._settle = settle
         self._kube, self._workload, self._version, self._alone = kube, workload, version, alone
         self._container = workload.container["name"]
         self._outages = kube.outages
         self._new: list[Json] = []
         self._old: list[Json] = []
         self._no_room_since: float | None = None
+        self._ready_since: dict[tuple[str, int], float] = {}
         self.finished = False
 
     def done(self) -> bool:
@@ -93,19 +108,28 @@ class _Watch:
             status.get("observedGeneration", 0) >= now.raw["metadata"]["generation"]
             and not self._old
             and len(self._new) == now.replicas
-            and sum(map(pod_state.ready, self._new)) >= needed
+            and sum(map(self._is_up, self._new)) >= needed
         )
         return self.finished
 
+    def _is_up(self, pod: Json) -> bool:
+        if not pod_state.ready(pod):
+            return False
+        life = name_of(pod), pod_state.exits(pod_state.status_of(pod, self._container))
+        since = self._ready_since.setdefault(life, time.monotonic())
+        return "readinessProbe" in self._workload.container or time.monotonic() - since >= self._settle
+
     def _raise_if_broken(self, pod: Json) -> None:
         if reason := pod_state.cannot_start(pod):
-            raise RigError(f"Pod {name_of(pod)} cannot start: {reason}")
+            # A chart can name a Secret that it does not make. An image that cannot be pulled is the rig's.
+            kind = Unproven if reason.startswith("CreateContainerConfigError") else RigError
+            raise kind(f"Pod {name_of(pod)} cannot start: {reason}")
         for status in pod_state.statuses(pod):
             if pod_state.exits(status) >= _CRASH_LOOP and not status.get("ready"):
                 own_fault, how, log = last_exit(self._kube, pod, status["name"])
                 blamed = own_fault and status["name"] == self._container and self._undisturbed
                 message = f"The {status['name']} container does not start: it {how}."
-                raise (Untestable if blamed else RigError)(message, log)
+                raise (Untestable if blamed else Unproven)(message, log)
 
     def _raise_if_no_room(self) -> None:
         conditions = self._workload.raw.get("status", {}).get("conditions", ())
@@ -113,6 +137,8 @@ class _Watch:
         reason = next(filter(None, [*map(pod_state.unschedulable, self._new), *refusals]), None)
         self._no_room_since = (self._no_room_since or time.monotonic()) if reason else None
         if self._no_room_since and time.monotonic() - self._no_room_since > _NO_ROOM_GRACE:
+            if re.search(r"serviceaccount \S+ not found", str(reason)):
+                raise Unproven(f"No {self._workload.name} pod can be made: {reason}")
             raise RigError(f"The cluster has no room for a new {self._workload.name} pod: {reason}")
 
     @property
@@ -129,7 +155,7 @@ class _Watch:
                 had_time = not self._old or len(self._new) == 1
                 blamed = had_time and self._undisturbed and not pod_state.surroundings_failed(log)
                 message = f"The {name} runs, but is still not ready after {seconds:g} s."
-                raise (Untestable if blamed else RigError)(message, log)
+                raise (NotReady if blamed else Unproven)(message, log)
         waiting = ", ".join(f"{name_of(p)} is {p['status'].get('phase')}" for p in self._new) or "no new pod"
         raise RigError(
             f"{name} did not roll in {seconds:g} s: {waiting}; {len(self._old)} old left. Raise timeouts.roll "

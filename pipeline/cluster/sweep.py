@@ -30,6 +30,10 @@ def remove_pods(kube: Kube, namespace: str, labels: str, spare: frozenset[str] =
     wait_until(gone, f"the smoke's pods in {namespace} to go", _SECONDS, 0.02)
 
 
+def builder_selector(environment: str) -> str:
+    return f"envName={environment},owner=buildermgr"
+
+
 def sweep(kube: Kube, smoked: Smoked) -> None:
     ours, its = f"{SMOKE_LABEL}={smoked.name}", f"environmentName={smoked.name}"
     places = [
@@ -38,6 +42,11 @@ def sweep(kube: Kube, smoked: Smoked) -> None:
             for kind in ("httptriggers", "functions", "packages", "environments")
         ),
         *((kind, smoked.pod_namespace, its) for kind in ("deployments", "replicasets", "pods")),
+        *(
+            (kind, smoked.pod_namespace, builder_selector(smoked.name))
+            for kind in ("deployments", "pods")
+            if smoked.builder
+        ),
     ]
 
     def gone() -> bool:

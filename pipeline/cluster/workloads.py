@@ -10,6 +10,9 @@ from pipeline.target import Target
 
 # Changing it restarts the pods when the image stays the same.
 RESTART = f"{MANAGER}/restart"
+# Every trial restarts these, and every check goes through them.
+CORE = ("router", "executor")
+_FETCHER = "FETCHER_IMAGE"
 
 
 class NotInstalled(RigError):
@@ -18,10 +21,12 @@ class NotInstalled(RigError):
 
 @dataclass(frozen=True)
 class Version:
-    """The only two things that we ever change in a pod template."""
+    """The only things that we ever change in a pod template."""
 
     image: str
     restart: str | None = None
+    fetcher: str | None = None
+    """The image that it gives to the fetchers of the pods that it makes, if it makes any."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,19 @@ class Workload:
 
     @property
     def version(self) -> Version:
-        return Version(self.container["image"], self.template["metadata"].get("annotations", {}).get(RESTART))
+        restart = (self.template["metadata"].get("annotations") or {}).get(RESTART)
+        return Version(self.container["image"], restart, self.env(_FETCHER) or None)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [str(word) for key in ("command", "args") for word in self.container.get(key) or ()]
+
+    @property
+    def runs_bundle(self) -> bool:
+        """By its command; without one, by its image. The executor's own Deployments never do."""
+        programs = (" ".join(c.get("command") or [c["image"]]) for c in self.template["spec"]["containers"])
+        labels = self.raw["metadata"].get("labels") or {}
+        return "executorType" not in labels and any("fission-bundle" in program for program in programs)
 
     @property
     def replicas(self) -> int:
@@ -78,7 +95,7 @@ class Workload:
         return ",".join(terms)
 
     def env(self, name: str) -> str:
-        return next((e.get("value", "") for e in self.container.get("env", ()) if e["name"] == name), "")
+        return next((e.get("value", "") for e in self.container.get("env") or () if e["name"] == name), "")
 
     def pod_namespace(self, namespace: str) -> str:
         """Where this executor runs the functions of `namespace`."""
@@ -111,9 +128,14 @@ def find(kube: Kube, namespace: str, role: str, name: str) -> Workload:
 
 
 def find_all(kube: Kube, target: Target) -> dict[str, Workload]:
-    """The workloads that a trial rolls, by component."""
-    names = {"router": target.router, "executor": target.executor}
-    return {role: find(kube, target.fission_namespace, role, name) for role, name in names.items()}
+    """The workloads that a trial may roll on this target, by component."""
+    namespace, names = target.fission_namespace, {"router": target.router, "executor": target.executor}
+    core = {role: find(kube, namespace, role, name) for role, name in names.items()}
+    kinds = ("deployments", "daemonsets") if target.rolls_whole else ()
+    others = (Workload(name_of(raw), kind, raw) for kind in kinds for raw in kube.items(kind, namespace))
+    return core | {
+        w.role: w for w in others if w.name not in (*CORE, *names.values()) and w.replicas and w.runs_bundle
+    }
 
 
 def reread(kube: Kube, workload: Workload) -> Workload:
@@ -140,6 +162,10 @@ def set_version(kube: Kube, workload: Workload, version: Version) -> None:
         {"op": "test", "path": f"{at}/image", "value": workload.version.image},
         {"op": "replace", "path": f"{at}/image", "value": version.image},
     ]
+    if version.fetcher != workload.version.fetcher:
+        value = f"{at}/env/{[entry['name'] for entry in workload.container['env']].index(_FETCHER)}/value"
+        steps.append({"op": "test", "path": value, "value": workload.version.fetcher})
+        steps.append({"op": "replace", "path": value, "value": version.fetcher})
     if version.restart != workload.version.restart:
         notes = "/spec/template/metadata/annotations"
         if not workload.template["metadata"].get("annotations"):

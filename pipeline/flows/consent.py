@@ -3,8 +3,10 @@
 import contextlib
 
 from pipeline.cluster.connection import Connection
+from pipeline.cluster.workloads import find_all
 from pipeline.errors import UsageError
 from pipeline.progress import Progress
+from pipeline.target import Target
 from pipeline.text import count
 
 FIRST_START = (
@@ -13,17 +15,38 @@ FIRST_START = (
 )
 
 
-def plan(cluster: Connection, what: str, restarts: int | str) -> str:
+def deployed_phrase(target: Target) -> str:
+    if target.is_disposable:
+        return "all that a candidate changes: workloads, fetcher, builder, chart and CRDs"
+    return (
+        "each image to every workload, with its fetcher"
+        if target.roll == "all"
+        else "each image to router and executor"
+    )
+
+
+def plan(cluster: Connection, what: str, restarts: int | str, *, installs: bool) -> str:
     """`restarts` may be a phrase, when the number is not known."""
     target = cluster.target
     lines = [f"Cluster: {target.name}, at {cluster.server}", f"Plan: {what}."]
+    if installs and target.is_disposable:
+        lines.append(
+            "This target is disposable. Its Fission is uninstalled and installed anew whenever a chart or a CRD "
+            "differs, which deletes every function, environment, package and trigger in the cluster, for good."
+        )
     if restarts:
         times = count(restarts, "time") if isinstance(restarts, int) else restarts
+        names = [target.router, target.executor]
+        if target.roll == "all" and not target.is_disposable:
+            names = [workload.name for workload in find_all(cluster.kube, target).values()]
         lines.append(
-            f"{target.router} and {target.executor} in namespace {target.fission_namespace} restart {times}. "
+            f"{', '.join(names[:-1])} and {names[-1]} in namespace {target.fission_namespace} restart {times}. "
             "Each restart can fail calls in flight and deletes the pods of every poolmgr function, in all "
-            "namespaces, so each one's next call is a cold start."
+            "namespaces, so each one's next call is a cold start. A build that crashes can be an outage "
+            "until the restore."
         )
+        if target.roll == "all" and installs:
+            lines.append("Every function pod that starts meanwhile gets the candidate's fetcher.")
     return "\n".join(lines)
 
 

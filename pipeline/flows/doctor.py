@@ -4,13 +4,14 @@ import contextlib
 import itertools
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from pipeline import process
 from pipeline.cluster import permissions
 from pipeline.cluster.connection import Connection, connect
+from pipeline.cluster.kube import ApiError
 from pipeline.cluster.lock import leftovers
 from pipeline.cluster.rollout import require_rollable
 from pipeline.cluster.workloads import NotInstalled, Workload, find_all, has_ready_pod
@@ -140,7 +141,7 @@ def _inside(sheet: _Sheet, cluster: Connection) -> None:
     pod_namespace = target.namespace
     with sheet.checking("fission") as ok:
         try:
-            workloads = find_all(cluster.kube, target)
+            workloads = _workloads(cluster)
         except NotInstalled:
             if not target.is_disposable:
                 raise
@@ -162,6 +163,14 @@ def _inside(sheet: _Sheet, cluster: Connection) -> None:
             ok(f"{function.title}, at {function.method} {function.route}.")
     with sheet.checking("permissions"):
         _permissions(sheet, cluster, pod_namespace)
+
+
+def _workloads(cluster: Connection) -> dict[str, Workload]:
+    """Without the right to list them, router and executor alone: the permissions say what is missing."""
+    try:
+        return find_all(cluster.kube, cluster.target)
+    except ApiError:
+        return find_all(cluster.kube, replace(cluster.target, roll=Target.roll, disposable=False))
 
 
 def _workload(sheet: _Sheet, cluster: Connection, workload: Workload) -> None:
@@ -192,7 +201,8 @@ def _permissions(sheet: _Sheet, cluster: Connection, pod_namespace: str) -> None
         if role == permissions.OWN_FUNCTION and cluster.target.functions:
             sheet.add("permissions", "note", f"Without the role {role}, only the reuse check can run.")
         else:
-            remedy = f"Bind the role {role} of {resource('manifests/rbac.yaml')}."
+            where = "" if role == permissions.CLUSTER_ADMIN else f" of {resource('manifests/rbac.yaml')}"
+            remedy = f"Bind the role {role}{where}."
             sheet.add("permissions", "problem", f"You may not: {'; '.join(map(str, missing))}. {remedy}")
 
 

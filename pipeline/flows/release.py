@@ -2,15 +2,15 @@
 
 import shlex
 
-from pipeline.cluster.install import CHART
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import Workload
 from pipeline.errors import RigError, UsageError
 from pipeline.paths import program_name
 from pipeline.report.journal import Journal
+from pipeline.source.components import CHART, CHART_FOLDER, CRDS
 from pipeline.target import Target
 from pipeline.trial.building import Builder
-from pipeline.trial.values import Prepared
+from pipeline.trial.values import Change, Prepared
 
 
 def require_unused(builder: Builder, tag: str) -> None:
@@ -42,12 +42,50 @@ def keep(lock: ClusterLock, builder: Builder, prepared: Prepared, tag: str | Non
         "To make it permanent, in your checkout (release.patch holds any base patches too):\n"
         f"$ {shlex.join(['git', 'apply', '--3way', '--index', str(saved.absolute())])}\n"
         f"$ {shlex.join(['git', 'commit', '-m', f'Apply {change.name}'])}\n"
-        f"$ {shlex.join(helm_upgrade(lock.workloads()['executor'], image))}",
+        + _to_deploy(lock, builder, change, image),
+    )
+
+
+def _to_deploy(lock: ClusterLock, builder: Builder, change: Change, image: str) -> str:
+    """Helm gives one image to every workload and applies the chart, so it is offered only if all that was tried."""
+    workloads, scope = lock.workloads(), builder.scope
+    ran = {part for one in workloads.values() for part in change.layout.parts_run_with(one.arguments)}
+    untried = not scope.install and change.footprint and change.footprint.parts & {CHART, CRDS}
+    if (scope.every_workload or ran == change.layout.bundle_parts) and not untried:
+        return f"$ {shlex.join(helm_upgrade(workloads['executor'], image))}"
+    lines = [
+        "$ "
+        + shlex.join(
+            [
+                "kubectl",
+                "-n",
+                one.namespace,
+                "set",
+                "image",
+                f"{one.kind}/{one.name}",
+                f"{one.container['name']}={image}",
+            ]
+        )
+        for one in workloads.values()
+    ]
+    more = (
+        "its change to the chart or the CRDs, which a disposable target tries"
+        if untried
+        else "this image to workloads that did not run it; --roll all tries them"
+    )
+    return "\n".join(
+        [
+            *lines,
+            f"The next Helm upgrade undoes those. None is given here, since it would also deploy {more}.",
+        ]
     )
 
 
 def helm_upgrade(executor: Workload, image: str) -> list[str]:
-    """The chart puts one `repository` before every image, so the others are pinned to where they are."""
+    """The chart puts one `repository` before every image, so the others are pinned to where they are.
+
+    Its hooks would look for images of their own under our tag, and there are none.
+    """
     bundle, fetcher = _split(image), _split(executor.env("FETCHER_IMAGE"))
     values = dict(zip(("repository", "image", "imageTag"), bundle, strict=True))
     if fetcher[1]:
@@ -60,10 +98,11 @@ def helm_upgrade(executor: Workload, image: str) -> list[str]:
         "helm",
         "upgrade",
         release,
-        CHART,
+        CHART_FOLDER,
         "-n",
         executor.namespace,
         "--reuse-values",
+        "--no-hooks",
         "--set-string",
         settings,
     ]

@@ -6,18 +6,19 @@ from dataclasses import replace
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.install import ensure_namespace, has_fission
 from pipeline.cluster.lock import ClusterLock, lock_cluster
-from pipeline.cluster.workloads import has_ready_pod
+from pipeline.cluster.workloads import CORE, Version, has_ready_pod
 from pipeline.errors import Untestable, UsageError
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.smoke.smoke import Outcome
+from pipeline.source.components import BUNDLE, title
 from pipeline.text import count
 from pipeline.trial.building import Builder, ahead
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Artifacts, Prepared, Subject
+from pipeline.trial.values import Artifacts, Change, Examined, Prepared, Subject
 
 
 def apply(work: Submission, journal: Journal, progress: Progress) -> None:
@@ -25,8 +26,27 @@ def apply(work: Submission, journal: Journal, progress: Progress) -> None:
         change = None
         with StageClock() as clock, clock.stage("apply"):
             change = work.sources.apply(subject)
-        reason = f"Applies, and changes {count(len(change.files), 'file')}." if change else ""
-        _add(Prepared(subject, clock.timeline, change), reason, journal, progress)
+        _add(
+            Prepared(subject, clock.timeline, change and _with_caveat(change)),
+            _applies(change),
+            journal,
+            progress,
+        )
+
+
+def _applies(change: Change | None) -> str:
+    if not change or not change.footprint:
+        return ""
+    reached = ", ".join(sorted(map(title, change.footprint.parts))) or "nothing that is deployed"
+    return f"Applies, and changes {count(len(change.files), 'file')}. It reaches {reached}."
+
+
+def _with_caveat(change: Change) -> Change:
+    """`apply` knows no target, so it says what a live cluster would leave out."""
+    owners = set[str]().union(*change.footprint.owners.values()) if change.footprint else set()
+    beyond = sorted(name for name in map(title, owners - {BUNDLE}) if name not in CORE)
+    caveat = f"By default, a live cluster gets only router and executor, and not its change to {', '.join(beyond)}."
+    return replace(change, warnings=(*change.warnings, caveat)) if beyond else change
 
 
 def build(work: Submission, builder: Builder, journal: Journal, progress: Progress) -> None:
@@ -36,16 +56,13 @@ def build(work: Submission, builder: Builder, journal: Journal, progress: Progre
 
 
 def roll(image: str, lock: ClusterLock, journal: Journal, progress: Progress) -> None:
-    prepared = Prepared(Subject("image", None), artifacts=Artifacts(image))
-    with StageClock() as clock, clock.stage("roll"):
-        Deployer(lock, None, progress).roll(prepared)
+    prepared = Prepared(Subject("image", None), artifacts=Artifacts({BUNDLE: image}))
+    with StageClock() as clock, clock.stage("roll"), progress.step("Rolling"):
+        components = lock.workloads() if lock.target.roll == "all" else CORE
+        lock.roll(dict.fromkeys(components, Version(image)), components)
         lock.keep()
-    _add(
-        replace(prepared, timeline=clock.timeline),
-        "Router and executor run it, until `restore`.",
-        journal,
-        progress,
-    )
+    who = "Every workload runs" if lock.target.roll == "all" else "Router and executor run"
+    _add(replace(prepared, timeline=clock.timeline), f"{who} it, until `restore`.", journal, progress)
 
 
 def require_installable(cluster: Connection) -> None:
@@ -57,8 +74,8 @@ def install(commit: str, builder: Builder, cluster: Connection, progress: Progre
     ensure_namespace(cluster.kube, cluster.target.fission_namespace)
     with lock_cluster(cluster, progress) as lock:
         Deployer(lock, builder, progress).install(commit)
-        if not all(has_ready_pod(lock.kube, workload) for workload in lock.workloads().values()):
-            raise Untestable("Fission is installed, but its router or executor does not start.")
+        if down := [role for role, one in lock.workloads().items() if not has_ready_pod(lock.kube, one)]:
+            raise Untestable(f"Fission is installed, but its {' and '.join(down)} does not start.")
 
 
 def _add(prepared: Prepared, success: str, journal: Journal, progress: Progress) -> None:
@@ -66,4 +83,4 @@ def _add(prepared: Prepared, success: str, journal: Journal, progress: Progress)
     progress.detail(
         f"{prepared.subject.name}: {timeline.stage}", timeline.error.detail if timeline.error else ""
     )
-    journal.add_trial(record(journal.run, prepared, timeline, Outcome("pass", success)))
+    journal.add_trial(record(journal.run, prepared, Examined(timeline, outcome=Outcome("pass", success))))

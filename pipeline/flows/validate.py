@@ -9,6 +9,7 @@ from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import PipelineError, UsageError
 from pipeline.flows import release
+from pipeline.flows.consent import deployed_phrase
 from pipeline.flows.outcome import advice, against
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
@@ -16,13 +17,11 @@ from pipeline.smoke.plan import SmokePlan
 from pipeline.target import Target
 from pipeline.text import count
 from pipeline.trial.building import Builder, ahead
-from pipeline.trial.runner import TrialRunner
+from pipeline.trial.runner import CONTROL, TrialRunner
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Prepared, Subject
-
-CONTROL = "control"
+from pipeline.trial.values import Prepared, Scope, Subject
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class Validation:
     roll_control: bool
     keep: bool
     tag: str | None
+    lines: bool | None
+    strict: bool
 
     def __post_init__(self) -> None:
         if self.keep and len(self.work.candidates) != 1:
@@ -44,6 +45,10 @@ class Validation:
             raise UsageError(
                 f"--tag takes up to 128 letters, digits, dots, dashes and underscores, not {self.tag!r}."
             )
+        if self.keep and self.lines:
+            raise UsageError(
+                "--lines instruments the image, and one that --keep leaves deployed must not be. Drop one."
+            )
         if self.roll_control and not self.control:
             raise UsageError("--roll-control and --no-control contradict each other. Drop one.")
 
@@ -53,30 +58,48 @@ class Validation:
         return self.roll_control or self.target.is_disposable
 
     @property
+    def scope(self) -> Scope:
+        lines = (self.target.is_disposable and not self.keep) if self.lines is None else self.lines
+        return Scope.of(
+            self.target, keep=self.keep, lines=lines, tests=self.smoke.reads_source, strict=self.strict
+        )
+
+    @property
     def subjects(self) -> list[Subject]:
         """All that is built and rolled."""
         control = [Subject(CONTROL, self.work.commit)] if self.control and self.builds_control else []
         return control + self.work.subjects
 
     def choices(self) -> dict[str, object]:
-        return {"control": self.control, "roll_control": self.builds_control, "keep": self.keep}
+        chosen = {"lines": self.scope.lines, "strict": self.strict}
+        return {"control": self.control, "roll_control": self.builds_control, "keep": self.keep, **chosen}
 
     def consent(self) -> tuple[str, int | str]:
         """What is done, and how often the workloads restart."""
         rolls = len(self.subjects)
         what = f"try {count(len(self.work.candidates), 'patch')}; {self.smoke.described(self.target)}"
-        return what, f"{count(rolls, 'time')}, and once more unless it passes" if self.keep else rolls + 1
+        usual = (
+            f"{count(rolls, 'time')}, and once more unless it passes"
+            if self.keep
+            else count(rolls + 1, "time")
+        )
+        return what, f"{usual}; twice more when a candidate's failure must be compared with the control"
 
     def steps(self) -> list[str]:
         target = self.target
         base = " + ".join([self.work.commit[:9], *(patch.name for patch in self.work.sources.base_patches)])
         repository = target.repository or "the lab's registry"
         steps = ["start the lab and install the checkout's chart, where needed"] if target.lab else []
+        if target.is_disposable and not target.lab:
+            steps.append(f"replace the Fission of {target.name} with the checkout's, where they differ")
         if self.control and not self.builds_control:
             steps.append(f"smoke what is deployed on {target.name}, as the control")
         for subject in self.subjects:
             what = f"{base} + {subject.name}" if subject.patch else f"the control, {base}"
             steps.append(f"build {what}; push it to {repository}; roll it on {target.name}; smoke it")
+        steps.append(
+            f"deploy {deployed_phrase(target)}{', and count the changed lines that run' * self.scope.lines}"
+        )
         steps.append(f"in each smoke, {self.smoke.described(target)}")
         return [
             *steps,
@@ -92,7 +115,10 @@ def validate(
         lock_cluster(cluster, progress) as lock,
     ):
         runner = TrialRunner(
-            Smoker(lock, builder.images, job.smoke, progress, _touched(job)), builder, journal.run
+            Smoker(lock, builder.images, job.smoke, progress, _touched(job)),
+            builder,
+            journal.run,
+            builds_control=job.builds_control,
         )
         if job.control and job.builds_control:
             journal.update(control=runner.finish(next(built)))

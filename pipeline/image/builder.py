@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.errors import RigError
 from pipeline.image import cache
 from pipeline.image.engine import Engine
-from pipeline.image.gobuild import Compiler
+from pipeline.image.gobuild import Compiler, coverage_server
 from pipeline.image.recipe import Recipe, recipe_for
 from pipeline.paths import cache_dir, resource
 from pipeline.progress import Progress
@@ -32,6 +32,8 @@ class Program:
     dockerfile: str
     base_image: str | None = None
     own_modules: bool = False
+    cover: tuple[str, ...] = ()
+    """The packages whose lines are counted."""
 
 
 def smoke_runtime() -> Program:
@@ -169,7 +171,9 @@ class ImageBuilder:
             with self._progress.step(f"Compiling {program.title}"), program.folder() as folder:
                 draft = self._scratch / "draft"
                 draft.unlink(missing_ok=True)
-                binary = compiler.build(folder, program.package, draft, own_modules=program.own_modules)
+                binary = compiler.build(
+                    folder, program.package, draft, own_modules=program.own_modules, cover=program.cover
+                )
             draft.replace(self._file(program))
             cache.remember(self._binary_key(program), binary)
         return binary
@@ -181,7 +185,10 @@ class ImageBuilder:
         return recipe_for(program.dockerfile, program.name, self._arch(), program.base_image, labels)
 
     def _binary_key(self, program: Program) -> str:
-        return cache.key_of("binary", program.source, program.package, self.compiler(program).identity)
+        cover = [*program.cover, coverage_server(program.package)] if program.cover else []
+        return cache.key_of(
+            "binary", program.source, program.package, self.compiler(program).identity, *cover
+        )
 
     def _image_key(self, recipe: Recipe, binary: str) -> str:
         return cache.key_of("image", binary, recipe.dockerfile, recipe.platform, self.repository)

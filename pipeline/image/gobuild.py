@@ -6,17 +6,21 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
 from pipeline import process
 from pipeline.errors import PipelineError, RigError, Untestable
+from pipeline.paths import resource
 from pipeline.tools.go import Go
 
 # No path, commit, date or build id goes in, so equal code gives equal bytes.
 FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")
 
+# One each, since a fetcher and a builder share a pod.
+COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319}
 # Linux shares the CPU among sessions first, and `nice` counts only within one. A build has its own.
 _NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'
 
@@ -50,10 +54,28 @@ class Compiler:
         tuning = (os.environ.get(name, "") for name in ("GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140"))
         return (self.go.version, self.arch, *FLAGS, *tuning)
 
-    def build(self, folder: Path, package: str, output: Path, *, own_modules: bool = False) -> str:
-        """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum."""
-        env = {"GOOS": "linux", "GOARCH": self.arch}
-        done = self.run(folder, "build", *FLAGS, "-o", str(output), package, env=env)
+    def build(
+        self,
+        folder: Path,
+        package: str,
+        output: Path,
+        *,
+        own_modules: bool = False,
+        cover: Sequence[str] = (),
+    ) -> str:
+        """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum.
+
+        The packages in `cover` count their lines, for which a file is added to the scratch `folder`.
+        """
+        flags = list(FLAGS)
+        if cover:
+            (folder / package / "zz_pipeline_coverage.go").write_text(
+                coverage_server(package), encoding="utf-8"
+            )
+            flags += ["-cover", "-covermode=atomic", f"-coverpkg={','.join([package, *cover])}"]
+        done = self.run(
+            folder, "build", *flags, "-o", str(output), package, env={"GOOS": "linux", "GOARCH": self.arch}
+        )
         if done.code:
             raise blame(done, own_modules=own_modules)
         with output.open("rb") as file:
@@ -72,6 +94,11 @@ class Compiler:
         return process.run(
             argv, cwd=folder, env=settings, seconds=self.seconds, check=False, cancel=self.cancel
         )
+
+
+def coverage_server(package: str) -> str:
+    template = Template(resource("manifests/coverage.go").read_text(encoding="utf-8"))
+    return template.substitute(port=COVERAGE_PORTS[Path(package).name])
 
 
 def _collector() -> dict[str, str]:

@@ -52,6 +52,11 @@ def _refuse_orphans(layer: Layer) -> None:
     for key, needed in _NEEDS:
         if key in layer and needed not in layer:
             raise UsageError(f"{layer[key].origin} does nothing without {needed}; set that, or drop it.")
+    if (disposable := layer.get("disposable")) and disposable.rank == Rank.ENVIRONMENT:
+        # Left in a shell, it would give up whichever cluster is named next.
+        raise UsageError(
+            f"{disposable.origin} is not read; set disposable in the target, or pass --disposable."
+        )
     headers = layer.get("calls.headers")
     token = layer.get("calls.token_env") or layer.get("calls.token_file")
     if headers and token and "authorization" in map(str.lower, headers.value):

@@ -166,6 +166,7 @@ Secret = Annotated[str, _NOT_RECORDED]
 Seconds = Annotated[float, Field(gt=0, le=MOST_SECONDS)]
 
 Namespace = Annotated[str, _matching(_LABEL, "a name of at most 63 lowercase letters, digits and dashes", 63)]
+Roll = Annotated[str, _matching("default|all", "default or all")]
 Name = Annotated[str, _matching(_SUBDOMAIN, "a name of lowercase letters, digits, dashes and dots")]
 Names = Annotated[
     tuple[Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)], ...],

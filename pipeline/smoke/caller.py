@@ -4,11 +4,12 @@ import contextlib
 import json
 import ssl
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 import httpx
 
+from pipeline.errors import BuildFault
 from pipeline.evidence import Json
 from pipeline.model import Invoke
 from pipeline.target import Calls
@@ -44,7 +45,15 @@ def front_end_client(calls: Calls, seconds: float) -> httpx.Client:
 class Caller:
     """Follows no redirect: that could carry the token to another host."""
 
-    def __init__(self, client: httpx.Client, request: Request, redact: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        client: httpx.Client,
+        request: Request,
+        redact: Callable[[str], str],
+        codes: Collection[str] | None = None,
+    ) -> None:
+        """`codes`: all that was ever deployed for a function on our runtime, which says what it runs."""
+        self._codes = codes
         self._client, self._request, self._redact = client, request, redact
         self._first: float | None = None
 
@@ -62,6 +71,11 @@ class Caller:
         if status and not 200 <= status < 300:
             error = " ".join(body.decode(errors="replace").split()) or None
         said = _own_reply(body)
+        if self._codes and said and said.get("code") not in self._codes:
+            ran = repr(str(said.get("code"))[:40]) if said.get("code") else "empty code"
+            raise BuildFault(
+                f"The function ran {ran}, so the fetcher did not deliver its Package's.", "wrong-code"
+            )
         seconds, at = round(time.monotonic() - started, 3), round(started - self._first, 3)
         return Reply(
             Invoke(status, seconds, said.get("smoke_pod"), at, error and self._redact(error)[:200]), said

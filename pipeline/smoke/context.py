@@ -1,13 +1,14 @@
 """What a check is given: the running Fission, and functions that are ready to call."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube
 from pipeline.cluster.lock import ClusterLock
-from pipeline.errors import BuildFault, RigError
+from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Evidence, Json
 from pipeline.model import Check, Invoke
 from pipeline.process import Finished
@@ -19,6 +20,11 @@ from pipeline.smoke.own import OwnEnvironment, Runtime
 from pipeline.smoke.plan import SmokePlan
 from pipeline.smoke.readiness import wait_for_pool, wait_for_route
 from pipeline.target import Target
+
+# The error of a log line that tells of a failed specialization.
+_SPECIALIZE_FAILED = re.compile(
+    r'(?im)^(?=.*(?:error|fail\w*) (?:to )?specializ).*"err(?:or)?": ?"((?:[^"\\\n]|\\.)*)'
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class CheckContext:
     progress: Progress
     since: dict[str, str]
     """Where this smoke's part of the logs begins."""
+    before_removal: Callable[[list[Json]], None] | None = None
+    """Told of a function's pods before they are deleted, so that their lines can be counted."""
 
     @property
     def kube(self) -> Kube:
@@ -72,6 +80,11 @@ class CheckContext:
             raise RigError("This check reads our own runtime's replies, so it cannot use runtime_image.")
         with self.own_environment().function(idle) as function, self.calling(function) as caller:
             yield function, caller
+            self.leaving(function)
+
+    def leaving(self, function: Function) -> None:
+        if self.before_removal:
+            self.before_removal(self.pods_of(function))
 
     def existing_function(self, name: str) -> Function:
         return find_function(self.kube, self.namespace, name, self.fission.pod_namespace(self.namespace))
@@ -99,7 +112,8 @@ class CheckContext:
                 request = Request(
                     url, calls.method or function.method, calls.body, {**headers, **calls.headers}
                 )
-            yield Caller(client, request, self.fission.redact)
+            codes = self.own_environment().codes if function.names_pods else None
+            yield Caller(client, request, self.fission.redact, codes)
 
     def pods_of(self, function: Function) -> list[Json]:
         """Its specialized pods that are not on their way out."""
@@ -127,15 +141,16 @@ class CheckContext:
         )
         # Once the executor has been reached, an address that the router cannot dial may be the build's doing.
         in_router = pod_state.dns_failed if asked else pod_state.surroundings_failed
+        logs = {role: "".join(self.fission.logs(role, self.since)) for role in ("executor", "router")}
+        if said := _SPECIALIZE_FAILED.search(logs["executor"]):
+            failed += f". The executor could not have the fetcher specialize a pod: {said[1][:160].removesuffix('.')}"
         for role, trouble in (("executor", pod_state.surroundings_failed), ("router", in_router)):
-            if cause := trouble("".join(self.fission.logs(role, self.since))):
-                return RigError(
-                    f"{failed}, and the {role}'s log says `{cause}`, so the cluster may be at fault."
-                )
+            if cause := trouble(logs[role]):
+                return Unproven(f"{failed}, and the {role}'s log says `{cause}`.", symptom="calls-fail")
         if self.kube.items("deployments", function.pod_namespace, function.pool):
             warm = self.kube.items("pods", function.pod_namespace, function.pool)
             if invoke.status is None and not any(map(pod_state.ready, warm)):
-                return RigError(f"{failed}, with no warm pod ready to take it.")
+                return Unproven(f"{failed}, with no warm pod ready to take it.", symptom="calls-fail")
         elif not self.fission.serves(function.namespace):
             return RigError(f"{failed}. Does this Fission serve namespace {function.namespace}?")
         return BuildFault(f"{failed}.", "calls-fail")

@@ -34,6 +34,7 @@ def tidily(context: CheckContext, function: Function) -> Iterator[list[Round]]:
     rounds: list[Round] = []
     try:
         yield rounds
+        context.leaving(function)
     finally:
         if not pods_left(rounds):
             with interrupts_deferred():

@@ -12,7 +12,7 @@ from pipeline.cluster.forward import Forward
 from pipeline.cluster.kube import Kube, name_of, uid_of
 from pipeline.cluster.rollout import runs
 from pipeline.cluster.workloads import Workload, changed_by_other, pods_of, reread
-from pipeline.errors import BuildFault, RigError
+from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.smoke import metrics
 from pipeline.smoke.caller import plain_client
@@ -40,8 +40,11 @@ class Fission:
         workloads: Mapping[str, Workload],
         secrets: Iterable[str],
         stack: contextlib.ExitStack,
+        *,
+        fresh: bool = False,
     ) -> None:
-        self._kube, self.workloads = kube, workloads
+        """`fresh`: we have just started them, so a panic before the smoke counts too."""
+        self._kube, self.workloads, self._fresh = kube, workloads, fresh
         self.executor, router = workloads["executor"], workloads["router"]
         self._secrets = [secret for secret in secrets if secret]
         self._members = [
@@ -116,17 +119,22 @@ class Fission:
                     f"Someone else deleted or evicted {role} pod {name_of(member.pod)} during the smoke."
                 )
             before, now = (pod_state.status_of(p, member.container) for p in (member.pod, pod))
-            if pod_state.exits(now) > pod_state.exits(before):
+            during = pod_state.exits(now) > pod_state.exits(before)
+            if during or (self._fresh and pod_state.exits(now)):
                 own_fault, how, _ = logs.last_exit(self._kube, pod, member.container)
-                reason = self.redact(f"During the smoke the {role} {how}.")
-                raise BuildFault(reason, "crash") if own_fault else RigError(reason)
+                reason = self.redact(f"{'During' if during else 'Before'} the smoke the {role} {how}.")
+                if own_fault and (during or "(panic: " in how):
+                    raise BuildFault(reason, "crash")
+                if during:
+                    # A clean exit is how Fission answers a signal, but also how it gives up.
+                    raise Unproven(reason, symptom="crash")
 
     def _serving(self, workload: Workload) -> list[Json]:
         pods = pods_of(self._kube, workload)
         if any(not runs(pod, workload, workload.version) for pod in pods):
             raise RigError(f"{workload.name} is in the middle of a rollout. Try again when that has ended.")
         if not (ready := [pod for pod in pods if pod_state.ready(pod)]):
-            raise RigError(f"{workload.name} has no ready pod.")
+            raise Unproven(f"{workload.name} has no ready pod.")
         return ready
 
     def _forward(self, pod: Json, port: int) -> Forward:

@@ -9,13 +9,14 @@ from string import Template
 
 import yaml
 
-from pipeline.cluster.kube import name_of, path_of
+from pipeline.cluster.kube import ApiError, Kube, name_of, path_of
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL, remove, remove_pods
+from pipeline.errors import Unproven
 from pipeline.evidence import Json
 from pipeline.paths import resource
 from pipeline.smoke.function import Function
-from pipeline.waiting import wait_until
+from pipeline.waiting import TimedOut, wait_until
 
 FIRST_CODE = "first"
 
@@ -34,6 +35,7 @@ class OwnEnvironment:
         self._namespace, self._pod_namespace = namespace, pod_namespace
         self._name = lock.new_environment(namespace, pod_namespace)
         self._functions = 0
+        self.codes = {FIRST_CODE}
         self._raw = self._create("Environment", self._name)
 
     @contextlib.contextmanager
@@ -52,6 +54,7 @@ class OwnEnvironment:
 
     def change_code(self, function: Function, code: str) -> None:
         """As `fission function update` does: the Package, then the Function's reference to it."""
+        self.codes.add(code)
         change = {"spec": {"deployment": {"literal": _literal(code.encode())}}}
         package = self._kube.patch("packages", function.namespace, function.name, change) or {}
         version = self._wait_usable(package)["metadata"]["resourceVersion"]
@@ -66,7 +69,10 @@ class OwnEnvironment:
             now = self._kube.json("GET", path)
             return now if now.get("status", {}).get("buildstatus") in ("none", "succeeded") else None
 
-        return wait_until(usable, "buildermgr to accept the smoke's Package", self._target.timeouts.pod)
+        try:
+            return wait_until(usable, "buildermgr to accept the smoke's Package", self._target.timeouts.pod)
+        except TimedOut as error:
+            raise Unproven(str(error)) from error
 
     def _create(self, kind: str, name: str, idle: int = 0) -> Json:
         runtime = self._runtime
@@ -85,7 +91,17 @@ class OwnEnvironment:
         template = Template(resource("manifests/smoke.yaml").read_text(encoding="utf-8"))
         text = template.substitute({key: json.dumps(value) for key, value in values.items()})
         document = next(part for part in text.split("\n---\n") if f"\nkind: {kind}\n" in part)
-        return self._kube.create(f"{kind.lower()}s", self._namespace, yaml.safe_load(document))
+        return create(self._kube, self._namespace, yaml.safe_load(document))
+
+
+def create(kube: Kube, namespace: str, body: Json) -> Json:
+    try:
+        return kube.create(f"{body['kind'].lower()}s", namespace, body)
+    except ApiError as error:
+        by = "webhook" if "webhook" in str(error) else "CRD" if error.status in (400, 422) else None
+        if not by:
+            raise
+        raise Unproven(f"The {by} refuses our {body['kind']}. {error}", symptom="refused") from error
 
 
 def _literal(code: bytes) -> str:

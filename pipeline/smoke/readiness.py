@@ -9,7 +9,7 @@ from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.quota import room_for
 from pipeline.cluster.sweep import remove
-from pipeline.errors import BuildFault, RigError
+from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.progress import Progress
 from pipeline.smoke.fission import Fission
@@ -52,7 +52,10 @@ def wait_for_pool(kube: Kube, function: Function, seconds: float, progress: Prog
     if pool.blocked_by_leavers():
         with progress.step("Waiting for terminating pods to free the quota"), contextlib.suppress(TimedOut):
             wait_until(lambda: not pool.blocked_by_leavers(), "them", _DRAIN_SECONDS, 1)
-    wait_until(pool.usable, f"a warm pod for {function.title}", seconds)
+    try:
+        wait_until(pool.usable, f"a warm pod for {function.title}", seconds)
+    except TimedOut as error:
+        raise (Unproven if function.ours else RigError)(f"{error} {pool.unready()}".strip()) from error
 
 
 class _Pool:
@@ -66,14 +69,24 @@ class _Pool:
         if not warm and not self._kube.items("deployments", self._namespace, self._function.pool):
             return time.monotonic() - self._started > _POOL_SECONDS
         for pod in warm:
-            if reason := pod_state.cannot_start(pod) or _crashing(pod):
+            if reason := pod_state.cannot_start(pod):
                 raise RigError(f"Warm pod {name_of(pod)} cannot start: {reason}")
+            if reason := _crashing(pod):
+                raise (Unproven if self._function.ours else RigError)(
+                    f"Warm pod {name_of(pod)} cannot start: {reason}"
+                )
         trouble = self._no_room(warm) if warm else self._refused()
         trouble = trouble or next(filter(None, map(pod_state.unschedulable, warm)), None)
         self._trouble_since = (self._trouble_since or time.monotonic()) if trouble else None
         if self._trouble_since and time.monotonic() - self._trouble_since > _SETTLE_SECONDS:
             raise RigError(f"No room for {LEAK} more pods in {self._namespace}: {trouble}")
         return not trouble and any(map(pod_state.ready, warm))
+
+    def unready(self) -> str:
+        names = {
+            one["name"] for pod in self._warm() for one in pod_state.statuses(pod) if not one.get("ready")
+        }
+        return f"Not ready: {', '.join(sorted(names))}." if names else ""
 
     def blocked_by_leavers(self) -> bool:
         """A restart of the executor deletes every pod, and each holds its quota for the whole grace period."""

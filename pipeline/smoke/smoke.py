@@ -2,15 +2,16 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 from pipeline.cluster.lock import ClusterLock
+from pipeline.cluster.workloads import CORE
 from pipeline.diagnosis.explain import explain
-from pipeline.errors import BuildFault, RigError
+from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Evidence
-from pipeline.model import Cause, Check, Verdict, worst
+from pipeline.model import Cause, Check, Lines, Verdict, worst
 from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.smoke import checks
@@ -21,6 +22,20 @@ from pipeline.smoke.plan import SmokePlan
 
 # Shorter header values, such as `json`, are no secrets, and would riddle a log.
 _SECRET_LENGTH = 8
+# Failures that a broken cluster can bring about too.
+_DOUBTFUL = ("calls-fail", "no-route")
+_NO_START = "no-start"
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """From the roll stage: the workloads that it started, and what else it made for the smoke."""
+
+    components: Collection[str]
+    environment: OwnEnvironment | None = None
+    """The smoke's, when its pool was warmed during the roll."""
+    builder: tuple[str, str] | None = None
+    """The namespace and the selector of the builder's pod."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,11 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     image: str | None = None
     """What the executor ran."""
+    lines: Lines | None = None
+    doubted: tuple[str, ...] = ()
+    """The checks that went wrong in a way that a broken cluster can also bring about."""
+    if_proven: "Outcome | None" = None
+    """The verdict, if the control then works and this build does not."""
 
 
 @contextlib.contextmanager
@@ -44,15 +64,20 @@ def open_context(
     runtime: Callable[[], Runtime],
     progress: Progress,
     go_test: Callable[[], Finished] | None = None,
-    environment: OwnEnvironment | None = None,
+    rollout: Rollout | None = None,
 ) -> Iterator[CheckContext]:
-    """`environment` is one that was made during the roll."""
-    headers = lock.target.calls.headers
+    """With no `rollout`, what is deployed is smoked as it runs."""
+    headers, environment = lock.target.calls.headers, rollout and rollout.environment
     secrets = [plan.token or "", *(value for value in headers.values() if len(value) >= _SECRET_LENGTH)]
     with contextlib.ExitStack() as stack:
-        if not environment:
+        if not rollout:
             lock.sweep()
-        fission = Fission(lock.kube, lock.workloads(), secrets, stack)
+        watched = {
+            role: one
+            for role, one in lock.workloads().items()
+            if role in (rollout.components if rollout else CORE)
+        }
+        fission = Fission(lock.kube, watched, secrets, stack, fresh=bool(rollout))
         since = fission.mark()
         namespace = stack.enter_context(lock.smoke_namespace())
         own = functools.cache(
@@ -82,7 +107,38 @@ def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
     router, executor = (context.fission.workloads[role].version.image for role in ("router", "executor"))
     if router != executor:
         warnings.insert(0, f"The router runs another image than the executor: {router}.")
-    return replace(_concluded(found, context), logs=logs, warnings=tuple(warnings), image=executor)
+    doubted = [one for one in found if isinstance(one, Check) and _in_doubt(one)]
+    alone, proven = (
+        [change(one) if isinstance(one, Check) and one in doubted else one for one in found]
+        for change in (_unproven, _proven)
+    )
+    outcome = replace(_concluded(alone, context), logs=logs, warnings=tuple(warnings), image=executor)
+    if not doubted or (
+        outcome.verdict == "fail" and any(c.verdict == "fail" and c not in doubted for c in outcome.checks)
+    ):
+        return outcome
+    return replace(
+        outcome, doubted=tuple(dict.fromkeys(c.name for c in doubted)), if_proven=_concluded(proven, context)
+    )
+
+
+def _in_doubt(check: Check) -> bool:
+    """An error has a symptom only while it is unproven."""
+    return check.symptom in _DOUBTFUL or (check.verdict == "error" and bool(check.symptom))
+
+
+def _unproven(check: Check) -> Check:
+    if check.verdict != "error":
+        return check
+    return replace(check, reason=f"{check.reason} The cluster may be at fault.", symptom=None)
+
+
+def _proven(check: Check) -> Check:
+    return (
+        replace(check, verdict="untestable", symptom=None)
+        if check.symptom == _NO_START
+        else replace(check, verdict="fail")
+    )
 
 
 def _concluded(found: Sequence[Found], context: CheckContext) -> Outcome:
@@ -118,11 +174,14 @@ def _run_check(context: CheckContext, name: str, module: ModuleType) -> tuple[li
         lost = RigError(
             "The API server was out of reach during the check, which can make a sound build fail."
         )
-        results = [_blamed(check, lost) if check.verdict == "fail" else check for check in results]
+        results = [
+            _blamed(check, lost) if check.verdict == "fail" or check.symptom else check for check in results
+        ]
     return results, remarks, disturbed
 
 
 def _blamed(check: Check, error: BuildFault | RigError) -> Check:
     if isinstance(error, BuildFault):
         return replace(check, verdict="fail", reason=str(error), symptom=error.symptom)
-    return replace(check, verdict="error", reason=str(error), symptom=None)
+    symptom = (error.symptom or _NO_START) if isinstance(error, Unproven) else None
+    return replace(check, verdict="error", reason=str(error), symptom=symptom)

@@ -8,8 +8,8 @@ import hashlib
 import os
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from pipeline.errors import RigError
@@ -34,14 +34,15 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class _GoFile:
+class GoFile:
     imports: tuple[str, ...]
     embeds: bool
+    has_init: bool
 
 
 def fingerprints(checkout: Checkout, trees: Sequence[str]) -> list[Inputs]:
     """One for each tree or commit, in order."""
-    parsed: dict[str, _GoFile] = {}
+    parsed: dict[str, GoFile] = {}
     found = []
     for tree in trees:
         module = Module(checkout.store, tree, parsed)
@@ -59,8 +60,8 @@ def fingerprints(checkout: Checkout, trees: Sequence[str]) -> list[Inputs]:
 class Module:
     """One tree's Go module. `parsed` is shared between trees, which have most files in common."""
 
-    def __init__(self, store: Store, tree: str, parsed: dict[str, _GoFile]) -> None:
-        self._entries, self._parsed = store.entries(tree), parsed
+    def __init__(self, store: Store, tree: str, parsed: dict[str, GoFile]) -> None:
+        self._store, self._entries, self._parsed = store, store.entries(tree), parsed
         self._folders = defaultdict[str, list[str]](list)
         for path in self._entries:
             if not path.endswith("_test.go") and not path.startswith("vendor/"):
@@ -85,42 +86,46 @@ class Module:
     def under(self, folder: str) -> list[str]:
         return [path for path in self._entries if not folder or f"{path}/".startswith(f"{folder}/")]
 
-    def program(self, main: str) -> list[str]:
-        """The files that can change the program in folder `main`, or its image."""
-        name = _MODULE.search(self._go_mod)
+    @property
+    def name(self) -> str | None:
+        found = _MODULE.search(self._go_mod)
+        return found[1] if found else None
+
+    def has_init(self, path: str) -> bool:
+        return (source := self._parsed.get(self._entries[path][1])) is not None and source.has_init
+
+    def sources_of(self, folder: str) -> list[str]:
+        paths = (path for path in self._folders.get(folder, ()) if path.endswith(".go"))
+        return [self._store.blob(self._entries[path][1]).decode(errors="replace") for path in paths]
+
+    def program(self, main: str, only: Collection[str] | None = None) -> dict[str, int]:
+        """The files that can change the program in folder `main`, or its image, each with the number of
+        imports that lead to it. With `only`, main's other imports are not followed.
+        """
         replaced = [posixpath.normpath(target) for target in _REPLACE.findall(self._go_mod)]
+        everything = dict.fromkeys(self._entries, 0)
         if (
-            not name
+            not self.name
             or "go.work" in self._entries
             or any(t.startswith(("..", "/")) or t == "." for t in replaced)
         ):
-            return list(self._entries)
-        files = [path for path in self._entries if _ALWAYS.match(path)]
-        files += [path for path in self._folders.get(main, ()) if "Dockerfile" in path]
-        files += [path for folder in replaced for path in self.under(folder)]
+            return everything
+        always = [path for path in self._entries if _ALWAYS.match(path)]
+        always += [path for path in self._folders.get(main, ()) if "Dockerfile" in path]
+        files = dict.fromkeys([*always, *(path for folder in replaced for path in self.under(folder))], 0)
         # A replaced module may import ours in turn.
-        waiting = [
-            main,
-            *(
-                folder
-                for folder in self._folders
-                if f"{folder}/".startswith(tuple(f"{t}/" for t in replaced))
-            ),
-        ]
-        seen = set(waiting)
+        inside_replaced = (f for f in self._folders if f"{f}/".startswith(tuple(f"{t}/" for t in replaced)))
+        depths = dict.fromkeys([main, *inside_replaced], 0)
+        waiting, prefix = deque(depths), f"{self.name}/"
         while waiting:
-            folder = waiting.pop()
-            own, imports = self._package(folder)
+            own, imports = self._package(folder := waiting.popleft())
             if not own and self._behind_a_link(folder):
-                return list(self._entries)
-            files += own
-            inside = {
-                f"{path}/".removeprefix(f"{name[1]}/").rstrip("/")
-                for path in imports
-                if f"{path}/".startswith(f"{name[1]}/")
-            }
-            waiting += inside - seen
-            seen |= inside
+                return everything
+            files = dict.fromkeys(own, depths[folder]) | files
+            for path in imports if only is None or folder != main else only:
+                if f"{path}/".startswith(prefix) and (inner := f"{path}/"[len(prefix) : -1]) not in depths:
+                    depths[inner] = depths[folder] + 1
+                    waiting.append(inner)
         return files
 
     def _package(self, folder: str) -> tuple[list[str], set[str]]:
@@ -141,7 +146,7 @@ class Module:
         return any("/".join(parts[: end + 1]) in self._entries for end in range(len(parts)))
 
 
-def _parse_all(store: Store, blobs: Sequence[str]) -> dict[str, _GoFile]:
+def _parse_all(store: Store, blobs: Sequence[str]) -> dict[str, GoFile]:
     out = store.git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode()).out
     parsed, at = {}, 0
     for blob in blobs:
@@ -154,7 +159,7 @@ def _parse_all(store: Store, blobs: Sequence[str]) -> dict[str, _GoFile]:
     return parsed
 
 
-def _parse(source: bytes) -> _GoFile:
+def _parse(source: bytes) -> GoFile:
     """Every string above the first declaration is an import."""
     imports = []
     for token in _TOKEN.finditer(source):
@@ -162,4 +167,4 @@ def _parse(source: bytes) -> _GoFile:
             break
         if token[0].startswith((b'"', b"`")):
             imports.append(os.fsdecode(token[0][1:-1]))
-    return _GoFile(tuple(imports), b"//go:embed" in source)
+    return GoFile(tuple(imports), b"//go:embed" in source, b"\nfunc init()" in source)

@@ -1,19 +1,29 @@
 """The build and image stages, and running them ahead of the cluster."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from multiprocessing.pool import ThreadPool
+from pathlib import PurePosixPath
 
-from pipeline.errors import Untestable
+from pipeline.errors import PipelineError, Untestable
+from pipeline.image import cache
 from pipeline.image.builder import ImageBuilder, Program
 from pipeline.image.recipe import BuildFailed
+from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Layout, title
+from pipeline.source.lines import Edits, edits_between
+from pipeline.source.patches import Patch
 from pipeline.target import Target
-from pipeline.trial.sources import BUNDLE, Sources
-from pipeline.trial.values import Artifacts, Build, Change, Prepared, Subject
+from pipeline.trial.sources import Sources
+from pipeline.trial.values import Artifacts, Build, Change, Prepared, Scope, Subject
 
 # One compiles while the other builds and pushes an image.
 _WORKERS = 2
+
+
+class NothingNew(Untestable):
+    """Nothing that this run would deploy differs from the control."""
 
 
 @dataclass(frozen=True)
@@ -21,42 +31,145 @@ class Builder:
     sources: Sources
     images: ImageBuilder
     target: Target
+    scope: Scope = field(default_factory=Scope)
+    always: tuple[str, ...] = ()
+    """Programs to deploy even where they are not changed."""
 
-    def bundle(self, change: Change) -> Program:
-        return self.sources.program(BUNDLE, change.name, change.tree, self.target.base_image, change.files)
+    def program(self, change: Change, name: str = BUNDLE) -> Program:
+        title = change.name if name == BUNDLE else f"{change.name}'s {name}"
+        return self.sources.program(name, title, change.tree, self.target.base_image, change.files)
 
     def base(self, commit: str, name: str = BUNDLE) -> Program:
         title = f"{commit[:7]}'s {name}"
         return self.sources.program(name, title, self.sources.base(commit).tree, self.target.base_image)
 
+    def base_image(self, commit: str, name: str = BUNDLE) -> str:
+        return self._image(self.base(commit, name), commit, None)[0]
+
     def compile(self, change: Change) -> Build:
-        program = self.bundle(change)
-        cached = bool(self.images.known_binary(program))
-        binary = self.images.binary(program)
-        if change.patch and binary == self._base_binary(change.commit):
-            self.images.discard(program)
-            raise Untestable(f"It leaves the {BUNDLE} binary unchanged, so there is nothing new to test.")
-        return Build(change, program, binary, cached)
+        """Only what the change reaches is compiled. The rest is the control's."""
+        names = [BUNDLE, *[FETCHER] * self.scope.fetcher, *self.always]
+        if not change.footprint:
+            programs, changed, edits = {name: self.program(change, name) for name in names}, {}, None
+        else:
+            edits = self._edits(change)
+            changed = self._changed(change, edits)
+            self._require_something_new(change, changed)
+            programs = {name: self.base(change.commit, name) for name in names} | changed
+        cached = all(self.images.known_binary(program) for program in programs.values())
+        try:
+            binaries = {name: self.images.binary(program) for name, program in programs.items()}
+        except PipelineError:
+            self._discard(programs)
+            raise
+        return Build(
+            change, programs, frozenset(changed), edits.all if edits else None, binaries[BUNDLE], cached
+        )
 
     def publish(self, build: Build) -> Artifacts:
-        change = build.change
-        labels = self.sources.labels(change.commit, change.patch)
+        change, made = build.change, {}
         try:
-            known = self.images.known_image(build.program, labels)
-            return Artifacts(known or self.images.image(build.program, labels), cached=bool(known))
+            for name, program in build.programs.items():
+                made[name] = self._image(
+                    program, change.commit, change.patch if name in build.changed else None
+                )
         except BuildFailed as error:
-            if change.patch and f"cmd/{BUNDLE}/Dockerfile" in change.files:
+            if change.patch and f"cmd/{name}/Dockerfile" in change.files:
                 raise Untestable(str(error), error.detail) from error
             raise
         finally:
-            self.images.discard(build.program)
+            self._discard(build.programs)
+        return Artifacts(
+            {name: image for name, (image, _) in made.items()}, all(known for _, known in made.values())
+        )
 
-    def _base_binary(self, commit: str) -> str | None:
+    def require_new_code(self, build: Build) -> None:
+        """Instrumented binaries always differ. When no changed line ran, the plain ones say whether any exists."""
+        plain = {name: self.program(build.change, name) for name in build.changed}
         try:
-            return self.images.binary(self.base(commit))
+            self._require_something_new(
+                build.change, {n: p for n, p in plain.items() if self._differs(build.change, p)}
+            )
+        finally:
+            self._discard(plain)
+
+    def _edits(self, change: Change) -> Edits | None:
+        base = self.sources.base(change.commit).tree
+        return edits_between(self.sources.checkout, base, change.tree) if self.scope.lines else None
+
+    def _changed(self, change: Change, edits: Edits | None) -> dict[str, Program]:
+        assert change.footprint
+        changed = {}
+        for name in (BUNDLE, *[FETCHER] * self.scope.fetcher, *[BUILDER] * self.scope.install):
+            if not change.footprint.reaches(name):
+                continue
+            program = self.program(change, name)
+            paths = (
+                {edit.line.path for edit in edits.all if change.layout.holds(name, edit.line.path)}
+                if edits
+                else ()
+            )
+            cover = tuple(sorted({f"./{PurePosixPath(path).parent}" for path in paths}))
+            # Where lines are counted, the plain binary is made only if it may well be the control's.
+            if (cover and edits and not edits.same_shape) or self._differs(change, program):
+                changed[name] = replace(program, cover=cover)
+            if cover or name not in changed:
+                self.images.discard(program)
+        return changed
+
+    def _differs(self, change: Change, program: Program) -> bool:
+        binary = self.images.binary(program)
+        try:
+            base = self.base(change.commit, program.name)
+            return binary != self.images.binary(base) or program.dockerfile != base.dockerfile
         except Untestable:
             # A candidate that makes it compile has certainly changed something.
-            return None
+            return True
+
+    def _require_something_new(self, change: Change, changed: Mapping[str, Program]) -> None:
+        assert change.footprint
+        parts = change.footprint.parts
+        if changed or self.scope.tests or (self.scope.install and parts & {CHART, CRDS}):
+            return
+        beyond = parts & ({CHART, CRDS, BUILDER} if self.scope.fetcher else {CHART, CRDS, BUILDER, FETCHER})
+        why = "" if self.scope.install or not beyond else f" {not_deployed_here(beyond)}"
+        raise NothingNew(f"It leaves the {BUNDLE} binary unchanged, so there is nothing new to test.{why}")
+
+    def _image(self, program: Program, commit: str, patch: Patch | None) -> tuple[str, bool]:
+        """And whether the registry had it already."""
+        # Unlabelled, an unchanged fetcher keeps its image from one commit to the next.
+        labels = self.sources.labels(commit, patch) if program.name == BUNDLE or patch else {}
+        known = self.images.known_image(program, labels)
+        image = known or self.images.image(program, labels)
+        if program.name == BUNDLE and not patch:
+            cache.remember(
+                cache.key_of("parts", image), json.dumps(dict(self.sources.layout(program.source).digests))
+            )
+        return image, bool(known)
+
+    def _discard(self, programs: Mapping[str, Program]) -> None:
+        for program in programs.values():
+            self.images.discard(program)
+
+
+def same_code(image: str, layout: Layout, parts: Iterable[str]) -> bool:
+    """Whether `image` is known to be a bare commit's, with the code that `layout` has for these parts."""
+    try:
+        digests = json.loads(cache.recall(cache.key_of("parts", image)) or "{}")
+    except ValueError:
+        return False
+    return all(digests.get(part) == layout.digests[part] for part in parts)
+
+
+def not_deployed_here(parts: Collection[str]) -> str:
+    names = ", ".join(sorted(map(title, parts)))
+    only_installed = set(parts) & {CHART, CRDS, BUILDER}
+    remedy = (
+        "A disposable target, such as the lab, deploys all of it"
+        if only_installed
+        else "--roll all deploys that"
+    )
+    return f"Not deployed here, so not tested: its change to {names}. {remedy}."
 
 
 @contextlib.contextmanager

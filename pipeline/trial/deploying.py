@@ -1,86 +1,208 @@
-"""The roll stage. On a disposable target it first installs the commit's own chart, CRDs and fetcher."""
+"""The roll stage: where each part of a trial goes, and putting it there."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
-from pipeline.cluster.install import CHART, CRDS, Installer, installed_stamp
+from pipeline.cluster.install import Kit, installed_stamp, workloads_in
 from pipeline.cluster.lock import ClusterLock
-from pipeline.cluster.workloads import NotInstalled
-from pipeline.errors import Untestable
+from pipeline.cluster.workloads import CORE, NotInstalled, Version, Workload
+from pipeline.errors import RigError, Untestable
 from pipeline.image.cache import key_of
 from pipeline.paths import resource
 from pipeline.progress import Progress
+from pipeline.smoke.builder import start_builder
 from pipeline.smoke.head_start import HeadStart
-from pipeline.smoke.own import OwnEnvironment, Runtime
-from pipeline.tools.conda import conda_tool
-from pipeline.trial.building import Builder
-from pipeline.trial.values import Prepared
-
-
-@dataclass(frozen=True)
-class Rollout:
-    """From roll. `environment` is the smoke's, when its pool was warmed meanwhile."""
-
-    environment: OwnEnvironment | None
+from pipeline.smoke.own import Runtime
+from pipeline.smoke.smoke import Rollout
+from pipeline.source.components import (
+    BUILDER,
+    BUNDLE,
+    CHART,
+    CHART_FOLDER,
+    CRDS,
+    CRDS_FOLDER,
+    FETCHER,
+    Layout,
+    in_bundle,
+)
+from pipeline.trial.building import Builder, not_deployed_here, same_code
+from pipeline.trial.values import Artifacts, Build, Change, Placement, Prepared
 
 
 @dataclass(frozen=True)
 class Deployer:
     lock: ClusterLock
-    builder: Builder | None
-    """None when no source takes part."""
+    builder: Builder
     progress: Progress
-    warm_with: Callable[[], Runtime] | None = None
-    """The runtime of a pool to warm during the roll."""
+    runtime: Callable[[], Runtime] | None = None
+    """The smoke's. Only `roll` needs it."""
+    warm_early: bool = False
+    """Whether the smoke's pool may be warmed during the roll."""
 
-    def roll(self, prepared: Prepared) -> Rollout:
-        lock, change, artifacts = self.lock, prepared.change, prepared.artifacts
-        assert artifacts
-        if lock.target.is_disposable and change and not self._is_installed(change.commit):
+    def place(self, prepared: Prepared) -> Placement:
+        """On a disposable target, this installs the commit's own chart, CRDs and fetcher where they are not."""
+        build, artifacts, scope = prepared.build, prepared.artifacts, self.builder.scope
+        if not build or not artifacts:
+            # The control of a live cluster is what was deployed.
+            baselines = {role: self.lock.baseline(one) for role, one in self.lock.workloads().items()}
+            return Placement(baselines, frozenset(CORE))
+        change = build.change
+        rendered, idle = self._render(change, artifacts) if scope.install else ({}, [])
+        parts = change.footprint.parts if change.footprint else frozenset()
+        installed = [*[CHART] * bool(rendered), *[CRDS] * (scope.install and CRDS in parts)]
+        if scope.install and not installed and not self._is_installed(change.commit):
             self.install(change.commit, artifacts.image)
-        lock.sweep()
-        early = HeadStart(lock, self.warm_with()) if self.warm_with else None
-        with self.progress.step(f"Rolling {prepared.subject.name}"):
-            lock.roll(
-                dict.fromkeys(sorted(artifacts.components), artifacts.image), early.offer if early else None
-            )
-        return Rollout(early.environment if early else None)
+        if installed:
+            rendered = rendered or self._rendered(change.tree, artifacts)
+        workloads = workloads_in(rendered) if installed else self.lock.workloads()
+        reached = [role for role, one in workloads.items() if _reaches(build, one)]
+        own = {role for role in workloads if installed or scope.every_workload or role in (*CORE, *reached)}
+        versions = {} if installed else self._versions(build, artifacts, workloads, own)
+        if not change.footprint:
+            others = [FETCHER] * scope.fetcher + [CHART, CRDS] * scope.install
+            return Placement(versions, frozenset(own), (*workloads, *others))
+        ran = {part for role in own for part in change.layout.parts_run_with(workloads[role].arguments)}
+        ran |= {*[FETCHER] * scope.fetcher, *[BUILDER] * scope.install, *installed}
+        # On a disposable target, a mode that no workload runs is one that the chart leaves off.
+        beyond = set() if scope.install else {p for p in parts - ran if not (scope.fetcher and in_bundle(p))}
+        deployed = (*reached, *sorted(build.changed - {BUNDLE}), *installed)
+        not_deployed = tuple(dict.fromkeys([*change.footprint.outside(ran), *idle]))
+        warnings = (not_deployed_here(beyond),) if beyond else ()
+        return Placement(versions, frozenset(own), deployed, not_deployed, warnings, bool(installed))
+
+    def roll(self, prepared: Prepared, placement: Placement) -> Rollout:
+        lock, change, artifacts = self.lock, prepared.change, prepared.artifacts
+        if prepared.subject.patch and not placement.deployed and not self.builder.scope.tests:
+            raise Untestable("It changes nothing that is deployed here, so there is nothing new to test.")
+        assert self.runtime
+        early = None
+        if placement.own_chart:
+            assert change and artifacts
+            with (
+                self.progress.step(f"Installing the chart of {change.name}"),
+                self._kit(change.tree, artifacts.images) as kit,
+                self._base_kit(change.commit, artifacts.image) as base,
+            ):
+                lock.install(kit, then=base)
+        else:
+            lock.sweep()
+            early = HeadStart(lock, self.runtime()) if self.warm_early else None
+            with self.progress.step(f"Rolling {prepared.subject.name}"):
+                lock.roll(placement.versions, placement.restart, early.offer if early else None)
+        builder = None
+        if artifacts and BUILDER in artifacts.images:
+            with self.progress.step(f"Starting the builder of {prepared.subject.name}"):
+                builder = start_builder(lock, artifacts.images[BUILDER], self.runtime().image)
+        return Rollout({*CORE, *placement.restart}, early.environment if early else None, builder)
 
     def install(self, commit: str, spare_image: str | None = None) -> None:
-        """`spare_image` stands in when the commit compiles only with a candidate."""
-        builder, lock = self.builder, self.lock
-        assert builder
+        with (
+            self._base_kit(commit, spare_image) as kit,
+            self.progress.step(f"Installing the chart of {commit[:7]}"),
+        ):
+            self.lock.install(kit)
+
+    def _versions(
+        self, build: Build, artifacts: Artifacts, workloads: Mapping[str, Workload], own: set[str]
+    ) -> dict[str, Version]:
+        """A workload that the change does not reach keeps, or gets back, the code of the bare commit."""
+        versions, change, fetcher = {}, build.change, artifacts.images.get(FETCHER)
+        for role, workload in workloads.items():
+            image, now = artifacts.image, workload.version
+            if role not in own:
+                parts, base = change.layout.parts_run_with(workload.arguments), self._layout_under(change)
+                known = (
+                    one.image
+                    for one in (now, self.lock.baseline(workload))
+                    if same_code(one.image, base, parts & base.digests.keys())
+                )
+                image = next(known, None) or self._base_image(change.commit, artifacts.image)
+            if (
+                role in own
+                or not change.patch
+                or image != now.image
+                or (now.fetcher and fetcher != now.fetcher)
+            ):
+                versions[role] = Version(image, fetcher=fetcher)
+        return versions
+
+    def _layout_under(self, change: Change) -> Layout:
+        return self.builder.sources.layout(self.builder.sources.base(change.commit).tree)
+
+    def _render(self, change: Change, artifacts: Artifacts) -> tuple[dict[str, str], list[str]]:
+        """The candidate's chart, if it renders otherwise than the control's, and its changed files that do not show."""
+        if not change.footprint or CHART not in change.footprint.parts:
+            return {}, []
+        before = None
+        with contextlib.suppress(RigError):
+            before = self._rendered(self.builder.sources.base(change.commit).tree, artifacts)
         try:
-            bundle = builder.images.image(builder.base(commit), builder.sources.labels(commit, None))
-        except Untestable:
-            if not (bundle := spare_image or ""):
+            after = self._rendered(change.tree, artifacts)
+        except RigError as error:
+            if before is None:
                 raise
-        fetcher = builder.images.image(builder.base(commit, "fetcher"), {})
-        installer = Installer(lock.kube, lock.kubeconfig, lock.target, conda_tool("helm", self.progress))
-        with self.progress.step(f"Installing the chart of {commit[:7]}"):
-            if lock.target.is_disposable:
-                # Helm cannot upgrade CRDs, or take a chart back in time; from nothing it is the same each time.
-                lock.forget_workloads()
-                installer.uninstall()
-            with builder.sources.checkout.worktree(builder.sources.base(commit).tree) as folder:
-                installer.install(folder, bundle, fetcher, self._stamp(commit))
+            raise Untestable(f"The chart does not render: {error}", error.detail) from error
+        changed = [path for path, owners in change.footprint.owners.items() if CHART in owners]
+        if after == before:
+            return {}, changed
+        templates = (
+            path for path in changed if "/templates/" in path and not path.rpartition("/")[2].startswith("_")
+        )
+        return after, [path for path in templates if after.get(path) == (before or {}).get(path)]
+
+    def _rendered(self, tree: str, artifacts: Artifacts) -> dict[str, str]:
+        with self._kit(tree, artifacts.images) as kit:
+            return self.lock.installer().render(kit)
+
+    def _base_image(self, commit: str, spare_image: str | None, name: str = BUNDLE) -> str:
+        """`spare_image` stands in when the commit compiles only with a candidate."""
+        try:
+            return self.builder.base_image(commit, name)
+        except Untestable:
+            if not spare_image:
+                raise
+            return spare_image
+
+    def _base_kit(self, commit: str, spare_image: str | None) -> contextlib.AbstractContextManager[Kit]:
+        images = {
+            BUNDLE: self._base_image(commit, spare_image),
+            FETCHER: self.builder.base_image(commit, FETCHER),
+        }
+        return self._kit(self.builder.sources.base(commit).tree, images, self._stamp(commit))
+
+    @contextlib.contextmanager
+    def _kit(self, tree: str, images: Mapping[str, str], stamp: str = "") -> Iterator[Kit]:
+        with self.builder.sources.checkout.worktree(tree) as folder:
+            yield Kit(folder, self._values, images[BUNDLE], images[FETCHER], stamp)
+
+    @property
+    def _values(self) -> tuple[Path, ...]:
+        return (resource("manifests/values.yaml"), *self.builder.target.values)
 
     def _stamp(self, commit: str) -> str:
         """Not the bundle: each trial rolls its own."""
         builder = self.builder
-        assert builder
         checkout, tree = builder.sources.checkout, builder.sources.base(commit).tree
-        if not (chart := checkout.entry(tree, CHART)):
-            raise Untestable(f"{commit[:7]} has no chart at {CHART} to install.")
-        values = [
-            file.read_bytes().hex() for file in (resource("manifests/values.yaml"), *builder.target.values)
-        ]
-        fetcher = builder.images.binary(builder.base(commit, "fetcher"))
-        return key_of(chart, checkout.entry(tree, CRDS), fetcher, values)[:32]
+        if not (chart := checkout.entry(tree, CHART_FOLDER)):
+            raise Untestable(f"{commit[:7]} has no chart at {CHART_FOLDER} to install.")
+        fetcher = builder.images.binary(builder.base(commit, FETCHER))
+        return key_of(
+            chart,
+            checkout.entry(tree, CRDS_FOLDER),
+            fetcher,
+            [file.read_bytes().hex() for file in self._values],
+        )[:32]
 
     def _is_installed(self, commit: str) -> bool:
         if installed_stamp(self.lock.kube, self.lock.target.fission_namespace) == self._stamp(commit):
             with contextlib.suppress(NotInstalled):
                 return bool(self.lock.workloads())
         return False
+
+
+def _reaches(build: Build, workload: Workload) -> bool:
+    change = build.change
+    parts = change.layout.parts_run_with(workload.arguments)
+    return BUNDLE in build.changed and bool(change.footprint and parts & change.footprint.parts)

@@ -11,7 +11,8 @@ from pipeline.model import Stage, Trial
 from pipeline.report.journal import record_patch
 from pipeline.report.store import Run
 from pipeline.smoke.smoke import Outcome
-from pipeline.trial.values import Prepared, Timeline
+from pipeline.trial.building import NothingNew
+from pipeline.trial.values import Examined, Placement, Prepared, Timeline
 
 
 class StageClock:
@@ -39,9 +40,15 @@ class StageClock:
             self.timeline = Timeline(stage, {**seconds, stage: spent})
 
 
-def record(run: Run, prepared: Prepared, timeline: Timeline, outcome: Outcome | None) -> Trial:
+def record(run: Run, prepared: Prepared, examined: Examined) -> Trial:
     """Also saves the logs and the patch in the run's folder. An error outranks the outcome."""
     subject, change, build, artifacts = prepared.subject, prepared.change, prepared.build, prepared.artifacts
+    timeline, outcome, placement = examined.timeline, examined.outcome, examined.placement
+    if not placement:
+        # Before a roll, only what no part holds is known to stay out.
+        footprint, nothing = change and change.footprint, isinstance(timeline.error, NothingNew)
+        outside = footprint.outside(() if nothing else change.layout.files) if change and footprint else ()
+        placement = Placement({}, frozenset(), not_deployed=outside)
     outcome = outcome or Outcome("error", "")
     if error := timeline.error:
         outcome = replace(
@@ -63,9 +70,19 @@ def record(run: Run, prepared: Prepared, timeline: Timeline, outcome: Outcome | 
         checks=outcome.checks,
         cause=outcome.cause,
         warnings=tuple(
-            dict.fromkeys([*subject.warnings, *(change.warnings if change else ()), *outcome.warnings])
+            dict.fromkeys(
+                [
+                    *subject.warnings,
+                    *(change.warnings if change else ()),
+                    *placement.warnings,
+                    *outcome.warnings,
+                ]
+            )
         ),
         seconds=dict(timeline.seconds),
         cached=tuple(stage for stage, was in cached.items() if was),
         logs={name: run.keep(subject.name, f"{name}.log", text) for name, text in outcome.logs.items()},
+        deployed=placement.deployed,
+        not_deployed=placement.not_deployed,
+        lines=outcome.lines,
     )

@@ -2,18 +2,26 @@
 
 import contextlib
 import functools
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pipeline.cluster.lock import ClusterLock
+from pipeline.cluster.sweep import SMOKE_LABEL
+from pipeline.cluster.workloads import pods_of
+from pipeline.errors import RigError
 from pipeline.image.builder import ImageBuilder, smoke_runtime
 from pipeline.image.gobuild import run_tests
+from pipeline.model import Lines
 from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.smoke.context import CheckContext
+from pipeline.smoke.coverage import CoverageReader
 from pipeline.smoke.own import Runtime
 from pipeline.smoke.plan import SmokePlan
-from pipeline.smoke.smoke import Outcome, open_context, run_checks
-from pipeline.trial.deploying import Rollout
+from pipeline.smoke.smoke import Outcome, Rollout, open_context, run_checks
+from pipeline.source.components import BUNDLE, FETCHER
+from pipeline.source.lines import sort_out
 from pipeline.trial.values import Build, Prepared
 
 # What go-test runs for a bare commit: the packages that decide reuse.
@@ -30,18 +38,54 @@ class Smoker:
     """The candidates' files, so that the control runs the same Go tests."""
 
     def smoke(self, prepared: Prepared, rollout: Rollout | None) -> Outcome:
-        with (
-            self.progress.step(f"Smoking {prepared.subject.name}"),
-            self.context(prepared.build, rollout) as context,
-        ):
-            return run_checks(context, whole_logs=bool(rollout))
+        build, artifacts = prepared.build, prepared.artifacts
+        with self.progress.step(f"Smoking {prepared.subject.name}"), self.context(build, rollout) as context:
+            if not (build and artifacts and rollout and build.edits is not None):
+                return run_checks(context, whole_logs=bool(rollout))
+            counted = {
+                name: artifacts.images[name] for name, program in build.programs.items() if program.cover
+            }
+            with tempfile.TemporaryDirectory(prefix="fission-coverage-") as folder:
+                reader = CoverageReader(self.lock.kube, counted, Path(folder))
+                outcome = run_checks(replace(context, before_removal=reader.read), whole_logs=True)
+                try:
+                    return replace(outcome, lines=self._lines(build, reader, context, rollout))
+                except RigError as error:
+                    return replace(
+                        outcome, warnings=(*outcome.warnings, f"Which lines ran is unknown: {error}")
+                    )
 
     def context(
         self, build: Build | None = None, rollout: Rollout | None = None
     ) -> contextlib.AbstractContextManager[CheckContext]:
         go_test = functools.partial(self._go_test, build) if build else None
-        early = rollout.environment if rollout else None
-        return open_context(self.lock, self.plan, lambda: self.runtime, self.progress, go_test, early)
+        return open_context(self.lock, self.plan, lambda: self.runtime, self.progress, go_test, rollout)
+
+    def _lines(self, build: Build, reader: CoverageReader, context: CheckContext, rollout: Rollout) -> Lines:
+        """Raises RigError where a line may have run in a process whose counts are gone."""
+        kube, layout, edits = self.lock.kube, build.change.layout, build.edits or ()
+        reader.read(pod for workload in context.fission.workloads.values() for pod in pods_of(kube, workload))
+        if FETCHER in reader.pods_read:
+            reader.read(
+                kube.items(
+                    "pods", context.fission.pod_namespace(context.namespace), f"{SMOKE_LABEL},executorType"
+                )
+            )
+        reader.read(kube.items("pods", *rollout.builder) if rollout.builder else ())
+        lost = dict(reader.lost)
+        for program, pods in reader.pods_read.items():
+            # The executor deletes a pod that it could not specialize, and its counts with it.
+            if not any(program != FETCHER or "functionUid" in pod["metadata"]["labels"] for pod in pods):
+                lost.setdefault(program, f"no {program} that had served was left to ask")
+        blocks = reader.blocks(self.images.compiler(build.programs[BUNDLE]), layout.module)
+        hit, missed = sort_out(edits, blocks)
+        in_doubt = {line.path for line in missed} | (
+            {edit.line.path for edit in edits} - {block.path for block in blocks}
+        )
+        for program, why in lost.items():
+            if any(layout.holds(program, path) for path in in_doubt):
+                raise RigError(f"{why}.")
+        return Lines(len(hit) + len(missed), len(hit), tuple(missed), tuple(hit))
 
     @functools.cached_property
     def runtime(self) -> Runtime:
@@ -54,5 +98,5 @@ class Smoker:
 
     def _go_test(self, build: Build) -> Finished:
         files = build.change.files if build.change.patch else self.touched or _REUSE_CODE
-        with self.progress.step(f"Testing {build.change.name}"), build.program.folder() as folder:
-            return run_tests(self.images.compiler(build.program), folder, files)
+        with self.progress.step(f"Testing {build.change.name}"), build.change.folder() as folder:
+            return run_tests(self.images.compiler(build.programs[BUNDLE]), folder, files)

@@ -1,7 +1,6 @@
 """The trees of a run: each commit with the base patches, and each candidate on top."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,18 +11,10 @@ from pipeline.progress import Progress
 from pipeline.report.journal import record_patch
 from pipeline.report.store import Run
 from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_checkout
+from pipeline.source.components import Layout, footprint, layout_of
+from pipeline.source.inputs import GoFile, Module
 from pipeline.source.patches import MAX_CANDIDATES, Patch, read_patches
 from pipeline.trial.values import Change, Subject
-
-BUNDLE = "fission-bundle"
-
-_NOT_ROLLED = {
-    "the chart or the CRDs": r"(charts|crds)/",
-    "the fetcher": r"cmd/fetcher/|pkg/fetcher/[^/]+$",
-    "a component other than router and executor": (
-        r"pkg/(builder|buildermgr|canaryconfigmgr|kubewatcher|mqtrigger|storagesvc|timer|webhook)/(?!client/)"
-    ),
-}
 
 
 @dataclass
@@ -31,6 +22,14 @@ class Sources:
     checkout: Checkout
     base_patches: Sequence[Patch]
     _bases: dict[str, Applied] = field(default_factory=dict)
+
+    _layouts: dict[str, Layout] = field(default_factory=dict)
+    _parsed: dict[str, GoFile] = field(default_factory=dict)
+
+    def layout(self, tree: str) -> Layout:
+        if tree not in self._layouts:
+            self._layouts[tree] = layout_of(Module(self.checkout.store, tree, self._parsed))
+        return self._layouts[tree]
 
     def base(self, commit: str) -> Applied:
         if commit not in self._bases:
@@ -51,17 +50,21 @@ class Sources:
 
     def apply(self, subject: Subject) -> Change:
         assert subject.commit
-        applied = base = self.base(subject.commit)
-        warnings = base.notes
-        if subject.patch:
-            applied = self.checkout.apply(base.tree, subject.patch)
-            warnings = applied.notes
-            for what, pattern in _NOT_ROLLED.items():
-                if touched := [
-                    f for f in applied.files if re.match(pattern, f) and not f.endswith("_test.go")
-                ]:
-                    warnings += (f"It changes {what} ({touched[0]}), which is not rolled, so not tested.",)
-        return Change(subject.name, subject.commit, subject.patch, applied.tree, applied.files, warnings)
+        base = self.base(subject.commit)
+        applied = self.checkout.apply(base.tree, subject.patch) if subject.patch else base
+        layout = self.layout(applied.tree)
+        reached = footprint(self.layout(base.tree), layout, applied.files) if subject.patch else None
+        return Change(
+            subject.name,
+            subject.commit,
+            subject.patch,
+            applied.tree,
+            applied.files,
+            applied.notes,
+            lambda: self.checkout.worktree(applied.tree),
+            layout,
+            reached,
+        )
 
     def program(
         self, name: str, title: str, tree: str, base_image: str | None, changed: Sequence[str] = ()

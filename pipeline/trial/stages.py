@@ -1,11 +1,10 @@
 """The five stages. The first three need no cluster, so they run while another trial is in the last two."""
 
-from pipeline.smoke.smoke import Outcome
 from pipeline.trial.building import Builder
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock
 from pipeline.trial.smoking import Smoker
-from pipeline.trial.values import Prepared, Subject, Timeline
+from pipeline.trial.values import Examined, Prepared, Subject
 
 
 def prepare(builder: Builder, subject: Subject) -> Prepared:
@@ -20,15 +19,14 @@ def prepare(builder: Builder, subject: Subject) -> Prepared:
     return Prepared(subject, clock.timeline, change, build, artifacts)
 
 
-def examine(
-    deployer: Deployer, smoker: Smoker, prepared: Prepared, *, roll: bool
-) -> tuple[Timeline, Outcome | None]:
-    """Without `roll`, what is deployed is smoked as it runs."""
-    rollout = outcome = None
+def examine(deployer: Deployer | None, smoker: Smoker, prepared: Prepared) -> Examined:
+    """With no `deployer`, what is deployed is smoked as it runs."""
+    placement = rollout = outcome = None
     with StageClock(prepared.timeline) as clock:
-        if roll:
+        if deployer:
             with clock.stage("roll"):
-                rollout = deployer.roll(prepared)
+                placement = deployer.place(prepared)
+                rollout = deployer.roll(prepared, placement)
         with clock.stage("smoke"):
             outcome = smoker.smoke(prepared, rollout)
-    return clock.timeline, outcome
+    return Examined(clock.timeline, placement, outcome)

@@ -1,12 +1,48 @@
 """What each stage of a trial hands to the next."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from pipeline.cluster.workloads import Version
 from pipeline.errors import PipelineError
 from pipeline.image.builder import Program
 from pipeline.model import Stage
+from pipeline.smoke.smoke import Outcome
+from pipeline.source.components import BUNDLE, Footprint, Layout
+from pipeline.source.lines import Edit
 from pipeline.source.patches import Patch
+from pipeline.target import Target
+
+
+@dataclass(frozen=True)
+class Scope:
+    """How much of a candidate a run deploys and measures. By default, the bundle alone."""
+
+    fetcher: bool = False
+    install: bool = False
+    """The chart, the CRDs and the builder too."""
+    every_workload: bool = False
+    """Also those that the change does not reach."""
+    lines: bool = False
+    tests: bool = False
+    """A check reads the source, so a change that nothing runs can still be tested."""
+    strict: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        target: Target,
+        *,
+        keep: bool = False,
+        lines: bool = False,
+        tests: bool = False,
+        strict: bool = False,
+    ) -> "Scope":
+        # A release gives its image to every workload, so where we may, every one is tried with it.
+        every_workload = target.roll == "all" or (keep and target.is_disposable)
+        return cls(target.rolls_whole, target.is_disposable, every_workload, lines, tests, strict)
 
 
 @dataclass(frozen=True)
@@ -29,25 +65,49 @@ class Change:
     tree: str
     files: tuple[str, ...]
     warnings: tuple[str, ...]
+    folder: Callable[[], AbstractContextManager[Path]]
+    layout: Layout
+    footprint: Footprint | None = None
+    """None for a bare commit."""
 
 
 @dataclass(frozen=True)
 class Build:
-    """From build. `binary` is a SHA-256."""
+    """From build: each program to deploy, by name. `binary` is the bundle's SHA-256."""
 
     change: Change
-    program: Program
+    programs: Mapping[str, Program]
+    changed: frozenset[str]
+    """The programs that differ from the control's."""
+    edits: tuple[Edit, ...] | None
+    """The lines to count, if any are counted."""
     binary: str
     cached: bool
 
 
 @dataclass(frozen=True)
 class Artifacts:
-    """From image: the bundle by digest, and the components that are to run it."""
+    """From image: each program's image, by digest."""
 
-    image: str
-    components: frozenset[str] = frozenset({"router", "executor"})
+    images: Mapping[str, str]
     cached: bool = False
+
+    @property
+    def image(self) -> str:
+        return self.images[BUNDLE]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """From the first half of roll: what each workload is to run, and how much of the change that covers."""
+
+    versions: Mapping[str, Version]
+    restart: frozenset[str]
+    deployed: tuple[str, ...] = ()
+    not_deployed: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    own_chart: bool = False
+    """The candidate's chart or CRDs are installed, which starts every workload."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +128,12 @@ class Prepared:
     change: Change | None = None
     build: Build | None = None
     artifacts: Artifacts | None = None
+
+
+@dataclass(frozen=True)
+class Examined:
+    """The half of a trial that needs the cluster."""
+
+    timeline: Timeline
+    placement: Placement | None = None
+    outcome: Outcome | None = None

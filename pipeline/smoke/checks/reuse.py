@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pipeline.cluster.kube import name_of
-from pipeline.errors import BuildFault, RigError
+from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.model import Check, Verdict
 from pipeline.smoke.context import CheckContext, Found
 from pipeline.smoke.existing import earlier_pods, pods_left, tidily
@@ -83,7 +83,9 @@ def _conclude(context: CheckContext, seen: Round, first: Judgement, last: Judgem
         fault = context.blame_for_failed_call(seen.function, seen.invokes[-1])
         if isinstance(fault, BuildFault):
             return replace(check, verdict="fail", reason=str(fault), symptom=fault.symptom)
-        return replace(check, reason=str(fault))
+        return replace(
+            check, reason=str(fault), symptom=fault.symptom if isinstance(fault, Unproven) else None
+        )
     return replace(check, symptom="leak") if check.verdict == "fail" else check
 
 

@@ -129,7 +129,7 @@ def test_a_chart_change_is_a_suspect_in_the_lab_and_a_warning_elsewhere(bench, r
     search(bench)
     assert (bench.result.culprit.commit, "mismatch" in bench.notes) == (chart, False)
     bench.override = lambda commit: PASS if commit in (repo.root, chart) else LEAK
-    search(bench, follows_chart=False)
+    search(bench, follows=())
     assert f"changes the chart (first at {chart[:8]})" in bench.notes
 
 

@@ -1,0 +1,106 @@
+"""Which parts of Fission a change reaches, from the checkout's own imports.
+
+A part is the fetcher, the builder, the chart, the CRDs, one mode of the bundle (named by its flag, such as
+`--timer`), or the code that the bundle runs in every mode (BUNDLE).
+"""
+
+import re
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from pipeline.source.inputs import Module
+from pipeline.source.modes import COMMON, imports_by_mode
+
+BUNDLE, FETCHER, BUILDER = "fission-bundle", "fetcher", "builder"
+CHART, CRDS = "chart", "crds"
+CHART_FOLDER, CRDS_FOLDER = "charts/fission-all", "crds/v1"
+
+_CODE = re.compile(r"(charts|crds)/.*\.(ya?ml|tpl|json|conf|tgz)|.*\.go|(.*/)?Dockerfile[^/]*")
+_TEST = re.compile(r".*_test\.go|test/.*|(.*/)?testdata/.*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One tree. For each part: its files with their distance in imports, and a hash of them all."""
+
+    module: str
+    files: Mapping[str, Mapping[str, int]]
+    digests: Mapping[str, str]
+
+    @property
+    def bundle_parts(self) -> frozenset[str]:
+        return frozenset(filter(in_bundle, self.files))
+
+    def parts_run_with(self, arguments: Iterable[str]) -> frozenset[str]:
+        """By a workload that starts the bundle with these. All of them, if we know none of its flags."""
+        flags = {"--" + word.lstrip("-").partition("=")[0] for word in arguments if word.startswith("-")}
+        known = flags & self.bundle_parts
+        return frozenset({BUNDLE, *known}) if known else self.bundle_parts
+
+    def holds(self, program: str, path: str) -> bool:
+        return any(
+            path in self.files.get(part, ())
+            for part in (self.bundle_parts if program == BUNDLE else [program])
+        )
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a change reaches. Each changed file of code has its owners: the parts that import it most directly."""
+
+    parts: frozenset[str]
+    owners: Mapping[str, frozenset[str]]
+
+    def reaches(self, program: str) -> bool:
+        return any(map(in_bundle, self.parts)) if program == BUNDLE else program in self.parts
+
+    def outside(self, deployed: Collection[str]) -> tuple[str, ...]:
+        """The files that have no owner among these parts."""
+        return tuple(path for path, owners in self.owners.items() if owners.isdisjoint(deployed))
+
+
+def in_bundle(part: str) -> bool:
+    return part == BUNDLE or part.startswith("--")
+
+
+def title(part: str) -> str:
+    return {BUNDLE: "every workload", CRDS: "CRDs"}.get(part) or part.lstrip("-").removesuffix("Port")
+
+
+def layout_of(module: Module) -> Layout:
+    main = f"cmd/{BUNDLE}"
+    modes = imports_by_mode(module.sources_of(main))
+    files = {
+        BUNDLE if mode == COMMON else mode: module.program(main, imports) for mode, imports in modes.items()
+    }
+    # An `init` runs in every mode, though its package belongs to one.
+    files[BUNDLE] = {path: sys.maxsize for path in module.program(main) if module.has_init(path)} | files[
+        BUNDLE
+    ]
+    files |= {
+        name: module.program(f"cmd/{name}") for name in (FETCHER, BUILDER) if module.under(f"cmd/{name}")
+    }
+    files |= {
+        name: dict.fromkeys(module.under(folder), -1)
+        for name, folder in ((CHART, CHART_FOLDER), (CRDS, CRDS_FOLDER))
+    }
+    return Layout(module.name or "", files, {part: module.digest(paths) for part, paths in files.items()})
+
+
+def footprint(old: Layout, new: Layout, changed: Iterable[str]) -> Footprint:
+    owners = {}
+    for path in changed:
+        # A deleted file belongs where it was.
+        distances = _distances(new, path) or _distances(old, path)
+        is_input = bool(distances) and not distances.keys() & {CHART, CRDS} and not path.endswith(".md")
+        if (is_input or _CODE.fullmatch(path)) and not _TEST.fullmatch(path):
+            owners[path] = frozenset(
+                part for part, steps in distances.items() if steps == min(distances.values())
+            )
+    parts = {part for part in new.digests if old.digests.get(part) != new.digests[part]}
+    return Footprint(frozenset(parts - ({CHART, CRDS} - set().union(*owners.values()))), owners)
+
+
+def _distances(layout: Layout, path: str) -> dict[str, int]:
+    return {part: files[path] for part, files in layout.files.items() if path in files}
