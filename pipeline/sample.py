@@ -34,7 +34,10 @@ def require_vacant(folder: Path) -> None:
 
 
 def write_sample(folder: Path) -> None:
-    """Branch `main` runs from the tag `good` to the tag `bad`, with the same commit ids everywhere."""
+    """Branch `main` runs from the tag `good` to the tag `bad`, with the same commit ids everywhere.
+
+    The tag `timer` is one commit after `good`, on a branch of its own.
+    """
     require_vacant(folder)
     existed = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -66,6 +69,10 @@ def _commit_history(folder: Path) -> None:
     _git(folder, "add", ".")
     _git(folder, "commit", "--no-verify", "--message=Start a miniature Fission", f"--date={_FIRST_DATE}")
     _git(folder, "tag", "good")
+    _git(folder, "checkout", "-b", "with-timer")
+    _git(folder, "am", "--committer-date-is-author-date", resource("sample/timer.patch"))
+    _git(folder, "tag", "timer")
+    _git(folder, "checkout", "main")
     _git(folder, "am", "--committer-date-is-author-date", *history)
     _git(folder, "tag", "bad")
 

@@ -13,9 +13,10 @@ from pipeline.progress import Progress
 from pipeline.sample import sample_patch, write_sample
 from pipeline.tools.go import go_for
 
-# Any edit to sample/tree or sample/history changes these.
+# Any edit to sample/tree, sample/history or sample/timer.patch changes these.
 GOOD = "bd114a45ba5d2e9af8249749f13c288adaeefeb4"
 BAD = "d7788b96a6d0deed0d6d3deceff09b3b12c07a9d"
+TIMER = "86562a11b23a81a079277c23891f83f743e5c3c3"
 
 ANYWHERE = [
     "comment",
@@ -36,7 +37,30 @@ PLACES = [
     *(["bad", name] for name in ("live-read", "generation", "typo", "comment", "harmless")),
     ["good", "faults/missing-lister", "live-read"],
     ["good", "faults/tenant-lister", "live-read"],
+    *(["timer", name] for name in ("harmless", "generation")),
+    ["timer", "faults/missing-lister", "live-read"],
 ]
+ROUTER, TIMER_CODE, FETCHER = "pkg/router/router.go", "pkg/timer/timer.go", "cmd/fetcher/main.go"
+CLI, CRD = "cmd/fission-cli/main.go", "crds/v1/fission.io_functions.yaml"
+TEMPLATES = "charts/fission-all/templates"
+# The patches of sample/patches/whole, and the files that each changes.
+WHOLE = {
+    "timer-harmless": {TIMER_CODE},
+    "fetcher-harmless": {FETCHER},
+    "chart-harmless": {f"{TEMPLATES}/timer.yaml"},
+    "crd-harmless": {CRD},
+    "cli-only": {CLI},
+    "unused-template": {f"{TEMPLATES}/extra.yaml"},
+    "timer-panics": {ROUTER, TIMER_CODE},
+    "fetcher-no-specialize": {ROUTER, FETCHER},
+    "fetcher-empty-code": {ROUTER, FETCHER},
+    "chart-no-router-role": {ROUTER, f"{TEMPLATES}/rbac.yaml"},
+    "chart-does-not-render": {ROUTER, f"{TEMPLATES}/timer.yaml"},
+    "crd-refuses-function": {ROUTER, CRD},
+    "router-and-cli": {ROUTER, CLI},
+    "router-and-idle-timer": {ROUTER, TIMER_CODE},
+    "no-get": {f"{TEMPLATES}/rbac.yaml"},
+}
 
 
 def git(folder, *arguments):
@@ -82,6 +106,7 @@ def test_main_runs_in_a_line_from_good_to_bad_with_fixed_ids(tmp_path):
     assert git(folder, "rev-parse", "good", "bad", "HEAD").split() == [GOOD, BAD, BAD]
     assert git(folder, "status", "--short", "--branch") == "## main"
     assert git(folder, "rev-list", "--count", "--no-merges", "good..bad") == "14"
+    assert git(folder, "rev-parse", "timer", "timer^").split() == [TIMER, GOOD]
 
 
 def test_the_users_git_settings_change_no_id_and_their_repository_gets_nothing(tmp_path, monkeypatch):
@@ -127,6 +152,7 @@ def test_a_patch_is_found_with_or_without_its_suffix_and_an_unknown_one_is_refus
 
 def test_every_patch_has_a_header_and_is_tried_here():
     tried = {sample_patch(name) for place in PLACES for name in place[1:]}
+    tried |= {sample_patch(f"whole/{name}") for name in (*WHOLE, "live-read-and-role")}
     assert tried == set(resource("sample/patches").rglob("*.patch"))
     assert all("Applies to" in " ".join(path.read_text().split("diff --git")[0].split()) for path in tried)
 
@@ -137,8 +163,21 @@ def test_each_patch_applies_where_it_says(checkout, at, place):
     assert git(checkout, "diff", "--name-only").endswith(".go")
 
 
-@pytest.mark.parametrize("tag", ["good", "bad"])
-def test_both_ends_pass_go_vet_and_their_tests(at, go, tag):
+@pytest.mark.parametrize("name", WHOLE)
+def test_each_patch_for_the_timers_tag_changes_the_files_that_it_should(checkout, at, name):
+    at("timer", f"whole/{name}")
+    assert set(git(checkout, "diff", "--name-only").split()) == WHOLE[name]
+
+
+def test_the_live_read_with_its_role_is_the_live_read_and_undoes_no_get(checkout, at):
+    at("timer", "faults/missing-lister", "live-read")
+    expected = git(checkout, "diff")
+    at("timer", "faults/missing-lister", "whole/no-get", "whole/live-read-and-role")
+    assert git(checkout, "diff") == expected
+
+
+@pytest.mark.parametrize("tag", ["good", "bad", "timer"])
+def test_each_tag_passes_go_vet_and_its_tests(at, go, tag):
     at(tag)
     for done in (go("vet", "./..."), go("test", "./pkg/executor/fscache")):
         assert done.code == 0, done.output
