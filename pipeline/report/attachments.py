@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.model import Lines
 from pipeline.report.blocks import lines_of
+from pipeline.report.changed_lines import changed_lines
 from pipeline.text import count
 
 # A page has to fit in a mail.
@@ -27,6 +29,8 @@ class Line:
     text: str
     style: str = ""
     repeats: int = 1
+    ran: bool | None = None
+    """None unless it is a changed line that was counted."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,16 @@ class Attachments:
         self._folder = folder
         self._room = MOST_PAGE_CHARACTERS
 
-    def patch(self, relative: str | None) -> Excerpt:
+    def patch(self, relative: str | None, counts: Lines | None = None) -> Excerpt:
         read = self._read(relative)
         if isinstance(read, Excerpt):
             return read
         head, tail = read
-        lines = [Line(_clipped(line), _diff_style(line)) for line in head[:MOST_PATCH_LINES]]
+        ran = _ran(head, counts) if counts else {}
+        lines = [
+            Line(_clipped(line), _diff_style(line), ran=ran.get(at))
+            for at, line in enumerate(head[:MOST_PATCH_LINES])
+        ]
         cut = tail or len(lines) < len(head)
         return self._spend(lines, f"The first {len(lines)} lines; the rest is in {relative}." if cut else "")
 
@@ -65,7 +73,7 @@ class Attachments:
         return self._spend(last, f"The end of {relative}." if len(last) < len(lines) else "")
 
     def _spend(self, lines: list[Line], remark: str) -> Excerpt:
-        self._room -= sum(len(line.text) + 40 for line in lines)
+        self._room -= sum(len(line.text) + (40 if line.ran is None else 60) for line in lines)
         return Excerpt(tuple(lines), remark)
 
     def _read(self, relative: str | None) -> tuple[list[str], list[str]] | Excerpt:
@@ -97,6 +105,11 @@ def _lines(data: bytes) -> list[str]:
 
 def _clipped(line: str) -> str:
     return line if len(line) <= MOST_LINE_CHARACTERS else f"{line[:MOST_LINE_CHARACTERS]} [...]"
+
+
+def _ran(diff: list[str], counts: Lines) -> dict[int, bool]:
+    known = dict.fromkeys(counts.hit, True) | dict.fromkeys(counts.missed, False)
+    return {at: known[line] for at, line in changed_lines(diff).items() if line in known}
 
 
 def _diff_style(line: str) -> str:

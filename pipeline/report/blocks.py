@@ -49,6 +49,13 @@ class Table:
     rows: tuple[tuple[str, ...], ...]
     movable: int = 0
     """How many columns before the last may go to a second table when room is short."""
+    spare: int = 0
+    """How many more may follow them, when the rest would not fit even without the names."""
+    remarks: tuple[tuple[str, ...], ...] = ()
+    """For each row, short sentences that go under its prose."""
+
+    def remarks_of(self, row: int) -> tuple[str, ...]:
+        return self.remarks[row] if self.remarks else ()
 
 
 Block = Heading | Paragraph | Verbatim | Bullets | Facts | Table

@@ -17,10 +17,12 @@ from pipeline.report.blocks import (
     lines_of,
     one_line,
 )
+from pipeline.report.wording import PARTIAL
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _MAGENTA = "1", "2", "31", "32", "33", "35"
 _WORD_STYLES = {
     "pass": _GREEN,
+    PARTIAL: _YELLOW,
     "fixes": f"{_BOLD};{_GREEN}",
     "fail": _RED,
     "regresses": f"{_BOLD};{_RED}",
@@ -104,9 +106,13 @@ class _Screen:
         ]
         middle = list(range(1, len(widths) - 1))
         groups = [middle]
-        if table.movable and widths[0] + sum(widths[at] + _GAP for at in middle) > self.width:
-            groups = [middle[: -table.movable], []]
-            for column in middle[-table.movable :]:
+        movable = table.movable
+        fixed = sum(widths[at] + _GAP for at in middle[: len(middle) - movable])
+        if len(table.headers[0]) + _HEADER_PADDING + fixed > self.width:
+            movable += table.spare
+        if movable and widths[0] + sum(widths[at] + _GAP for at in middle) > self.width:
+            groups = [middle[:-movable], []]
+            for column in middle[-movable:]:
                 wanted = sum(widths[at] + _GAP for at in (*groups[-1], column))
                 if groups[-1] and min(widths[0], _LEAST_NAME) + wanted > self.width:
                     groups.append([])
@@ -116,14 +122,25 @@ class _Screen:
                 yield ""
             part = [[row[0], *(row[at] for at in columns), "" if index else row[-1]] for row in grid]
             room = self.width - sum(widths[at] + _GAP for at in columns)
-            yield from self._rows(part, room, widths[0], widths[-1])
+            remarks = [() if index else table.remarks_of(row) for row in range(len(table.rows))]
+            yield from self._rows(part, remarks, room, widths[0], widths[-1])
 
-    def _rows(self, grid: Sequence[list[str]], room: int, names: int, prose: int) -> Iterator[str]:
+    def _rows(
+        self, grid: Sequence[list[str]], remarks: Sequence[Sequence[str]], room: int, names: int, prose: int
+    ) -> Iterator[str]:
         """`room` is what the short columns leave. A name or a sentence that needs more gets its own lines."""
         headers, *rows = grid
         prose_room = room - names - _GAP
+        prose = max([prose, *(cell_len(remark) for said in remarks for remark in said)])
         beside = bool(headers[-1]) and prose_room >= min(prose, _LEAST_PROSE)
-        sentences = [_wrap(row[-1], prose_room if beside else self.width - 4) for row in rows]
+        sentences = [
+            [
+                line
+                for text in (row[-1], *said)
+                for line in _wrap(text, prose_room if beside else self.width - 4)
+            ]
+            for row, said in zip(rows, remarks, strict=True)
+        ]
         # tabulate counts characters, not cells, so it lays out blanks as wide as the names.
         cells = [
             [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from pipeline.model import Result, Trial, Verdict
-from pipeline.report import wording
+from pipeline.report import extent, wording
 from pipeline.report.blocks import lines_of, one_line
 from pipeline.report.console import to_console
 from pipeline.report.outline import outline
@@ -23,6 +23,7 @@ class _Case:
     message: str
     seconds: float = 0.0
     output: str = ""
+    properties: tuple[tuple[str, str], ...] = ()
 
 
 def to_junit(result: Result) -> str:
@@ -46,6 +47,10 @@ def to_junit(result: Result) -> str:
     for case in cases:
         names = {"name": one_line(case.name), "classname": f"fission-pipeline.{result.kind}"}
         element = ElementTree.SubElement(suite, "testcase", names, time=f"{case.seconds:.3f}")
+        if case.properties:
+            properties = ElementTree.SubElement(element, "properties")
+            for key, value in case.properties:
+                ElementTree.SubElement(properties, "property", name=key, value=one_line(value))
         if case.verdict != "pass":
             ElementTree.SubElement(element, _ELEMENTS[case.verdict], message=one_line(case.message))
         ElementTree.SubElement(element, "system-out").text = "\n".join(lines_of(case.output or case.message))
@@ -68,7 +73,7 @@ def _cases(result: Result) -> Iterator[_Case]:
         else:
             yield _case(control, "pass" if control.verdict == "pass" else "error", control.reason)
     for trial in result.trials:
-        yield _case(trial, trial.verdict, f"{trial.verdict}: {trial.reason}")
+        yield _case(trial, trial.verdict, f"{wording.verdict(trial)}: {trial.reason}")
 
 
 def _answer(result: Result) -> Verdict:
@@ -84,9 +89,18 @@ def _answer(result: Result) -> Verdict:
 def _case(trial: Trial, verdict: Verdict, message: str) -> _Case:
     lines = (
         message,
+        *extent.remarks(trial),
         *([f"effect: {trial.effect}"] if trial.effect else []),
         *([f"image: {trial.image}"] if trial.image else []),
         *(f"{check.name}: {check.verdict}: {check.reason}" for check in trial.checks),
         *(f"warning: {warning}" for warning in trial.warnings),
     )
-    return _Case(trial.name, verdict, message, sum(trial.seconds.values()), "\n".join(lines))
+    # Most readers show no more of a passed case than its name.
+    name = f"{trial.name} (partial)" if wording.verdict(trial) == wording.PARTIAL else trial.name
+    properties = tuple(
+        (key, str(value)) for key, value in extent.fields(trial).items() if value not in (None, "")
+    )
+    seconds = sum(trial.seconds.values())
+    return _Case(
+        name, verdict, message, seconds, "\n".join(lines), properties if extent.is_known(trial) else ()
+    )

@@ -47,7 +47,8 @@ def _block(block: Block, first: bool) -> str:
                 for label, value in rows
             )
         case Table(headers, cells):
-            lines = [map(_inline, headers), ["---"] * len(headers), *(map(_inline, row) for row in cells)]
+            full = ((*row[:-1], " ".join((row[-1], *block.remarks_of(at)))) for at, row in enumerate(cells))
+            lines = [map(_inline, headers), ["---"] * len(headers), *(map(_inline, row) for row in full)]
             return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

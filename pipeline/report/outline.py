@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 
 from pipeline.model import Result
-from pipeline.report import sections, wording
+from pipeline.report import extent, sections, wording
 from pipeline.report.blocks import Block, Facts, Heading, Paragraph
 
 
-def outline(result: Result) -> Iterator[Block]:
+def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     yield Heading(wording.title(result))
+    if wording.PARTIAL in map(wording.verdict, result.trials):
+        yield Paragraph(wording.headline(result))
     if result.source and result.source.base_patches:
         yield Facts((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))
     if tip := wording.tip(result):
         yield Facts((("Tip", f"{wording.short(tip.commit)} {tip.subject}"), ("Verdict", tip.verdict)))
     yield from verdicts(result)
+    if missed_lines:
+        yield from extent.missed(result.trials)
     yield from sections.search(result)
     yield from sections.history(result)
     if result.cause:
@@ -33,3 +37,4 @@ def verdicts(result: Result) -> Iterator[Block]:
         yield from sections.images(trials)
     else:
         yield sections.trials_table(trials, effect=result.kind == "validate")
+    yield from extent.caution(trials)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.model import Result, Trial
-from pipeline.report import sections, wording
+from pipeline.report import extent, sections, wording
 from pipeline.report.blocks import Block, Bullets, Facts, Heading, Item, Paragraph, Table
 from pipeline.report.spreadsheet import Row
 from pipeline.report.store import Saved
@@ -46,7 +46,6 @@ def comparison(one: Result, other: Result) -> Overview:
     """Trials are paired by name. Whatever else differs is listed, since it may be why a verdict did."""
     earlier, later = sorted((one, other), key=lambda result: (result.started, result.id))
     old, new = _by_name(earlier), _by_name(later)
-    fields = ("name", "earlier", "later", "change")
     rows = tuple(
         (name, _verdict(old.get(name)), _verdict(new.get(name)), _change(old.get(name), new.get(name)))
         for name in {**old, **new}
@@ -66,10 +65,22 @@ def comparison(one: Result, other: Result) -> Overview:
     if differences:
         told = (f"{d['name']}: {_value(d['earlier'])} -> {_value(d['later'])}" for d in differences)
         blocks += [Heading("Other differences"), Bullets(tuple(map(Item, told)))]
-    trials = [{field: cell or None for field, cell in zip(fields, row, strict=True)} for row in rows]
+    fields, *plain = _for_programs(rows)
+    trials = [{field: cell or None for field, cell in zip(fields, row, strict=True)} for row in plain]
     runs = {"earlier": earlier.id, "later": later.id}
     document = {"schema_version": 1, **runs, "trials": trials, "differences": differences}
-    return Overview(blocks, document, [fields, *rows])
+    return Overview(blocks, document, [fields, *plain])
+
+
+def _for_programs(rows: Sequence[tuple[str, str, str, str]]) -> list[tuple[str, ...]]:
+    """With a header. Scripts know four verdicts, so a partial pass is told in a column of its own."""
+    table: list[tuple[str, ...]] = [("name", "earlier", "later", "change", "partial")]
+    for name, earlier, later, change in rows:
+        sides = {"earlier": earlier, "later": later}
+        partial = [side for side, verdict in sides.items() if verdict == wording.PARTIAL]
+        verdicts = ("pass" if side in partial else verdict for side, verdict in sides.items())
+        table.append((name, *verdicts, change, " ".join(partial)))
+    return table if any(row[-1] for row in table[1:]) else [row[:-1] for row in table]
 
 
 def _by_name(result: Result) -> dict[str, Trial]:
@@ -85,7 +96,7 @@ def _by_name(result: Result) -> dict[str, Trial]:
 
 
 def _verdict(trial: Trial | None) -> str:
-    return trial.verdict if trial else ""
+    return wording.verdict(trial) if trial else ""
 
 
 def _change(old: Trial | None, new: Trial | None) -> str:
@@ -95,8 +106,8 @@ def _change(old: Trial | None, new: Trial | None) -> str:
 
 
 def _changes(old: Trial, new: Trial) -> Iterator[str]:
-    if old.verdict != new.verdict:
-        yield f"{old.verdict} -> {new.verdict}"
+    if _verdict(old) != _verdict(new):
+        yield f"{_verdict(old)} -> {_verdict(new)}"
     if (old.patch and old.patch.sha256) != (new.patch and new.patch.sha256):
         yield "the patch differs"
     elif old.binary_sha256 and new.binary_sha256 and old.binary_sha256 != new.binary_sha256:
@@ -115,6 +126,7 @@ def _measures(trial: Trial) -> dict[str, Any]:
         "pods": reuse and reuse.pods,
         "answered": wording.answered(reuse) or None,
         "cause": trial.cause and trial.cause.id,
+        "lines": extent.share(trial) or None,
         **checks,
     }
 

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from pipeline.model import Result, Trial
-from pipeline.report import charts, sections, wording
+from pipeline.report import charts, extent, sections, wording
 from pipeline.report.attachments import Attachments
 from pipeline.report.outline import verdicts
 from pipeline.text import printable
@@ -29,6 +29,8 @@ def to_page(result: Result, folder: Path | None) -> str:
             settings=[(name, wording.as_text(value)) for name, value in result.settings.items()],
             attachments=Attachments(folder),
             charts=charts,
+            extent=extent,
+            extent_known=any(map(extent.is_known, trials)),
             sections=sections,
             wording=wording,
         )

@@ -22,7 +22,7 @@ def render(
         case "table":
             return to_console(outline(result), width, colour)
         case "markdown":
-            return to_markdown(outline(result))
+            return to_markdown(outline(result, missed_lines=True))
         case "json":
             return Encoder().encode(result)
         case "csv":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from pipeline.model import Cause, Culprit, Finding, Result, Trial, worst
-from pipeline.report import wording
+from pipeline.report import extent, wording
 from pipeline.report.blocks import Block, Bullets, Facts, Heading, Item, Paragraph, Table, Verbatim
 from pipeline.report.wording import short
 from pipeline.text import count
@@ -16,23 +16,31 @@ _MOST_LISTED = 30
 def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
     names = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
     checks = [] if names == ["reuse"] else names
+    counted = any(trial.lines for trial in trials)
     rows = []
     for trial in trials:
         reuse = wording.reuse_check(trial)
         rows.append(
             (
                 trial.name,
-                trial.verdict,
+                wording.verdict(trial),
                 *([trial.effect or ""] if effect else []),
                 wording.pods(reuse),
                 wording.answered(reuse),
                 wording.duration(sum(trial.seconds.values())) if trial.seconds else "",
+                *([extent.share(trial)] if counted else []),
                 *(check_verdict(trial, name) for name in checks),
                 trial.reason,
             )
         )
     headers = ("Trial", "Verdict", *(["Effect"] if effect else []), "Pods", "Answered", "Time")
-    return Table((*headers, *checks, "Reason"), tuple(rows), movable=len(checks))
+    return Table(
+        (*headers, *(["Lines"] if counted else []), *checks, "Reason"),
+        tuple(rows),
+        movable=len(checks),
+        spare=1 + counted if any(map(extent.is_known, trials)) else 0,
+        remarks=tuple(map(extent.remarks, trials)),
+    )
 
 
 def check_verdict(trial: Trial, name: str) -> str:
@@ -43,9 +51,12 @@ def check_verdict(trial: Trial, name: str) -> str:
 
 def stages_table(trials: Sequence[Trial]) -> Table:
     rows = tuple(
-        (t.name, t.verdict, t.stage, wording.duration(sum(t.seconds.values())), t.reason) for t in trials
+        (t.name, wording.verdict(t), t.stage, wording.duration(sum(t.seconds.values())), t.reason)
+        for t in trials
     )
-    return Table(("Trial", "Verdict", "Stage", "Time", "Reason"), rows)
+    return Table(
+        ("Trial", "Verdict", "Stage", "Time", "Reason"), rows, remarks=tuple(map(extent.remarks, trials))
+    )
 
 
 def images(trials: Sequence[Trial]) -> Iterator[Block]:
@@ -123,7 +134,7 @@ def _both_sides(result: Result, culprit: Culprit) -> Iterator[tuple[str, str]]:
             # With a flaky fault, one fail says more than the passes beside it.
             telling = next((trial for trial in trials if trial.verdict == "fail"), trials[-1])
             which = short(commit) + ("" if commit == nearest_first[0] else ", the nearest tried")
-            yield label, f"{which}: {wording.tally(t.verdict for t in trials)}. {telling.reason}"
+            yield label, f"{which}: {wording.tally(map(wording.verdict, trials))}. {telling.reason}"
 
 
 def history(result: Result) -> Iterator[Block]:

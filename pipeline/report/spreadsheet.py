@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.model import Result, Trial
-from pipeline.report import sections, wording
+from pipeline.report import extent, sections, wording
 from pipeline.report.blocks import one_line
 
 Row = Sequence[str | float | None]
@@ -40,10 +40,12 @@ def rows_of(result: Result) -> Iterator[Row]:
 def _trial_rows(result: Result) -> Iterator[Row]:
     trials = wording.all_trials(result)
     checks = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
+    known = any(map(extent.is_known, trials))
     yield (
         *("name", "role", "commit", "verdict", "effect", "stage", "pods_before", "pods", "calls", "answered"),
         *("seconds", "reason", "cause", "image", "run_status"),
         *(f"check_{name}" for name in checks),
+        *(extent.fields(trials[0]) if known else ()),
     )
     for trial in trials:
         counts: Row = (None,) * 4
@@ -56,6 +58,7 @@ def _trial_rows(result: Result) -> Iterator[Row]:
             round(sum(trial.seconds.values()), 3),
             *(trial.reason, trial.cause.id if trial.cause else None, trial.image, result.status),
             *(sections.check_verdict(trial, name) for name in checks),
+            *(extent.fields(trial).values() if known else ()),
         )
 
 

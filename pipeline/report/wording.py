@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from pipeline.model import Check, Night, Result, Trial, Verdict
+from pipeline.model import Check, Night, Result, Trial
 from pipeline.text import count
 
+PARTIAL = "pass (partial)"
 _UNFINISHED = {
     "running": "This run has not finished: it is still going, or it was killed.",
     "interrupted": "This run was interrupted.",
@@ -46,6 +47,11 @@ def all_trials(result: Result) -> tuple[Trial, ...]:
     return (result.control, *result.trials) if result.control else result.trials
 
 
+def verdict(trial: Trial) -> str:
+    """As people read it: a pass that left part of the candidate untried is told from a full one."""
+    return PARTIAL if trial.verdict == "pass" and trial.partial else trial.verdict
+
+
 def reuse_check(trial: Trial) -> Check | None:
     """The check that a row's pods and calls come from. Of several functions, one that did not pass."""
     checks = [check for check in trial.checks if check.name == "reuse"]
@@ -83,10 +89,10 @@ def answered(check: Check | None) -> str:
     return f"{sum(invoke.answered for invoke in check.invokes)}/{len(check.invokes)}"
 
 
-def tally(verdicts: Iterable[Verdict]) -> str:
+def tally(verdicts: Iterable[str]) -> str:
     """`2 pass, 1 fail`."""
     counts = Counter(verdicts)
-    order: tuple[Verdict, ...] = ("pass", "fail", "untestable", "error")
+    order = ("pass", PARTIAL, "fail", "untestable", "error")
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in order if counts[verdict])
 
 
@@ -120,24 +126,31 @@ def headline(result: Result) -> str:
         return "No trial finished." if result.control is None else "Only the control finished."
     if result.kind in _STAGE_DONE:
         done = sum(trial.verdict == "pass" for trial in result.trials)
-        return f"{done} of {len(result.trials)} {_STAGE_DONE[result.kind]}."
+        return f"{done} of {len(result.trials)} {_STAGE_DONE[result.kind]}{_but_partial(result.trials)}."
     return _validate_headline(result)
 
 
 def _validate_headline(result: Result) -> str:
-    counts = tally(trial.verdict for trial in result.trials)
+    counts = tally(map(verdict, result.trials))
     if result.control is None:
         return f"{counts}."
     if result.control.verdict == "pass":
         return f"The fault did not reproduce. Candidates: {counts}."
     if result.control.verdict != "fail":
         return f"The control gave no answer. Candidates: {counts}."
-    fixes = [trial.name for trial in result.trials if trial.effect == "fixes"]
+    fixes = [trial for trial in result.trials if trial.effect == "fixes"]
     if len(fixes) == 1:
-        return f"{fixes[0]} fixes the fault."
+        return f"{fixes[0].name} fixes the fault{_but_partial(fixes)}."
     if fixes:
-        return f"{len(fixes)} of {len(result.trials)} candidates fix the fault."
+        return f"{len(fixes)} of {len(result.trials)} candidates fix the fault{_but_partial(fixes)}."
     return f"No fix was shown. Candidates: {counts}."
+
+
+def _but_partial(trials: Sequence[Trial]) -> str:
+    partial = sum(verdict(trial) == PARTIAL for trial in trials)
+    if partial > 1:
+        return f", but {partial} passes are partial"
+    return f", but {'its' if len(trials) == 1 else 'one'} pass is partial" if partial else ""
 
 
 def _tip_headline(result: Result) -> str:

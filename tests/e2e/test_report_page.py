@@ -131,6 +131,21 @@ def test_a_trial_shows_its_diagnosis_patch_log_and_stage_times(show, tmp_path):
     assert page.inner_text("#trial-5 .stages").split()[:4] == ["apply", "0.1s", "build", "6.5s"]
 
 
+def test_a_partial_pass_and_the_lines_that_did_not_run_are_told_in_words(show, tmp_path):
+    (tmp_path / "counted.diff").write_text(results.COUNTED_DIFF.replace("sendOnce", "</pre><script>"))
+    page = show(results.counted(), PHONE)
+    assert page.locator("#verdicts .badge").all_inner_texts()[-2:] == ["✓pass", "◐pass (partial)"]
+    assert "Not deployed\ncmd/fission-cli/main.go" in page.inner_text("#trial-4 .extent")
+    marked = [" ".join(text.split()) for text in page.locator("#trial-4 .marked span").all_inner_texts()]
+    assert [text for text in marked if text[0] in "✓✕"] == [
+        "✓ ran+ logCall()",
+        "✕ not run+ logTrigger()",
+        "✕ not run+ </pre><script>()",
+        "✕ not run- retry()",
+    ]
+    assert overflow(page) <= 0
+
+
 def test_a_bisect_is_a_strip_of_commits_with_what_was_tried(show):
     page = show(results.bisect())
     signs = "".join(text[:1] or "." for text in page.locator(".strip li").all_inner_texts())
@@ -150,7 +165,9 @@ def test_a_nightly_shows_its_history(show):
     assert page.locator("#history tbody tr").count() == 4
 
 
-@pytest.mark.parametrize("result", results.every_kind()[:6], ids=lambda result: result.kind)
+@pytest.mark.parametrize(
+    "result", [*results.every_kind()[:6], results.counted()], ids=lambda result: result.kind
+)
 def test_users_text_stays_text_and_fits_a_phone(show, result):
     tags = "[...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames())"
     plain = show(results.hostile(result, "plain"), PHONE).evaluate(tags)
@@ -177,8 +194,9 @@ def test_a_thousand_pods_fit_one_chart_on_a_phone(show):
 
 def test_all_text_is_legible_in_light_and_in_dark(show, tmp_path):
     backgrounds = set()
+    (tmp_path / "counted.diff").write_text(results.COUNTED_DIFF)
     for scheme in ("light", "dark"):
-        for result in (with_files(tmp_path), results.nightly()):
+        for result in (with_files(tmp_path), results.nightly(), results.counted()):
             page = show(result, scheme=scheme)
             assert page.evaluate(LEAST_CONTRAST) >= 4.5
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))

@@ -10,6 +10,8 @@ from pipeline.model import (
     Culprit,
     Finding,
     Invoke,
+    Line,
+    Lines,
     Night,
     PatchRecord,
     Place,
@@ -88,6 +90,63 @@ def validate(**changes):
     return dataclasses.replace(made, **changes)
 
 
+COUNTED_DIFF = """\
+diff --git a/pkg/router/router.go b/pkg/router/router.go
+--- a/pkg/router/router.go
++++ b/pkg/router/router.go
+@@ -10,2 +10,4 @@ func serve() {
+ \tstart()
++\t// Each call passes here.
++\tlogCall()
+ }
+diff --git a/pkg/timer/timer.go b/pkg/timer/timer.go
+--- a/pkg/timer/timer.go
++++ b/pkg/timer/timer.go
+@@ -20,5 +20,5 @@ func fire() {
+-\tsend()
++\tlogTrigger()
++\tsendOnce()
+ \twait()
+ \tcheck()
+-\tretry()
+ }
+"""
+
+
+def lines(hit=(), missed=(), patch=None):
+    """From places such as `pkg/a.go:3`."""
+    hit, missed = (
+        tuple(Line(path, int(number)) for path, number in (place.rsplit(":", 1) for place in places))
+        for places in (hit, missed)
+    )
+    return Lines(len(hit) + len(missed), len(hit), missed, hit, patch)
+
+
+def candidate(name, pods=1, **changes):
+    return trial(name, pods, **{"patch": PatchRecord(name, "01" * 32), "deployed": ("router",), **changes})
+
+
+def counted():
+    """A fix that did nothing, a whole one and a partial one, whose `counted.diff` is COUNTED_DIFF."""
+    idle = [f"pkg/timer/timer.go:{number}" for number in (20, 21, 24)]
+    return validate(
+        control=trial("control", 10, deployed=("router", "executor", "timer")),
+        trials=(
+            candidate(
+                "generation.patch", 10, effect="unchanged", lines=lines(missed=["a/b.go:5", "a/b.go:6"])
+            ),
+            candidate("live-read.patch", effect="fixes", lines=lines(["a/b.go:1", "a/b.go:2"], ["a/b.go:4"])),
+            candidate(
+                "wide.patch",
+                effect="fixes",
+                deployed=("router", "timer"),
+                not_deployed=("cmd/fission-cli/main.go",),
+                lines=lines(["pkg/router/router.go:12"], idle, "counted.diff"),
+            ),
+        ),
+    )
+
+
 def bisect(**changes):
     tried = ((0, 1), (15, 10), (7, 1), (11, 10), (9, 10), (8, 1), (9, 10))
     made = Result(
@@ -122,6 +181,7 @@ def every_kind():
         Result("diagnose", status="finished", cause=cause()),
         Result("smoke", status="finished", trials=(trial("deployed", commit=None),)),
         *(Result(kind, status="finished", trials=(built,)) for kind in ("apply", "build", "roll")),
+        counted(),
     )
 
 

@@ -50,4 +50,8 @@ def test_a_result_without_a_field_that_scripts_count_on_is_invalid(path, fields)
 @pytest.mark.parametrize("example", ["validate", "bisect"])
 def test_a_result_saved_on_real_fission_opens_whole(example):
     folder = resource("results/examples") / example
-    assert json.loads(Encoder().encode(load(folder))) == json.loads((folder / "result.json").read_text())
+    saved = json.loads((folder / "result.json").read_text())
+    for trial in filter(None, (saved["control"], *saved["trials"])):
+        # A trial that was saved without these fields gains their defaults.
+        trial.update({"deployed": [], "not_deployed": [], "lines": None} | trial)
+    assert json.loads(Encoder().encode(load(folder))) == saved
