@@ -24,7 +24,14 @@ class Ours:
 
     def validate(self, patches: Sequence[Path], *flags: str) -> Lap:
         source = ("--src", self.src, "--rev", self.commit, *(f"--patch={patch}" for patch in patches))
-        output = ("--results", str(self.scratch / "results"), "--format", "json", "--no-lines")
+        output = (
+            "--results",
+            str(self.scratch / "results"),
+            "--format",
+            "json",
+            "--no-lines",
+            "--check=reuse",
+        )
         started = time.monotonic()
         printed, megabytes = self.run("validate", *source, *output, *flags)
         seconds = time.monotonic() - started

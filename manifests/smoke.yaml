@@ -18,7 +18,7 @@ kind: Package
 metadata: {name: $name, labels: $labels}
 spec:
   environment: {name: $environment, namespace: $namespace}
-  deployment: {type: literal, literal: $code}
+  deployment: {type: literal} # each check adds its code
 status: {buildstatus: none}
 ---
 apiVersion: fission.io/v1
@@ -38,7 +38,6 @@ spec:
   requestsPerPod: 1
   concurrency: 500
   functionTimeout: 60
-  idletimeout: $idle
 ---
 apiVersion: fission.io/v1
 kind: HTTPTrigger

@@ -52,7 +52,7 @@ def command_line(task: str, options: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _public(flag: str, value: str) -> str:
-    if flag in ("header", "body"):
+    if flag in ("header", "body", "expect_body"):
         return "..."
     if flag in ("check_command", "prepare", "cleanup"):
         program, *arguments = shlex.split(value) or [""]

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import platform
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -32,6 +33,7 @@ from pipeline.report.wording import duration
 from pipeline.settings.layers import require_known
 from pipeline.settings.load import Settings, bare_target, load_settings, recorded
 from pipeline.signals import interrupts_raised
+from pipeline.smoke.catalog import CheckEntry, built_in
 from pipeline.smoke.plan import SmokePlan, plan_smoke
 from pipeline.source.checkout import Checkout, open_checkout
 from pipeline.source.patches import read_patches
@@ -93,13 +95,22 @@ class Driver:
         lines: bool | None = None,
         strict: bool = False,
     ) -> Result:
-        smoke = self._smoke_plan(checks, check_command, invokes)
-        self._require_repository()
+        smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
+        if keep or smoke.needs_cluster:
+            self._require_repository()
         with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
             job = validate.Validation(
                 work, self.target, smoke, control, roll_control, keep, tag, lines, strict
             )
             self._stop_if_dry(job.steps())
+            if not job.needs_cluster:
+                with (
+                    open_image_builder(self.target, platform.machine, self._progress) as images,
+                    self._journal("validate", work, smoke, **job.choices()) as journal,
+                ):
+                    validate.validate_by_tests(job, images, journal, self._progress)
+                    journal.add_versions(images.versions)
+                return journal.result
             with self._cluster() as (cluster, images):
                 builder = Builder(work.sources, images, cluster.target, job.scope)
                 if tag:
@@ -280,6 +291,10 @@ class Driver:
                     journal.update(cause=locate(cause), notes=notes)
         return journal.result
 
+    def checks(self) -> list[CheckEntry]:
+        """The built-in ones, each with a `name`, a line `about` it, and what it `guards`."""
+        return list(built_in().values())
+
     def report(self, run: str | None = None) -> Result:
         """A saved run, by default the latest."""
         file = store.find(self.settings.results, run)
@@ -332,7 +347,7 @@ class Driver:
             sample.write_sample(Path(folder))
             helper.settings, helper._yes = replace(settings, src=folder, target=Target()), True
             try:
-                result = helper.validate([sample.sample_patch(name) for name in _DEMO])
+                result = helper.validate([sample.sample_patch(name) for name in _DEMO], checks=["reuse"])
             finally:
                 self.result, self.folder = helper.result, helper.folder
         if [trial.verdict for trial in (result.control, *result.trials) if trial] != [
@@ -362,8 +377,10 @@ class Driver:
         if self._dry:
             raise DryRun(steps)
 
-    def _smoke_plan(self, checks: Names, command: str | None, invokes: int) -> SmokePlan:
-        return plan_smoke(self.target, arguments.listed(checks), command, invokes)
+    def _smoke_plan(
+        self, checks: Names, command: str | None, invokes: int, *, auto: bool = False
+    ) -> SmokePlan:
+        return plan_smoke(self.target, arguments.listed(checks), command, invokes, auto=auto)
 
     def _require_repository(self, smoke: SmokePlan | None = None) -> None:
         """Pass `smoke` when the only image that may be needed is its runtime."""
@@ -415,7 +432,9 @@ class Driver:
         self, kind: Kind, work: Submission | None = None, smoke: SmokePlan | None = None, **choices: Any
     ) -> Iterator[Journal]:
         """`choices` are the task's own settings, for whoever repeats the run."""
-        choices |= {"checks": list(smoke.checks), "invokes": smoke.invokes} if smoke else {}
+        choices |= (
+            {"checks": [*smoke.checks, *["auto"] * smoke.auto], "invokes": smoke.invokes} if smoke else {}
+        )
         target = None if kind == "apply" else self.target.name
         result = Result(
             kind,
@@ -446,7 +465,7 @@ class Driver:
         limits = arguments.number("confidence", confidence, 0.5, 0.999), arguments.seconds("budget", budget)
         own = {
             "base_patch": base,
-            "check": checks,
+            "check": checks or (command is None and self.target.is_disposable and "reuse"),
             "check_command": command,
             "invokes": invokes != SmokePlan.invokes and invokes,
         }

@@ -36,10 +36,12 @@ class Invoke(Record):
     """When it began, in seconds after the check's first call."""
     error: str | None = None
     """Why no reply came, or the start of a reply that was not 2xx."""
+    expected: bool = False
+    """Whether a status other than 2xx is the one that the user said to expect."""
 
     @property
     def answered(self) -> bool:
-        return self.status is not None and 200 <= self.status < 300
+        return self.expected or (self.status is not None and 200 <= self.status < 300)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,12 @@ class Check(Record):
     """How far the executor's cold-start counter rose."""
     invokes: tuple[Invoke, ...] = ()
     """The calls, in order."""
+    effect: Effect | None = None
+    """Against the same check on the control; null unless both are pass or fail."""
+    counts: bool = True
+    """False for a guard that the control does not pass either, which has no part in the trial's verdict."""
+    why: str | None = None
+    """Why `auto` chose it."""
 
 
 @dataclass(frozen=True)

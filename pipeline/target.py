@@ -35,6 +35,8 @@ class Calls:
     token_key: takes.Text | None = None
     ca_file: takes.File | None = None
     insecure: bool = False
+    expect_status: takes.Status | None = None
+    expect_body: takes.Secret | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pipeline.bisect.state import QuestionKey
 from pipeline.image.cache import key_of
 from pipeline.paths import user_path
 from pipeline.report.wording import duration, percent
+from pipeline.scenario.format import Scenario
 from pipeline.smoke.plan import SmokePlan
 from pipeline.source.patches import Patch
 from pipeline.source.remote import is_url, without_credentials
@@ -23,7 +24,7 @@ _TARGET_KEYS = (
     "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
     "runtime_code runtime_pull_secret values functions disposable roll"
 )
-_CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure"
+_CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure expect_status expect_body"
 
 # Version 1 of the key held this text. It must never change.
 _VERSION_1 = (
@@ -58,17 +59,27 @@ class Question:
         rest = (
             # Not their values, which may be tokens that change every night.
             sorted(target.calls.headers),
-            [smoke.checks, smoke.invokes, smoke.command],
+            # What `all` adds is left out, so that a new check orphans no saved state.
+            [[name for name in smoke.checks if name not in smoke.extras], smoke.invokes, smoke.command],
             [patch.sha256 for patch in self.base_patches],
             [file.read_bytes().hex() for file in (*target.values, *filter(None, [target.runtime_code]))],
             [_script(command) for command in (smoke.command, target.prepare)],
         )
+        scenarios = [entry.body for entry in smoke.entries if entry.name not in smoke.extras]
+        texts = [one.model_dump_json(exclude_defaults=True) for one in scenarios if isinstance(one, Scenario)]
         settings = (
+            texts,
             _set(target, _TARGET_KEYS),
             _set(target.calls, _CALLS_KEYS),
             _set(target.timeouts, "call"),
         )
-        if target.disposable or target.roll != Target.roll:
+        if (
+            texts
+            or target.disposable
+            or target.roll != Target.roll
+            or target.calls.expect_status
+            or target.calls.expect_body
+        ):
             return (key_of(2, source, settings, *rest),)
         return key_of(2, source, settings, *rest), key_of(
             source, _VERSION_1.format(t=target, c=target.calls), *rest

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.smoke import checks
-
 
 @dataclass(frozen=True)
 class Flag:
@@ -65,7 +63,8 @@ VALUES = Flag("values", "A file of extra chart values for the installed Fission.
 SMOKE = (
     Flag(
         "check",
-        f"One of {', '.join(checks.names())} or all. Default: reuse. Repeatable.",
+        "A name from the `checks` task, auto, all, or a scenario file or folder. Default: reuse, or auto for "
+        "validate on a disposable target. Repeatable.",
         "list",
     ),
     Flag("check_command", "Your own check. Exit 0 is pass, 125 untestable, 126 and above error, else fail."),
@@ -83,6 +82,8 @@ SMOKE = (
     Flag("method", "The HTTP method for --function. Default: the trigger's first."),
     Flag("body", "The request body for --function."),
     Flag("header", "'Name: value' for calls to --function. Repeatable.", "list"),
+    Flag("expect_status", "The status that --function must answer with. Default: any 2xx."),
+    Flag("expect_body", "Text that the replies of --function must hold."),
     Flag("token_env", "The environment variable that holds the bearer token."),
     Flag("token_file", "The file that holds the bearer token: the token alone, or a .tfvars file."),
     Flag("token_key", "The token's key in a .tfvars file. Default: api_token."),
@@ -200,6 +201,7 @@ COMMANDS = (
             Flag("format", "table (the default), markdown or json."),
         ),
     ),
+    Command("checks", "List the checks, and what each shows.", (PLAIN_FORMAT,), dry=False),
     Command(
         "report",
         "Show a saved run, list the runs, or compare two.",

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import TypeVar
 
+from tabulate import tabulate
+
 from pipeline.cli import exits, output
 from pipeline.cli.call import Call
 from pipeline.driver import Driver
@@ -81,6 +83,16 @@ def install(call: Call) -> None:
     options, arguments = call.split(Driver.install)
     commit = (driver := Driver(**options)).install(**arguments)
     call.terminal.result(f"Fission {commit[:9]} runs in namespace {driver.target.fission_namespace}.")
+
+
+def checks(call: Call) -> None:
+    as_json = call.choice("format", ("table", "json")) == "json"
+    rows = [
+        {"name": one.name, "about": one.about, "guards": one.guards} for one in _drive(call, Driver.checks)
+    ]
+    listed = ((row["name"], row["about"]) for row in rows)
+    table = tabulate(listed, ("Check", "Shows"), maxcolwidths=[None, max(output.width() - 14, 30)])
+    output.emit(call, json.dumps({"schema_version": 1, "checks": rows}, indent=2) if as_json else table)
 
 
 def report(call: Call) -> None:

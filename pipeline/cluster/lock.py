@@ -12,7 +12,7 @@ from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease
 from pipeline.cluster.record import Reinstall, Rolled, Smoked, read_record, write_record
 from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
-from pipeline.cluster.sweep import sweep, wait_namespace_gone
+from pipeline.cluster.sweep import remove_at, sweep, wait_namespace_gone
 from pipeline.cluster.workloads import (
     CORE,
     NotInstalled,
@@ -168,6 +168,19 @@ class ClusterLock:
         self._save()
         return name
 
+    def will_create(self, path: str) -> None:
+        """Any other object, by its path in the API."""
+        self._record.objects.append(path)
+        self._save()
+
+    def remove_objects(self) -> None:
+        """Those of `will_create`, the newest first."""
+        for path in reversed(self._record.objects):
+            remove_at(self.kube, path)
+        if self._record.objects:
+            self._record.objects.clear()
+            self._save()
+
     @contextlib.contextmanager
     def smoke_namespace(self) -> Iterator[str]:
         """Entered after the roll: some faults show only in a namespace that Fission did not know at its start."""
@@ -224,6 +237,7 @@ class ClusterLock:
 
     def sweep(self) -> None:
         """Removes every smoke's objects and pods."""
+        self.remove_objects()
         for smoked in list(self._record.smoked):
             sweep(self.kube, smoked)
             self._record.smoked.remove(smoked)

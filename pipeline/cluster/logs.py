@@ -1,5 +1,7 @@
 """A container's log, unfiltered."""
 
+import re
+
 from pipeline.cluster.kube import ApiError, Kube, name_of, path_of
 from pipeline.cluster.pods import explain_exit, status_of
 from pipeline.evidence import Json
@@ -50,3 +52,12 @@ def last_exit(kube: Kube, pod: Json, container: str) -> tuple[bool, str, str]:
     spec: Json = next((c for c in pod["spec"]["containers"] if c["name"] == container), {})
     limited = "memory" in spec.get("resources", {}).get("limits", {})
     return *explain_exit(status, log, memory_limited=limited), log
+
+
+def first_error(log: str) -> str | None:
+    """The message of the first line of Fission's that is at the level `error`, with its error."""
+    for line in log.splitlines():
+        if re.search(r'"level": ?"(error|dpanic|fatal)"', line, re.IGNORECASE):
+            said = (re.search(rf'"{key}": ?"((?:[^"\\]|\\.)*)', line) for key in ("msg", "error"))
+            return ": ".join(found[1].rstrip(".: ") for found in said if found)[:200] or None
+    return None

@@ -60,6 +60,8 @@ class RestoreRecord:
     prepared: list[str] = field(default_factory=list)
     """Made by the user's `prepare` command, and awaiting `cleanup`."""
     reinstall: Reinstall | None = None
+    objects: list[str] = field(default_factory=list)
+    """The API paths of what a scenario has made, oldest first."""
 
     @property
     def empty(self) -> bool:

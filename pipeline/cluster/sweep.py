@@ -1,8 +1,9 @@
 """Removing what a smoke made, whether or not Fission is in a state to help."""
 
+import contextlib
 from collections.abc import Iterable
 
-from pipeline.cluster.kube import MANAGER, Kube, name_of, uid_of
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, uid_of
 from pipeline.cluster.record import Smoked
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
@@ -19,6 +20,23 @@ def remove(kube: Kube, kind: str, things: Iterable[Json]) -> None:
         # From v1.25.0 a Function waits for the executor, which may be the thing that is broken.
         if kind != "pods" and left and left.get("metadata", {}).get("finalizers"):
             kube.patch(kind, namespace, name, {"metadata": {"finalizers": None}})
+
+
+def remove_at(kube: Kube, path: str) -> None:
+    try:
+        left = kube.json("DELETE", path, {"propagationPolicy": "Background", "gracePeriodSeconds": 0})
+        if left.get("metadata", {}).get("finalizers"):
+            kube.json("PATCH", path, {"metadata": {"finalizers": None}}, form="application/merge-patch+json")
+    except ApiError as error:
+        # Where we may not delete, we were not allowed to create either.
+        if error.status not in (403, 404) or (error.status == 403 and _exists(kube, path)):
+            raise
+
+
+def _exists(kube: Kube, path: str) -> bool:
+    with contextlib.suppress(ApiError):
+        return bool(kube.json("GET", path))
+    return False
 
 
 def remove_pods(kube: Kube, namespace: str, labels: str, spare: frozenset[str] = frozenset()) -> None:
@@ -42,6 +60,8 @@ def sweep(kube: Kube, smoked: Smoked) -> None:
             for kind in ("httptriggers", "functions", "packages", "environments")
         ),
         *((kind, smoked.pod_namespace, its) for kind in ("deployments", "replicasets", "pods")),
+        # A container function has no Environment, and its pods carry the Function's labels.
+        *((kind, smoked.pod_namespace, ours) for kind in ("deployments", "pods")),
         *(
             (kind, smoked.pod_namespace, builder_selector(smoked.name))
             for kind in ("deployments", "pods")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pipeline.model import Effect, Result, Trial, Verdict
+from pipeline.model import Effect, Result, Trial, Verdict, worst
 
 _EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
     ("fail", "pass"): "fixes",
@@ -13,7 +13,25 @@ _EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
 
 
 def against(control: Trial | None, trial: Trial) -> Trial:
-    return replace(trial, effect=_EFFECTS.get((control.verdict, trial.verdict)) if control else None)
+    """A check that has compared itself with the control keeps its own answer."""
+    if not control:
+        return trial
+    theirs = {
+        check.name: worst(c.verdict for c in control.checks if c.name == check.name)
+        for check in control.checks
+    }
+    checks = tuple(
+        replace(check, effect=_EFFECTS.get((theirs[check.name], check.verdict)))
+        if check.name in theirs and check.name != "go-test" and not check.effect
+        else check
+        for check in trial.checks
+    )
+    effect, effects = _EFFECTS.get((control.verdict, trial.verdict)), {check.effect for check in checks}
+    if effect and checks:
+        # A patch can fix one thing and break another; and the control may fail a check that this one did not run.
+        decisive: Effect = "fixes" if trial.verdict == "pass" else "regresses"
+        effect = decisive if decisive in effects or effect == "regresses" else "unchanged"
+    return replace(trial, checks=checks, effect=effect)
 
 
 def advice(result: Result, *, control_rolled: bool) -> list[str]:

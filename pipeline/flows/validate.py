@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
@@ -11,17 +11,22 @@ from pipeline.errors import PipelineError, UsageError
 from pipeline.flows import release
 from pipeline.flows.consent import deployed_phrase
 from pipeline.flows.outcome import advice, against
+from pipeline.image.builder import ImageBuilder
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.smoke.plan import SmokePlan
+from pipeline.smoke.smoke import outcome_of
 from pipeline.target import Target
 from pipeline.text import count
 from pipeline.trial.building import Builder, ahead
-from pipeline.trial.runner import CONTROL, TrialRunner
+from pipeline.trial.go_tests import go_tests, require_compiles
+from pipeline.trial.recording import StageClock, record
+from pipeline.trial.runner import CONTROL, TrialRunner, announced
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Prepared, Scope, Subject
+from pipeline.trial.values import Change, Examined, Prepared, Scope, Subject
+from pipeline.trial.verdict import bounded
 
 
 @dataclass(frozen=True)
@@ -58,10 +63,18 @@ class Validation:
         return self.roll_control or self.target.is_disposable
 
     @property
+    def needs_cluster(self) -> bool:
+        return self.keep or self.smoke.needs_cluster
+
+    @property
     def scope(self) -> Scope:
         lines = (self.target.is_disposable and not self.keep) if self.lines is None else self.lines
-        return Scope.of(
-            self.target, keep=self.keep, lines=lines, tests=self.smoke.reads_source, strict=self.strict
+        scope = Scope.of(self.target, keep=self.keep)
+        return replace(
+            scope,
+            lines=lines,
+            strict=self.strict,
+            tests=lambda one: self.smoke.for_changes([one]).reads_source,
         )
 
     @property
@@ -86,6 +99,8 @@ class Validation:
         return what, f"{usual}; twice more when a candidate's failure must be compared with the control"
 
     def steps(self) -> list[str]:
+        if not self.needs_cluster:
+            return [f"run the Go tests of {one.name}, with it and without it" for one in self.work.subjects]
         target = self.target
         base = " + ".join([self.work.commit[:9], *(patch.name for patch in self.work.sources.base_patches)])
         repository = target.repository or "the lab's registry"
@@ -114,17 +129,25 @@ def validate(
         ahead(functools.partial(prepare, builder), job.subjects) as built,
         lock_cluster(cluster, progress) as lock,
     ):
+        changes = _changes(job)
+        footprints = [change.footprint for change in changes if change.footprint]
         runner = TrialRunner(
-            Smoker(lock, builder.images, job.smoke, progress, _touched(job)),
+            Smoker(
+                lock,
+                builder.images,
+                job.smoke,
+                progress,
+                touched=tuple(file for change in changes for file in change.files),
+            ),
             builder,
             journal.run,
             builds_control=job.builds_control,
         )
         if job.control and job.builds_control:
-            journal.update(control=runner.finish(next(built)))
+            journal.update(control=runner.control(next(built), footprints, roll=True))
         elif job.control:
             deployed = _deployed(job.work.commit, builder, lock.workloads()["executor"].version.image)
-            journal.update(control=runner.finish(Prepared(deployed), roll=False))
+            journal.update(control=runner.control(Prepared(deployed), footprints, roll=False))
         for prepared in built:
             journal.add_trial(trial := against(journal.result.control, runner.finish(prepared)))
             if job.keep and trial.verdict == "pass":
@@ -145,9 +168,32 @@ def _deployed(commit: str, builder: Builder, image: str) -> Subject:
     return Subject(CONTROL, None, warnings=(warning,))
 
 
-def _touched(job: Validation) -> tuple[str, ...]:
-    files: tuple[str, ...] = ()
-    for subject in job.work.subjects if job.smoke.reads_source else ():
+def _changes(job: Validation) -> list[Change]:
+    """The candidates that apply, where the control's checks depend on them."""
+    changes = []
+    for subject in job.work.subjects if job.control and (job.smoke.reads_source or job.smoke.auto) else ():
         with contextlib.suppress(PipelineError):
-            files += job.work.sources.apply(subject).files
-    return files
+            changes.append(job.work.sources.apply(subject))
+    return changes
+
+
+def validate_by_tests(job: Validation, images: ImageBuilder, journal: Journal, progress: Progress) -> None:
+    """With go-test as the only check, nothing is deployed. The check itself compares with the control."""
+    sources = job.work.sources
+    for subject in job.work.subjects:
+        change = outcome = None
+        with StageClock() as clock:
+            with clock.stage("apply"):
+                change = sources.apply(subject)
+            with clock.stage("build"), progress.step(f"Compiling {subject.name}"):
+                compiler = images.compiler(Builder(sources, images, job.target).program(change))
+                require_compiles(compiler, change)
+            with clock.stage("smoke"), progress.step(f"Testing {subject.name}"):
+                outcome = outcome_of(go_tests(sources, compiler, change, change.files))
+        examined = Examined(clock.timeline, outcome=outcome)
+        trial = record(journal.run, Prepared(subject, change=change), examined)
+        if change and change.footprint:
+            effect = next((check.effect for check in trial.checks), None) if job.control else None
+            trial = replace(trial, effect=effect, not_deployed=tuple(change.footprint.owners))
+            trial = bounded(trial, change.footprint, replace(job.scope, lines=False))
+        journal.add_trial(announced(trial, examined, progress))

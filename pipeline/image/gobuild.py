@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -135,19 +135,3 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
     if line := line_with(_SOURCE):
         return Untestable(f"Does not compile: {line}", output)
     return RigError(f"Go failed: {lines[-1] if lines else f'exit code {done.code}'}", output)
-
-
-def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> process.Finished:
-    """Of the packages that hold `files`. A non-zero exit is the source's fault; the machine's is raised."""
-    packages = sorted(
-        {f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))}
-    )
-    if not packages:
-        return process.Finished(0, "", "")
-    # Tests must not find the user's cluster.
-    done = compiler.run(folder, "test", "-trimpath", "-count=1", *packages, env={"KUBECONFIG": os.devnull})
-    if done.code and "--- FAIL" not in done.stdout:
-        error = blame(done, own_modules=False)
-        if isinstance(error, RigError) and not re.search("(?m)^panic: ", done.stdout):
-            raise error
-    return done

@@ -16,7 +16,11 @@ _RIVALS = (
 
 # A file may hold these ready for a later flag; as flags, they would silently do nothing.
 _FLAG_NEEDS = (
-    (("url", "method", "body", "headers", "token_env", "token_file"), "functions", "--function"),
+    (
+        ("url", "method", "body", "headers", "token_env", "token_file", "expect_status", "expect_body"),
+        "functions",
+        "--function",
+    ),
     (("ca_file", "insecure"), "calls.url", "--url"),
     (("token_key",), "calls.token_file", "--token-file"),
 )

@@ -39,6 +39,12 @@ def _matching(pattern: str, what: str, longest: int = 253, *, quote: bool = True
     return AfterValidator(check)
 
 
+def _status(value: Any) -> Any:
+    if not re.fullmatch(r"[2-5][0-9][0-9]", str(value)):
+        raise Invalid("takes an HTTP status from 200 to 599")
+    return value
+
+
 def _one_line(value: Any) -> Any:
     if isinstance(value, str) and not ((value := value.strip()) and value.isprintable()):
         raise Invalid("takes one line of text, which is not empty and has no invisible characters")
@@ -166,6 +172,7 @@ Secret = Annotated[str, _NOT_RECORDED]
 Seconds = Annotated[float, Field(gt=0, le=MOST_SECONDS)]
 
 Namespace = Annotated[str, _matching(_LABEL, "a name of at most 63 lowercase letters, digits and dashes", 63)]
+Status = Annotated[int, BeforeValidator(_status)]
 Roll = Annotated[str, _matching("default|all", "default or all")]
 Name = Annotated[str, _matching(_SUBDOMAIN, "a name of lowercase letters, digits, dashes and dots")]
 Names = Annotated[

@@ -14,7 +14,7 @@ from pipeline.evidence import Json
 from pipeline.model import Invoke
 from pipeline.target import Calls
 
-_KEPT_BYTES = 4096
+_KEPT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Request:
     method: str = "GET"
     body: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    expect_status: int | None = None
+    expect_body: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Caller:
             error = f"no reply in {limit:g} s"
         except httpx.HTTPError as failure:
             error = str(failure) or type(failure).__name__
-        if status and not 200 <= status < 300:
+        expected = self._is_as_expected(status, body)
+        if status and not expected and not 200 <= status < 300:
             error = " ".join(body.decode(errors="replace").split()) or None
         said = _own_reply(body)
         if self._codes and said and said.get("code") not in self._codes:
@@ -78,8 +81,24 @@ class Caller:
             )
         seconds, at = round(time.monotonic() - started, 3), round(started - self._first, 3)
         return Reply(
-            Invoke(status, seconds, said.get("smoke_pod"), at, error and self._redact(error)[:200]), said
+            Invoke(status, seconds, said.get("smoke_pod"), at, error and self._redact(error)[:200], expected),
+            said,
         )
+
+    def _is_as_expected(self, status: int | None, body: bytes) -> bool:
+        """Whether it is a status other than 2xx that the user expects. Raises for a reply that they do not."""
+        wanted, text = self._request.expect_status, self._request.expect_body
+        # These come from the front end or the route, and say nothing about the function.
+        if status is None or (status != wanted and status in (401, 403, 404)):
+            return False
+        if wanted and status != wanted:
+            raise BuildFault(f"The function answered {status}, and {wanted} was expected.", "calls-fail")
+        if text and (wanted or status < 300) and text.encode() not in body:
+            saw = self._redact(" ".join(body[:200].decode(errors="replace").split()))[:80]
+            raise BuildFault(
+                f"The function's reply lacks the expected text. It starts: {saw!r}.", "calls-fail"
+            )
+        return status == wanted and status >= 300
 
     def _send(self, query: str, deadline: float) -> tuple[int, bytes]:
         request, body = self._request, b""
@@ -88,7 +107,7 @@ class Caller:
         ) as response:
             # To its end: the next call must not begin before this one is over.
             for chunk in response.iter_bytes():
-                body = (body + chunk)[:_KEPT_BYTES]
+                body += chunk[: _KEPT_BYTES - len(body)]
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")
         return response.status_code, body

@@ -1,8 +1,9 @@
 """What a check is given: the running Fission, and functions that are ready to call."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from pipeline.cluster import pods as pod_state
@@ -11,12 +12,11 @@ from pipeline.cluster.lock import ClusterLock
 from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Evidence, Json
 from pipeline.model import Check, Invoke
-from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.smoke.caller import Caller, Request, describe, front_end_client, plain_client
 from pipeline.smoke.fission import Fission
 from pipeline.smoke.function import Function, find_function
-from pipeline.smoke.own import OwnEnvironment, Runtime
+from pipeline.smoke.own import FunctionShape, OwnEnvironment, Runtime
 from pipeline.smoke.plan import SmokePlan
 from pipeline.smoke.readiness import wait_for_pool, wait_for_route
 from pipeline.target import Target
@@ -25,6 +25,10 @@ from pipeline.target import Target
 _SPECIALIZE_FAILED = re.compile(
     r'(?im)^(?=.*(?:error|fail\w*) (?:to )?specializ).*"err(?:or)?": ?"((?:[^"\\\n]|\\.)*)'
 )
+
+
+class OtherRuntime(RigError):
+    """The check needs our runtime, and the target names another."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,17 @@ Found = Check | Caveat | Output | Evidence
 
 
 @dataclass(frozen=True)
+class TrialSource:
+    """What a check can have of the trial's code."""
+
+    has: Callable[[str], bool]
+    """Whether the tree has this path."""
+    go_test: Callable[[], list[Found]]
+    builder_image: Callable[[], str]
+    """Its builder, with our runtime as the command `/build`."""
+
+
+@dataclass(frozen=True)
 class CheckContext:
     lock: ClusterLock
     fission: Fission
@@ -55,13 +70,15 @@ class CheckContext:
     runtime: Callable[[], Runtime]
     own_environment: Callable[[], OwnEnvironment]
     """Made at the first use, and shared by the smoke's checks."""
-    go_test: Callable[[], Finished] | None
-    """Runs the tests of the packages that the patch touches. None when there is no source."""
+    source: TrialSource | None
+    """None when what is deployed is smoked as it runs."""
     progress: Progress
     since: dict[str, str]
     """Where this smoke's part of the logs begins."""
     before_removal: Callable[[list[Json]], None] | None = None
     """Told of a function's pods before they are deleted, so that their lines can be counted."""
+    control: Mapping[str, Check] | None = None
+    """For a candidate, what is known of the control's checks, by name."""
 
     @property
     def kube(self) -> Kube:
@@ -73,14 +90,36 @@ class CheckContext:
 
     @contextlib.contextmanager
     def own_function(
-        self, idle: int = 600, *, any_runtime: bool = False
+        self, idle: int = 600, *, any_runtime: bool = False, shape: FunctionShape | None = None
     ) -> Iterator[tuple[Function, Caller]]:
         """A new function, which a check may change or break."""
         if not any_runtime and self.runtime().code is not None:
-            raise RigError("This check reads our own runtime's replies, so it cannot use runtime_image.")
-        with self.own_environment().function(idle) as function, self.calling(function) as caller:
+            raise OtherRuntime("This check reads our own runtime's replies, so it cannot use runtime_image.")
+        shape = shape or FunctionShape()
+        environment = (
+            self._builders_environment
+            if "source" in shape.package.get("spec", ())
+            else self.own_environment()
+        )
+        with environment.function(idle, shape) as function, self.calling(function) as caller:
             yield function, caller
             self.leaving(function)
+
+    @functools.cached_property
+    def _builders_environment(self) -> OwnEnvironment:
+        if not self.source:
+            raise RigError("A source build needs the checkout's builder, and this run has no checkout.")
+        where = self.namespace, self.fission.pod_namespace(self.namespace)
+        return OwnEnvironment(self.lock, self.runtime(), *where, self.source.builder_image())
+
+    def lacks(self, needs: Iterable[str]) -> str | None:
+        """The first that is not known to be there. A need is a path of the checkout, or a workload's name."""
+        for need in needs:
+            if "/" in need and not (self.source and self.source.has(need)):
+                return need
+            if "/" not in need and not self.kube.get("deployments", self.target.fission_namespace, need):
+                return need
+        return None
 
     def leaving(self, function: Function) -> None:
         if self.before_removal:
@@ -98,7 +137,8 @@ class CheckContext:
         with contextlib.ExitStack() as stack:
             client = stack.enter_context(plain_client(seconds))
             wait_for_route(self.fission, client, function)
-            wait_for_pool(self.kube, function, target.timeouts.pod, self.progress)
+            if function.executor == "poolmgr":
+                wait_for_pool(self.kube, function, target.timeouts.pod, self.progress)
             headers = {"Authorization": f"Bearer {self.plan.token}"} if self.plan.token else {}
             if front_end:
                 client = stack.enter_context(front_end_client(calls, seconds))
@@ -110,7 +150,12 @@ class CheckContext:
             request = Request(url, headers=headers)
             if not function.ours:
                 request = Request(
-                    url, calls.method or function.method, calls.body, {**headers, **calls.headers}
+                    url,
+                    calls.method or function.method,
+                    calls.body,
+                    {**headers, **calls.headers},
+                    calls.expect_status,
+                    calls.expect_body,
                 )
             codes = self.own_environment().codes if function.names_pods else None
             yield Caller(client, request, self.fission.redact, codes)

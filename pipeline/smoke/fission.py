@@ -44,7 +44,7 @@ class Fission:
         fresh: bool = False,
     ) -> None:
         """`fresh`: we have just started them, so a panic before the smoke counts too."""
-        self._kube, self.workloads, self._fresh = kube, workloads, fresh
+        self._kube, self.workloads, self.fresh = kube, workloads, fresh
         self.executor, router = workloads["executor"], workloads["router"]
         self._secrets = [secret for secret in secrets if secret]
         self._members = [
@@ -120,7 +120,7 @@ class Fission:
                 )
             before, now = (pod_state.status_of(p, member.container) for p in (member.pod, pod))
             during = pod_state.exits(now) > pod_state.exits(before)
-            if during or (self._fresh and pod_state.exits(now)):
+            if during or (self.fresh and pod_state.exits(now)):
                 own_fault, how, _ = logs.last_exit(self._kube, pod, member.container)
                 reason = self.redact(f"{'During' if during else 'Before'} the smoke the {role} {how}.")
                 if own_fault and (during or "(panic: " in how):

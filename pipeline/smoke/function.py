@@ -33,6 +33,11 @@ class Function:
         return f"{self.namespace}/{self.name}"
 
     @property
+    def executor(self) -> str:
+        strategy = self.raw["spec"].get("InvokeStrategy", {}).get("ExecutionStrategy", {})
+        return str(strategy.get("ExecutorType") or "poolmgr")
+
+    @property
     def route(self) -> str:
         return str(self.trigger["spec"].get("prefix") or self.trigger["spec"].get("relativeurl", ""))
 
@@ -73,13 +78,13 @@ def find_function(kube: Kube, namespace: str, name: str, pod_namespace: str) -> 
     if not plain:
         raise RigError(f"Every route of {namespace}/{name} has a variable in it. Add a trigger without one.")
     function = Function(raw, environment or {}, plain[0], pod_namespace)
-    if not environment and _executor_type(function) == "poolmgr":
+    if not environment and function.executor == "poolmgr":
         raise RigError(f"The Environment of {function.title} does not exist.")
     return function
 
 
 def not_pooled(function: Function) -> str | None:
-    if (executor := _executor_type(function)) != "poolmgr":
+    if (executor := function.executor) != "poolmgr":
         return f"it uses the {executor} executor, not poolmgr"
     if function.environment["spec"].get("allowedFunctionsPerContainer") == "infinite":
         return "its Environment allows infinite functions per container, so no pod is ever its own"
@@ -98,8 +103,3 @@ def cannot_show_reuse(function: Function, invokes: int) -> str | None:
             f"with requestsPerPod {per_pod} a leak hides in {invokes} calls; pass --invokes {per_pod + LEAK}"
         )
     return None
-
-
-def _executor_type(function: Function) -> str:
-    strategy = function.raw["spec"].get("InvokeStrategy", {}).get("ExecutionStrategy", {})
-    return str(strategy.get("ExecutorType") or "poolmgr")

@@ -4,18 +4,20 @@ import contextlib
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from types import ModuleType
 
+from pipeline.cluster.kube import ApiError
 from pipeline.cluster.lock import ClusterLock
+from pipeline.cluster.logs import first_error
 from pipeline.cluster.workloads import CORE
 from pipeline.diagnosis.explain import explain
 from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Evidence
 from pipeline.model import Cause, Check, Lines, Verdict, worst
-from pipeline.process import Finished
 from pipeline.progress import Progress
-from pipeline.smoke import checks
-from pipeline.smoke.context import Caveat, CheckContext, Found, Output
+from pipeline.scenario.format import Scenario
+from pipeline.scenario.running import run_scenario
+from pipeline.smoke.catalog import CheckEntry
+from pipeline.smoke.context import Caveat, CheckContext, Found, OtherRuntime, Output, TrialSource
 from pipeline.smoke.fission import Fission
 from pipeline.smoke.own import OwnEnvironment, Runtime
 from pipeline.smoke.plan import SmokePlan
@@ -23,8 +25,9 @@ from pipeline.smoke.plan import SmokePlan
 # Shorter header values, such as `json`, are no secrets, and would riddle a log.
 _SECRET_LENGTH = 8
 # Failures that a broken cluster can bring about too.
-_DOUBTFUL = ("calls-fail", "no-route")
+_DOUBTFUL = ("calls-fail", "no-route", "no-answer", "slower")
 _NO_START = "no-start"
+_SELF_EXPLAINING = ("leak", "panic", "slower", "tests-fail")
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,36 @@ class Outcome:
     image: str | None = None
     """What the executor ran."""
     lines: Lines | None = None
-    doubted: tuple[str, ...] = ()
-    """The checks that went wrong in a way that a broken cluster can also bring about."""
-    if_proven: "Outcome | None" = None
-    """The verdict, if the control then works and this build does not."""
+    if_proven: Mapping[Check, Check] = field(default_factory=dict)
+    """The checks that a broken cluster could also explain, and what each becomes if the control shows it sound."""
+
+    def with_checks(self, checks: Sequence[Check]) -> "Outcome":
+        """With the verdict and the reason that these give."""
+        if not (counting := [check for check in checks if check.counts]):
+            return replace(
+                self, verdict="error", reason="No check had anything to test.", checks=tuple(checks)
+            )
+        verdict = worst(check.verdict for check in counting)
+        deciding = next(check for check in counting if check.verdict == verdict)
+        several = sum(check.name == deciding.name for check in checks) > 1
+        reason = f"{deciding.function}: {deciding.reason}" if several else deciding.reason
+        if self.cause and (deciding.name, deciding.symptom) == ("reuse", "leak"):
+            reason += f" {self.cause.summary}"
+        return replace(self, verdict=verdict, reason=reason, checks=tuple(checks))
+
+
+def outcome_of(found: Sequence[Found]) -> Outcome:
+    """Of what the checks found. One that is unproven stands as an error."""
+    checks = [one for one in found if isinstance(one, Check)]
+    evidence = next((one for one in found if isinstance(one, Evidence)), None)
+    return Outcome(
+        "error",
+        "",
+        cause=explain(evidence) if evidence and any(check.symptom == "leak" for check in checks) else None,
+        logs={one.name: one.text for one in found if isinstance(one, Output)},
+        warnings=tuple(one.text for one in found if isinstance(one, Caveat)),
+        if_proven={_unproven(check): _proven(check) for check in checks if _in_doubt(check)},
+    ).with_checks([_unproven(check) if _in_doubt(check) else check for check in checks])
 
 
 @contextlib.contextmanager
@@ -63,7 +92,7 @@ def open_context(
     plan: SmokePlan,
     runtime: Callable[[], Runtime],
     progress: Progress,
-    go_test: Callable[[], Finished] | None = None,
+    source: TrialSource | None = None,
     rollout: Rollout | None = None,
 ) -> Iterator[CheckContext]:
     """With no `rollout`, what is deployed is smoked as it runs."""
@@ -85,7 +114,7 @@ def open_context(
                 environment or OwnEnvironment(lock, runtime(), namespace, fission.pod_namespace(namespace))
             )
         )
-        yield CheckContext(lock, fission, namespace, plan, runtime, own, go_test, progress, since)
+        yield CheckContext(lock, fission, namespace, plan, runtime, own, source, progress, since)
         # After an error or an interrupt the lock does this, from its record.
         lock.sweep()
 
@@ -93,38 +122,29 @@ def open_context(
 def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
     """`whole_logs`: the pods are ours, so their logs are kept from the start and not just from now."""
     found: list[Found] = []
-    for name, module in checks.load(context.plan.checks):
-        results, remarks, disturbed = _run_check(context, name, module)
-        found += [*results, *remarks]
-        if disturbed or (context.plan.stop_early and any(check.verdict != "pass" for check in results)):
+    plan, passing = context.plan, True
+    # What the user asked about comes first; the rest could add nothing to its failure.
+    for entry in sorted(plan.entries, key=lambda entry: (entry.name in plan.extras, entry.order)):
+        if entry.name in plan.extras and not passing:
             break
-    logs = {one.name: one.text for one in found if isinstance(one, Output)}
+        results, remarks, disturbed = _run_check(context, entry)
+        found += [*(replace(check, why=plan.extras.get(entry.name)) for check in results), *remarks]
+        passing &= entry.name in plan.guards or all(check.verdict == "pass" for check in results)
+        if disturbed or (plan.stop_early and not passing):
+            break
     with contextlib.suppress(RigError):
         for role in sorted(context.fission.workloads):
             for number, log in enumerate(context.fission.logs(role, {} if whole_logs else context.since), 1):
-                logs[role if number == 1 else f"{role}-{number}"] = log
-    warnings = [one.text for one in found if isinstance(one, Caveat)]
-    router, executor = (context.fission.workloads[role].version.image for role in ("router", "executor"))
+                found.append(Output(role if number == 1 else f"{role}-{number}", log))
+    router, executor = (context.fission.workloads[role].version.image for role in CORE)
     if router != executor:
-        warnings.insert(0, f"The router runs another image than the executor: {router}.")
-    doubted = [one for one in found if isinstance(one, Check) and _in_doubt(one)]
-    alone, proven = (
-        [change(one) if isinstance(one, Check) and one in doubted else one for one in found]
-        for change in (_unproven, _proven)
-    )
-    outcome = replace(_concluded(alone, context), logs=logs, warnings=tuple(warnings), image=executor)
-    if not doubted or (
-        outcome.verdict == "fail" and any(c.verdict == "fail" and c not in doubted for c in outcome.checks)
-    ):
-        return outcome
-    return replace(
-        outcome, doubted=tuple(dict.fromkeys(c.name for c in doubted)), if_proven=_concluded(proven, context)
-    )
+        found.insert(0, Caveat(f"The router runs another image than the executor: {router}."))
+    return replace(outcome_of(found), image=executor)
 
 
 def _in_doubt(check: Check) -> bool:
     """An error has a symptom only while it is unproven."""
-    return check.symptom in _DOUBTFUL or (check.verdict == "error" and bool(check.symptom))
+    return (check.symptom or "").endswith(_DOUBTFUL) or (check.verdict == "error" and bool(check.symptom))
 
 
 def _unproven(check: Check) -> Check:
@@ -141,32 +161,48 @@ def _proven(check: Check) -> Check:
     )
 
 
-def _concluded(found: Sequence[Found], context: CheckContext) -> Outcome:
-    if not (results := tuple(one for one in found if isinstance(one, Check))):
-        return Outcome("error", "No check had anything to test.")
-    verdict = worst(check.verdict for check in results)
-    deciding = next(check for check in results if check.verdict == verdict)
-    named = len(context.target.functions) > 1 and deciding.function
-    reason = f"{named}: {deciding.reason}" if named else deciding.reason
-    evidence = next((one for one in found if isinstance(one, Evidence)), None)
-    cause = explain(evidence) if evidence and deciding.symptom == "leak" else None
-    return Outcome(verdict, f"{reason} {cause.summary}" if cause else reason, results, cause)
+def _answer(context: CheckContext, entry: CheckEntry) -> Iterator[Found]:
+    """A check that the user did not name is left out where it cannot run."""
+    extra = entry.name in context.plan.extras
+    try:
+        if (extra or context.source) and (lacking := context.lacks(entry.needs)):
+            yield Caveat(
+                f"{entry.name} was left out: it needs {lacking}, which this Fission is not known to have."
+            )
+            return
+        body = entry.body
+        answer = run_scenario(entry.name, body, context) if isinstance(body, Scenario) else body.run(context)
+        yield from [answer] if isinstance(answer, Check) else answer
+    except (ApiError, OtherRuntime) as error:
+        if not extra or (isinstance(error, ApiError) and error.status != 403):
+            raise
+        yield Caveat(f"{entry.name} was left out. {error}")
 
 
-def _run_check(context: CheckContext, name: str, module: ModuleType) -> tuple[list[Check], list[Found], bool]:
+def _with_logged_error(check: Check, context: CheckContext, since: dict[str, str]) -> Check:
+    if check.verdict != "fail" or check.symptom in _SELF_EXPLAINING or "specialize" in check.reason:
+        return check
+    with contextlib.suppress(RigError):
+        for role in context.fission.workloads:
+            if said := first_error("".join(context.fission.logs(role, since))):
+                return replace(check, reason=f"{check.reason} Meanwhile the {role} logged: {said}.")
+    return check
+
+
+def _run_check(context: CheckContext, entry: CheckEntry) -> tuple[list[Check], list[Found], bool]:
     """Its results, what else it found, and whether a workload was lost on the way."""
-    outages = context.kube.outages
+    name, outages, since = entry.name, context.kube.outages, context.fission.mark()
     results: list[Check] = []
     remarks: list[Found] = []
     try:
-        answer = module.run(context)
-        for one in [answer] if isinstance(answer, Check) else answer:
+        for one in _answer(context, entry):
             (results if isinstance(one, Check) else remarks).append(one)
     except (BuildFault, RigError) as error:
         results.append(_blamed(Check(name, "error"), error))
+    results = [_with_logged_error(check, context, since) for check in results]
     disturbed = False
     try:
-        odd = any(c.verdict == "error" or c.symptom in ("calls-fail", "no-route", "command") for c in results)
+        odd = any(c.verdict == "error" or c.symptom == "command" or _in_doubt(c) for c in results)
         context.fission.require_undisturbed(suspicious=odd)
     except (BuildFault, RigError) as error:
         results, disturbed = [_blamed(check, error) for check in results or [Check(name, "error")]], True

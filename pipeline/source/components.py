@@ -6,7 +6,7 @@ A part is the fetcher, the builder, the chart, the CRDs, one mode of the bundle 
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.source.inputs import Module
@@ -51,6 +51,10 @@ class Footprint:
 
     parts: frozenset[str]
     owners: Mapping[str, frozenset[str]]
+    reach: Mapping[str, frozenset[str]]
+    """All the parts that hold each file. BUNDLE is among them only if no mode is as near."""
+    tests: tuple[str, ...]
+    """The changed files of Go tests."""
 
     def reaches(self, program: str) -> bool:
         return any(map(in_bundle, self.parts)) if program == BUNDLE else program in self.parts
@@ -88,8 +92,8 @@ def layout_of(module: Module) -> Layout:
     return Layout(module.name or "", files, {part: module.digest(paths) for part, paths in files.items()})
 
 
-def footprint(old: Layout, new: Layout, changed: Iterable[str]) -> Footprint:
-    owners = {}
+def footprint(old: Layout, new: Layout, changed: Sequence[str]) -> Footprint:
+    owners, reach = {}, {}
     for path in changed:
         # A deleted file belongs where it was.
         distances = _distances(new, path) or _distances(old, path)
@@ -98,8 +102,15 @@ def footprint(old: Layout, new: Layout, changed: Iterable[str]) -> Footprint:
             owners[path] = frozenset(
                 part for part, steps in distances.items() if steps == min(distances.values())
             )
+            owned = any(part.startswith("--") for part in owners[path])
+            reach[path] = frozenset(distances) - ({BUNDLE} if owned else set())
     parts = {part for part in new.digests if old.digests.get(part) != new.digests[part]}
-    return Footprint(frozenset(parts - ({CHART, CRDS} - set().union(*owners.values()))), owners)
+    return Footprint(
+        frozenset(parts - ({CHART, CRDS} - set().union(*owners.values()))),
+        owners,
+        reach,
+        tuple(path for path in changed if path.endswith("_test.go")),
+    )
 
 
 def _distances(layout: Layout, path: str) -> dict[str, int]:

@@ -46,6 +46,12 @@ class Builder:
     def base_image(self, commit: str, name: str = BUNDLE) -> str:
         return self._image(self.base(commit, name), commit, None)[0]
 
+    def image_of(self, build: Build, name: str) -> str:
+        change = build.change
+        if name in build.changed:
+            return self._image(build.programs[name], change.commit, change.patch)[0]
+        return self.base_image(change.commit, name)
+
     def compile(self, change: Change) -> Build:
         """Only what the change reaches is compiled. The rest is the control's."""
         names = [BUNDLE, *[FETCHER] * self.scope.fetcher, *self.always]
@@ -129,7 +135,7 @@ class Builder:
     def _require_something_new(self, change: Change, changed: Mapping[str, Program]) -> None:
         assert change.footprint
         parts = change.footprint.parts
-        if changed or self.scope.tests or (self.scope.install and parts & {CHART, CRDS}):
+        if changed or self.scope.tests(change.footprint) or (self.scope.install and parts & {CHART, CRDS}):
             return
         beyond = parts & ({CHART, CRDS, BUILDER} if self.scope.fetcher else {CHART, CRDS, BUILDER, FETCHER})
         why = "" if self.scope.install or not beyond else f" {not_deployed_here(beyond)}"

@@ -74,7 +74,12 @@ class Deployer:
 
     def roll(self, prepared: Prepared, placement: Placement) -> Rollout:
         lock, change, artifacts = self.lock, prepared.change, prepared.artifacts
-        if prepared.subject.patch and not placement.deployed and not self.builder.scope.tests:
+        if (
+            change
+            and change.footprint
+            and not placement.deployed
+            and not self.builder.scope.tests(change.footprint)
+        ):
             raise Untestable("It changes nothing that is deployed here, so there is nothing new to test.")
         assert self.runtime
         early = None

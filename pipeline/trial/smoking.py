@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,18 +12,18 @@ from pipeline.cluster.sweep import SMOKE_LABEL
 from pipeline.cluster.workloads import pods_of
 from pipeline.errors import RigError
 from pipeline.image.builder import ImageBuilder, smoke_runtime
-from pipeline.image.gobuild import run_tests
-from pipeline.model import Lines
-from pipeline.process import Finished
+from pipeline.model import Check, Lines
 from pipeline.progress import Progress
-from pipeline.smoke.context import CheckContext
+from pipeline.smoke.context import CheckContext, Found, TrialSource
 from pipeline.smoke.coverage import CoverageReader
 from pipeline.smoke.own import Runtime
 from pipeline.smoke.plan import SmokePlan
 from pipeline.smoke.smoke import Outcome, Rollout, open_context, run_checks
-from pipeline.source.components import BUNDLE, FETCHER
+from pipeline.source.components import BUILDER, BUNDLE, FETCHER
 from pipeline.source.lines import sort_out
-from pipeline.trial.values import Build, Prepared
+from pipeline.trial.building import Builder
+from pipeline.trial.go_tests import go_tests
+from pipeline.trial.values import Build, Change, Prepared
 
 # What go-test runs for a bare commit: the packages that decide reuse.
 _REUSE_CODE = ("pkg/executor/executortype/poolmgr/gpm.go", "pkg/executor/fscache/poolcache.go")
@@ -34,12 +35,17 @@ class Smoker:
     images: ImageBuilder
     plan: SmokePlan
     progress: Progress
+    builder: Builder | None = None
+    """None when no source takes part."""
     touched: tuple[str, ...] = ()
     """The candidates' files, so that the control runs the same Go tests."""
 
-    def smoke(self, prepared: Prepared, rollout: Rollout | None) -> Outcome:
+    def smoke(
+        self, prepared: Prepared, rollout: Rollout | None, control: Mapping[str, Check] | None = None
+    ) -> Outcome:
         build, artifacts = prepared.build, prepared.artifacts
-        with self.progress.step(f"Smoking {prepared.subject.name}"), self.context(build, rollout) as context:
+        with self.progress.step(f"Smoking {prepared.subject.name}"), self.context(build, rollout) as opened:
+            context = replace(opened, control=control)
             if not (build and artifacts and rollout and build.edits is not None):
                 return run_checks(context, whole_logs=bool(rollout))
             counted = {
@@ -58,8 +64,15 @@ class Smoker:
     def context(
         self, build: Build | None = None, rollout: Rollout | None = None
     ) -> contextlib.AbstractContextManager[CheckContext]:
-        go_test = functools.partial(self._go_test, build) if build else None
-        return open_context(self.lock, self.plan, lambda: self.runtime, self.progress, go_test, rollout)
+        source = None
+        if build and (builder := self.builder):
+            change = build.change
+            source = TrialSource(
+                lambda path: bool(builder.sources.checkout.entry(change.tree, path)),
+                functools.partial(self._go_test, builder, change),
+                functools.partial(self._builder_image, builder, build),
+            )
+        return open_context(self.lock, self.plan, lambda: self.runtime, self.progress, source, rollout)
 
     def _lines(self, build: Build, reader: CoverageReader, context: CheckContext, rollout: Rollout) -> Lines:
         """Raises RigError where a line may have run in a process whose counts are gone."""
@@ -96,7 +109,14 @@ class Smoker:
             )
         return Runtime(self.images.image(smoke_runtime(), {}))
 
-    def _go_test(self, build: Build) -> Finished:
-        files = build.change.files if build.change.patch else self.touched or _REUSE_CODE
-        with self.progress.step(f"Testing {build.change.name}"), build.change.folder() as folder:
-            return run_tests(self.images.compiler(build.programs[BUNDLE]), folder, files)
+    def _go_test(self, builder: Builder, change: Change) -> list[Found]:
+        files = change.files if change.patch else self.touched or _REUSE_CODE
+        with self.progress.step(f"Testing {change.name}"):
+            return go_tests(builder.sources, self.images.compiler(builder.program(change)), change, files)
+
+    def _builder_image(self, builder: Builder, build: Build) -> str:
+        digest = builder.image_of(build, BUILDER).rpartition("@")[2]
+        dockerfile = f"FROM {self.images.repository}@{digest}\nCOPY smoke-runtime /build\n"
+        return self.images.image(
+            replace(smoke_runtime(), title="the smoke's builder", dockerfile=dockerfile), {}
+        )

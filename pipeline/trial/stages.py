@@ -1,5 +1,8 @@
 """The five stages. The first three need no cluster, so they run while another trial is in the last two."""
 
+from collections.abc import Mapping
+
+from pipeline.model import Check
 from pipeline.trial.building import Builder
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock
@@ -19,7 +22,9 @@ def prepare(builder: Builder, subject: Subject) -> Prepared:
     return Prepared(subject, clock.timeline, change, build, artifacts)
 
 
-def examine(deployer: Deployer | None, smoker: Smoker, prepared: Prepared) -> Examined:
+def examine(
+    deployer: Deployer | None, smoker: Smoker, prepared: Prepared, control: Mapping[str, Check] | None = None
+) -> Examined:
     """With no `deployer`, what is deployed is smoked as it runs."""
     placement = rollout = outcome = None
     with StageClock(prepared.timeline) as clock:
@@ -28,5 +33,5 @@ def examine(deployer: Deployer | None, smoker: Smoker, prepared: Prepared) -> Ex
                 placement = deployer.place(prepared)
                 rollout = deployer.roll(prepared, placement)
         with clock.stage("smoke"):
-            outcome = smoker.smoke(prepared, rollout)
+            outcome = smoker.smoke(prepared, rollout, control)
     return Examined(clock.timeline, placement, outcome)

@@ -26,23 +26,15 @@ class Scope:
     every_workload: bool = False
     """Also those that the change does not reach."""
     lines: bool = False
-    tests: bool = False
-    """A check reads the source, so a change that nothing runs can still be tested."""
+    tests: Callable[[Footprint], bool] = lambda _: False
+    """Whether a check will read this change's source, so that it is tested even if nothing runs it."""
     strict: bool = False
 
     @classmethod
-    def of(
-        cls,
-        target: Target,
-        *,
-        keep: bool = False,
-        lines: bool = False,
-        tests: bool = False,
-        strict: bool = False,
-    ) -> "Scope":
+    def of(cls, target: Target, *, keep: bool = False) -> "Scope":
         # A release gives its image to every workload, so where we may, every one is tried with it.
         every_workload = target.roll == "all" or (keep and target.is_disposable)
-        return cls(target.rolls_whole, target.is_disposable, every_workload, lines, tests, strict)
+        return cls(target.rolls_whole, target.is_disposable, every_workload)
 
 
 @dataclass(frozen=True)

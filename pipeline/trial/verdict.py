@@ -1,13 +1,19 @@
 """What a candidate's verdict may claim, given how much of it ran and how the control fared. Pure."""
 
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from pipeline.cluster.workloads import CORE
 from pipeline.errors import NotReady, RigError, Unproven, Untestable
-from pipeline.model import Trial
+from pipeline.model import Check, Trial
+from pipeline.smoke.smoke import Outcome
 from pipeline.source.components import Footprint
 from pipeline.trial.values import Examined, Scope
 
+CONTROL_BROKEN = "The control does not work here either."
+TWICE = "That happened twice, and the control worked in between."
+ONCE = "That did not happen again, so the cluster may be at fault."
 _SHOWN = 3
 
 
@@ -15,37 +21,84 @@ def in_doubt(examined: Examined) -> bool:
     """Whether it went wrong in a way that a broken cluster can also bring about."""
     if error := examined.timeline.error:
         return isinstance(error, Unproven | NotReady)
-    return bool(examined.outcome and examined.outcome.doubted)
+    return bool(examined.outcome and examined.outcome.if_proven)
 
 
-def is_sound(examined: Examined) -> bool:
-    """Whether Fission started and answered. A leak is no obstacle to that."""
+def suspects(outcome: Outcome, guards: Collection[str]) -> list[Check]:
+    """The checks that count only once they are compared with the control. None, if another has failed anyway."""
+    unsure = [
+        c for c in outcome.checks if c in outcome.if_proven or (c.name in guards and c.verdict != "pass")
+    ]
+    settled = any(check.verdict == "fail" and check not in unsure for check in outcome.checks)
+    return [] if settled else unsure
+
+
+def works(examined: Examined) -> bool:
+    """Whether Fission started and answered the reuse check's calls. A leak is no obstacle to that."""
     outcome = examined.outcome
-    if examined.timeline.error or not outcome or outcome.doubted:
+    if examined.timeline.error or not outcome:
         return False
-    return all(check.verdict in ("pass", "fail") and check.symptom != "crash" for check in outcome.checks)
+    reuse = [check for check in outcome.checks if check.name == "reuse"]
+    return all(c.verdict != "error" and c.symptom != "crash" and c not in outcome.if_proven for c in reuse)
 
 
 def blamed(examined: Examined, *, proven: bool, why: str) -> Examined:
-    """A trial that was in doubt, once the control has been tried."""
-    timeline, outcome = examined.timeline, examined.outcome
-    if error := timeline.error:
-        kind = Untestable if proven else RigError
-        return replace(examined, timeline=replace(timeline, error=kind(f"{error} {why}", error.detail)))
-    assert outcome and outcome.if_proven
-    found = outcome.if_proven
-    if not proven:
-        cleared = (
-            replace(c, verdict="error", symptom=None)
-            if c.name in outcome.doubted and c.verdict != "pass"
-            else c
-            for c in found.checks
-        )
-        found = replace(found, verdict="error", checks=tuple(cleared))
-    return replace(
-        examined,
-        outcome=replace(outcome, verdict=found.verdict, reason=f"{found.reason} {why}", checks=found.checks),
-    )
+    """A roll that was in doubt, once the control has been tried."""
+    error = examined.timeline.error
+    assert error
+    kind = Untestable if proven else RigError
+    return replace(examined, timeline=replace(examined.timeline, error=kind(f"{error} {why}", error.detail)))
+
+
+def fails_already(check: Check, control: Check | None) -> bool:
+    """A guard that the control does not pass either, unless the candidate fails at an earlier step."""
+    if check.effect:
+        return check.effect == "unchanged"
+    if not control or control.verdict == "pass":
+        return False
+    steps = [re.match(r"step-(\d+)", one.symptom or "") for one in (check, control)]
+    return not (steps[0] and steps[1] and int(steps[0][1]) < int(steps[1][1]))
+
+
+def settled(
+    first: Outcome, guards: Collection[str], control: Mapping[str, Check] | None, again: Outcome | None
+) -> Outcome:
+    """`control` is None when the control does not work. `again` is the candidate's second go."""
+    checks, warnings, unsure = [], list(first.warnings), suspects(first, guards)
+    for check in first.checks:
+        theirs = (control or {}).get(check.name)
+        if check not in unsure:
+            checks.append(check)
+        elif control is None:
+            checks.append(_error(first.if_proven.get(check, check), CONTROL_BROKEN))
+        elif check.name in guards and fails_already(check, theirs):
+            checks.append(
+                replace(check, counts=False, effect="unchanged" if check.verdict == "fail" else None)
+            )
+            warnings.append(
+                f"{check.name} does not pass on the control either, so it does not count. {check.reason}"
+            )
+        else:
+            found = _repeated(check, first, again) if check in first.if_proven else check
+            regresses = found.verdict == "fail" and theirs and theirs.verdict == "pass"
+            checks.append(replace(found, effect="regresses") if regresses else found)
+    return replace(first, warnings=tuple(warnings), if_proven={}).with_checks(checks)
+
+
+def _repeated(check: Check, first: Outcome, again: Outcome | None) -> Check:
+    proven = first.if_proven[check]
+    seconds = [one for one in again.checks if one.name == check.name] if again else []
+    second = next((one for one in seconds if one.verdict != "pass"), next(iter(seconds), None))
+    if second and proven.symptom == "slower" and second.verdict != "error":
+        # The second go was timed against a fresh control, so it is the better answer either way.
+        return replace(second, why=check.why)
+    if again and second and (second.verdict == "fail" or second in again.if_proven):
+        return replace(proven, reason=f"{proven.reason} {TWICE}")
+    return _error(proven, ONCE)
+
+
+def _error(check: Check, why: str) -> Check:
+    return replace(check, verdict="error", symptom=None, reason=f"{check.reason} {why}")
 
 
 def bounded(trial: Trial, footprint: Footprint, scope: Scope) -> Trial:

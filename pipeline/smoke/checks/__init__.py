@@ -5,6 +5,10 @@ import pkgutil
 from collections.abc import Iterable
 from types import ModuleType
 
+# What the pool manager's guards are for, and the executor's code that they are not for.
+POOL_MANAGER = ("executor", "pkg/executor/client/")
+OTHER_EXECUTORS = ("pkg/executor/executortype/newdeploy/", "pkg/executor/executortype/container/")
+
 
 def names() -> list[str]:
     """Those that --check takes; `command` comes with --check-command. Imports none, as --help asks too."""

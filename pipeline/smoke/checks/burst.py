@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pipeline.errors import RigError
 from pipeline.model import Check
+from pipeline.smoke.checks import OTHER_EXECUTORS, POOL_MANAGER
 from pipeline.smoke.context import CheckContext
 from pipeline.smoke.observe import PAUSE
 
 ORDER = 2
+GUARDS = POOL_MANAGER
+IGNORES = OTHER_EXECUTORS
 
 _CALLS = 3
 _HOLD_SECONDS = 1.5

@@ -1,29 +1,52 @@
 """The user's own script, which answers by exit code as for `git bisect run`."""
 
+import contextlib
 from collections.abc import Iterator
 
 from pipeline.cluster.commands import run_with_cluster
+from pipeline.errors import BuildFault, RigError
 from pipeline.model import Check, Verdict
-from pipeline.smoke.context import CheckContext, Found, Output
+from pipeline.smoke.context import Caveat, CheckContext, Found, Output
+from pipeline.smoke.function import Function
 
-ORDER = 6
+ORDER = 70
 CALLS = None
 
 
 def run(context: CheckContext) -> Iterator[Found]:
-    lock, env = context.lock, {"ROUTER_URL": context.fission.router_forward.url}
-    done = run_with_cluster(
-        context.plan.command, lock.kubeconfig, lock.target, context.namespace, env=env, check=False
-    )
-    output = context.fission.redact(done.output)
-    yield Output("command", output)
+    lock, router = context.lock, context.fission.router_forward.url
+    env = {"ROUTER_URL": router}
+    with contextlib.ExitStack() as stack:
+        try:
+            if function := _function(context, stack):
+                env |= {"FUNCTION_URL": router + function.route, "FUNCTION_NAME": function.name}
+                env["RUNTIME_IMAGE"] = (
+                    function.environment.get("spec", {}).get("runtime", {}).get("image", "")
+                )
+        except (RigError, BuildFault) as error:
+            # It may need none, and one that does will say so.
+            yield Caveat(f"The command got no function: {error}")
+        done = run_with_cluster(
+            context.plan.command, lock.kubeconfig, lock.target, context.namespace, env=env, check=False
+        )
+    yield Output("command", context.fission.redact(done.output))
     ended = f"was killed by signal {-done.code}" if done.code < 0 else f"exited {done.code}"
-    last_line = output.rpartition("\n")[2].rstrip(".")[:160]
+    last_line = (
+        context.fission.redact(done.stdout.strip() or done.output).rpartition("\n")[2].rstrip(".")[:160]
+    )
     reason = f"The command {ended}" + (f": {last_line}." if last_line else ".")
     verdict = verdict_for(done.code)
     if verdict == "fail" and context.fission.router_forward.problem:
         verdict, reason = "error", f"The command {ended}, but {context.fission.router_forward.problem}."
     yield Check("command", verdict, reason, "command" if verdict == "fail" else None)
+
+
+def _function(context: CheckContext, stack: contextlib.ExitStack) -> Function | None:
+    if context.target.functions:
+        return context.existing_function(context.target.functions[0])
+    if context.target.repository or context.target.runtime_image:
+        return stack.enter_context(context.own_function(any_runtime=True))[0]
+    return None
 
 
 def verdict_for(code: int) -> Verdict:

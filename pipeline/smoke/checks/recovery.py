@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from pipeline.cluster.sweep import remove_pods
 from pipeline.errors import RigError
 from pipeline.model import Check
+from pipeline.smoke.checks import OTHER_EXECUTORS, POOL_MANAGER
 from pipeline.smoke.context import CheckContext
 from pipeline.smoke.function import Function
 
 ORDER = 3
+GUARDS = POOL_MANAGER
+IGNORES = OTHER_EXECUTORS
 
 # For the executor's watch to hear of the deletion, on a busy machine too.
 _NEWS_SECONDS = 1.5

@@ -3,9 +3,12 @@
 import time
 
 from pipeline.model import Check
+from pipeline.smoke.checks import OTHER_EXECUTORS, POOL_MANAGER
 from pipeline.smoke.context import CheckContext
 
 ORDER = 1
+GUARDS = POOL_MANAGER
+IGNORES = OTHER_EXECUTORS
 
 _NEW_CODE = "second"
 # The router learns of the change through a watch, usually within 0.1 s.

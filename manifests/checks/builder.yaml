@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=../scenario.schema.json
+version: 1
+about: Is a source package built and then served, and is a broken one marked as failed?
+guards: [builder, builderMgr]
+needs: [cmd/builder, buildermgr]
+steps:
+  - function: {name: app, package: source, code: from source}
+  - call: {function: app}
+    expect: {json: {code: built from source}}
+  # "broken", in base64, which our build command refuses.
+  - patch: {kind: Package, name: app, merge: {spec: {source: {literal: YnJva2Vu}}, status: {buildstatus: pending}}}
+  - get: {kind: Package, name: app}
+    expect: {object: {status: {buildstatus: failed}}}
+    within: 30s

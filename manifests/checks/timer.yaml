@@ -1,0 +1,22 @@
+# yaml-language-server: $schema=../scenario.schema.json
+version: 1
+about: Does a time trigger fire again and again, and stop when it is deleted?
+guards: [timer]
+needs: [timer]
+steps:
+  - function: {name: tick, spec: {requestsPerPod: 10}}
+  - apply:
+      apiVersion: fission.io/v1
+      kind: TimeTrigger
+      metadata: {name: clock}
+      spec: {cron: "@every 1s", method: POST, functionref: {type: name, name: "${tick}"}}
+  - log: {function: tick}
+    expect: {contains: "POST X-Fission-Timer-Name: ${clock}", at_least: 2}
+    within: 20s
+  - delete: {kind: TimeTrigger, name: clock}
+  # A call that is on its way may still land. After that, the count stands.
+  - run: [sleep, "2"]
+  - delete: {kind: Pod, function: tick}
+  - pods: {function: tick}
+    expect: {count: 0}
+    holds: 3s

@@ -1,0 +1,27 @@
+# yaml-language-server: $schema=../scenario.schema.json
+version: 1
+about: Does a watch trigger tell its function of an object that is added, changed and deleted?
+guards: [kubewatcher]
+needs: [kubewatcher]
+steps:
+  - function: {name: seer, spec: {requestsPerPod: 10}}
+  - call: {function: seer}
+  - apply:
+      apiVersion: fission.io/v1
+      kind: KubernetesWatchTrigger
+      metadata: {name: watch}
+      spec: {type: service, namespace: "${namespace}", functionref: {type: name, name: "${seer}"}}
+  - apply: {apiVersion: v1, kind: Service, metadata: {name: thing}, spec: {clusterIP: None}}
+  - log: {function: seer}
+    expect: {contains: 'X-Kubernetes-Event-Type: ADDED name=${thing}'}
+    within: 20s
+  - log: {function: seer}
+    expect: {contains: 'X-Kubernetes-Object-Type: Service name=${thing}'}
+  - patch: {kind: Service, name: thing, merge: {metadata: {annotations: {changed: "yes"}}}}
+  - log: {function: seer}
+    expect: {contains: 'X-Kubernetes-Event-Type: MODIFIED name=${thing}'}
+    within: 10s
+  - delete: {kind: Service, name: thing}
+  - log: {function: seer}
+    expect: {contains: 'X-Kubernetes-Event-Type: DELETED name=${thing}'}
+    within: 10s

@@ -1,0 +1,1 @@
+"""Checks written as YAML. docs/checks.md is their manual."""

@@ -1,0 +1,34 @@
+"""Whether one set of calls is slower than another. Pure."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist, median
+from typing import Literal
+
+# Half of the 50 ms that must be caught, and several times a warm call.
+TOLERANCE = 0.025
+_SIGNIFICANCE = 0.001
+
+
+def compare(
+    control: Sequence[float], ours: Sequence[float]
+) -> tuple[Literal["slower", "same", "unknown"], str]:
+    """A one-sided Mann-Whitney test against the control's times plus the tolerance.
+
+    A busy machine delays many calls and never all, so the quickest call must be slower by the tolerance too.
+    """
+    shifted = [seconds + TOLERANCE for seconds in control]
+    wins = sum((one > other) + (one == other) / 2 for one in ours for other in shifted)
+    pairs = len(ours) * len(shifted)
+    below = NormalDist(pairs / 2, math.sqrt(pairs * (len(ours) + len(shifted) + 1) / 12)).cdf(wins)
+    difference = median(one - other for one in ours for other in control)
+    figures = f"{milliseconds(ours)} against the control's {milliseconds(control)}, a difference of {difference * 1000:+.0f} ms"
+    if 1 - below < _SIGNIFICANCE and min(ours) > min(shifted):
+        return "slower", f"Warm calls are slower: {figures}."
+    if below < _SIGNIFICANCE:
+        return "same", f"Warm calls are no slower: {figures}."
+    return "unknown", f"Whether warm calls are slower is unknown, as their times vary too much: {figures}."
+
+
+def milliseconds(times: Sequence[float]) -> str:
+    return f"{median(times) * 1000:.0f} ms"
