@@ -5,7 +5,7 @@ import json
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from pipeline.paths import resource
 
@@ -61,8 +61,8 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
-def _loose(*types: str) -> Any:
-    return Field(json_schema_extra=lambda schema: schema.clear() or schema.update(type=list(types)))
+def _loose(*types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(types)})
 
 
 Text = Annotated[str, BeforeValidator(expanded), _loose("string", "number", "boolean", "object")]
@@ -156,7 +156,7 @@ class Expect(Part):
     status: int | None = None
     headers: dict[str, Text] | None = None
     body: Text | None = None
-    json_: Pattern = Field(None, alias="json")
+    json_: Pattern = Field(default=None, alias="json")
     count: int | None = None
     object: Pattern = None
     value: float | None = None

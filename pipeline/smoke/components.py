@@ -49,10 +49,8 @@ def metrics(context: CheckContext, component: str, name: str) -> Metrics:
 def signature(context: CheckContext, component: str, method: str, path: str, body: bytes) -> dict[str, str]:
     """From v1.23.0 Fission's services answer only calls that are signed with a key of the installation."""
     workload, _ = _pods(context, component)
-    sources = (
-        one.get("valueFrom", {}) for one in workload.container.get("env", ()) if one["name"] == _SECRET
-    )
-    reference = next(sources, {}).get("secretKeyRef")
+    variable: Json = next((one for one in workload.container.get("env", ()) if one["name"] == _SECRET), {})
+    reference = variable.get("valueFrom", {}).get("secretKeyRef")
     secret = reference and context.kube.get("secrets", workload.namespace, reference["name"])
     if not (secret and (master := base64.b64decode(secret["data"].get(reference["key"], "")))):
         return {}

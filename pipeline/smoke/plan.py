@@ -86,7 +86,8 @@ class SmokePlan:
         names = ", ".join([*self.checks, *["the guards for what each candidate reaches"] * self.auto])
         scenarios = [entry.body for entry in self.entries if isinstance(entry.body, Scenario)]
         kinds = {str(step.apply["kind"]) for one in scenarios for step in one.steps if step.apply}
-        made = f"; its scenarios make and remove objects of their own: {', '.join(['Function', *sorted(kinds - {'Function'})])}"
+        own = ", ".join(["Function", *sorted(kinds - {"Function"})])
+        made = f"; its scenarios make and remove objects of their own: {own}"
         calls = f"with up to {self.invokes} calls for reuse{made if scenarios else ''}"
         return f"check {names} on {whom} in {namespace_phrase(target)}, {calls}"
 

@@ -196,7 +196,10 @@ def _run_check(context: CheckContext, entry: CheckEntry) -> tuple[list[Check], l
     remarks: list[Found] = []
     try:
         for one in _answer(context, entry):
-            (results if isinstance(one, Check) else remarks).append(one)
+            if isinstance(one, Check):
+                results.append(one)
+            else:
+                remarks.append(one)
     except (BuildFault, RigError) as error:
         results.append(_blamed(Check(name, "error"), error))
     results = [_with_logged_error(check, context, since) for check in results]

@@ -22,7 +22,8 @@ def compare(
     pairs = len(ours) * len(shifted)
     below = NormalDist(pairs / 2, math.sqrt(pairs * (len(ours) + len(shifted) + 1) / 12)).cdf(wins)
     difference = median(one - other for one in ours for other in control)
-    figures = f"{milliseconds(ours)} against the control's {milliseconds(control)}, a difference of {difference * 1000:+.0f} ms"
+    medians = f"{milliseconds(ours)} against the control's {milliseconds(control)}"
+    figures = f"{medians}, a difference of {difference * 1000:+.0f} ms"
     if 1 - below < _SIGNIFICANCE and min(ours) > min(shifted):
         return "slower", f"Warm calls are slower: {figures}."
     if below < _SIGNIFICANCE:

@@ -107,7 +107,7 @@ class TrialRunner:
             again = examine(self._deployer, smoker, prepared, self._control)
         if outcome:
             control = self._control if works else None
-            return replace(first, outcome=verdict.settled(outcome, guards, control, again and again.outcome))
+            return replace(first, outcome=verdict.settled(outcome, guards, control, again.outcome if again else None))
         proven = bool(again and (verdict.in_doubt(again) or isinstance(again.timeline.error, Untestable)))
         return verdict.blamed(
             first,

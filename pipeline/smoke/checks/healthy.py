@@ -1,4 +1,7 @@
-"""Is every workload ready, and has none logged a panic? One that exits fails whichever check is running."""
+"""Is every workload ready, and has none logged a panic?
+
+One that exits fails whichever check is running.
+"""
 
 import re
 

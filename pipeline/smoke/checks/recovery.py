@@ -1,4 +1,7 @@
-"""Is a deleted pod forgotten? Judged on the addresses handed out, never on time."""
+"""Is a deleted pod forgotten?
+
+It is judged on the addresses that are handed out, never on time.
+"""
 
 import time
 from dataclasses import dataclass

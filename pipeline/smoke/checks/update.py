@@ -1,4 +1,7 @@
-"""Is new code served after an update? A cache keyed too loosely passes reuse and fails this."""
+"""Is new code served after an update?
+
+A cache that is keyed too loosely passes reuse and fails this.
+"""
 
 import time
 
