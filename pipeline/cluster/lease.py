@@ -19,15 +19,13 @@ from pipeline.evidence import Json
 from pipeline.progress import Progress
 from pipeline.waiting import TimedOut, wait_until
 
-PERIOD = 30
-_RENEW_EVERY = 3
-
 
 class Lease:
     """The holder also locks a local file, so that a later run on this machine knows at once if it died."""
 
-    def __init__(self, kube: Kube, namespace: str) -> None:
+    def __init__(self, kube: Kube, namespace: str, period: int = 30, renew_every: float = 3) -> None:
         self._kube, self._namespace = kube, namespace
+        self._period, self._renew_every = period, renew_every
         self._id = secrets.token_hex(8)
         self._holder = f"{_user()}@{socket.gethostname()}, pid {os.getpid()}, run {self._id}"
         self._alive = FileLock(_sign_of_life(self._id), thread_local=False)
@@ -45,7 +43,7 @@ class Lease:
             "metadata": held["metadata"] if held else {"name": MANAGER},
             "spec": {
                 "holderIdentity": self._holder,
-                "leaseDurationSeconds": PERIOD,
+                "leaseDurationSeconds": self._period,
                 "acquireTime": _now(),
                 "renewTime": _now(),
             },
@@ -90,7 +88,7 @@ class Lease:
         self._alive.release()
 
     def _keep_renewing(self) -> None:
-        while not self._released.wait(_RENEW_EVERY):
+        while not self._released.wait(self._renew_every):
             with contextlib.suppress(RigError):
                 self.renew()
 
@@ -101,9 +99,11 @@ class Lease:
         """The Lease to take over. Watching it for a period needs no trust in anyone's clock."""
         alive = _alive_here(_holder_of(held))
         if alive is None:
-            with progress.step(f"Waiting up to {PERIOD} s to see if {_holder_of(held)} still runs"):
+            # The holder says how soon it renews; our own period bounds the wait.
+            period = min(held["spec"].get("leaseDurationSeconds", self._period), self._period)
+            with progress.step(f"Waiting up to {period} s to see if {_holder_of(held)} still runs"):
                 try:
-                    wait_until(lambda: (self._read() or {}).get("spec") != held["spec"], "it", PERIOD, 0.5)
+                    wait_until(lambda: (self._read() or {}).get("spec") != held["spec"], "it", period, 0.5)
                 except TimedOut:
                     return held
             if not (renewed := self._read()):
