@@ -7,12 +7,10 @@ import pytest
 from tests.support.histories import SampleRepo
 
 FAULT = "faults/missing-lister"
-
-
-@pytest.fixture(scope="module")
-def revision():
-    """These histories start there, so the lab needs no other chart, and can be compared afterwards."""
-    return "good"
+# These histories start there, so the lab needs no other chart, and can be compared afterwards.
+REVISION = "good"
+# The fewest calls and repeats. tests/unit/bisect tests how many a search needs.
+BRIEF = ("--invokes", "4", "--confidence", "0.5")
 
 
 @pytest.fixture
@@ -21,7 +19,7 @@ def repo(tmp_path):
 
 
 def command(repo, good, bad, *more):
-    return "bisect", "--src", repo.folder, "--good", good, "--bad", bad, "--invokes", "4", *more
+    return "bisect", "--src", repo.folder, "--good", good, "--bad", bad, *BRIEF, *more
 
 
 def test_a_culprit_beside_a_commit_that_does_not_compile_is_named_and_its_revert_fixes(cli, installed, repo):

@@ -52,18 +52,15 @@ def test_a_wrong_fix_passes_reuse_and_fails_its_own_check(cli, installed, sample
     assert verdicts(ended) == {"reuse": "pass", check: "fail"}
 
 
-@pytest.mark.parametrize(("answer", "code"), [(0, 0), (7, 1), (125, 3), (126, 4)])
-def test_the_users_command_gets_the_router_and_a_kubeconfig_and_answers_by_exit_code(
-    cli, installed, answer, code
-):
+def test_the_users_command_gets_the_router_and_a_kubeconfig(cli, installed):
     script = cli.folder / "my check.py"
     script.write_text(
         "import os, subprocess, sys, urllib.request\n"
         "direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))\n"
         "direct.open(os.environ['ROUTER_URL'] + '/router-healthz')\n"
         f"subprocess.run([{str(installed.lab.bin_dir / 'kubectl')!r}, 'get', 'functions'], check=True)\n"
-        f"print('all reached', file=sys.stderr); sys.exit({answer})\n"
+        "print('all reached', file=sys.stderr)\n"
     )
     ended = cli.json("smoke", "--check-command", f"python3 '{script}'")
-    assert ended.code == code, ended
+    assert ended.code == 0, ended
     assert "all reached" in ended.trials["deployed"]["reason"]

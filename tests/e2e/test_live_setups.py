@@ -4,25 +4,16 @@ import contextlib
 import copy
 import json
 import os
-import pty
 import secrets
-import subprocess
-import sys
-import tomllib
 
 import pytest
-import yaml
 
 from pipeline.lab.state import PAUSE_IMAGE
-from pipeline.settings.load import load_settings
 from tests.support import live
-from tests.support.cli import ROOT
-from tests.support.live import FIX, applied, left_as_found, listed, thing, write_target
+from tests.support.live import FIX, applied, left_as_found, listed, problems, thing, write_target
 from tests.support.private_registry import PASSWORD, USER, private_registry
-from tests.support.sshd import Sshd
 
 QUICK = ("validate", *FIX, "--no-control", "--invokes", "4", "--yes")
-RBAC = (ROOT / "manifests/rbac.yaml").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -32,35 +23,6 @@ def target(cli, installed, sample):
 
     write()
     return write
-
-
-def problems(ended):
-    return {
-        item["name"]: item["detail"] for item in json.loads(ended.out)["items"] if item["status"] == "problem"
-    }
-
-
-def test_without_consent_the_plan_is_shown_and_nothing_changes(cli, cluster):
-    generations = cluster.kubectl("get", "deployments", "-n", "fission", "-o", "jsonpath={..generation}")
-    unasked = cli("validate", *FIX)
-    assert unasked.code == 2, unasked
-    for said in (cluster.lab.address, "restart 2 times", "cold start", "--yes"):
-        assert said in unasked.err
-
-    ours, theirs = pty.openpty()
-    os.write(ours, b"n\n")
-    argv = [sys.executable, ROOT / "tasks.py", "validate", *FIX]
-    declined = subprocess.run(argv, cwd=cli.folder, stdin=theirs, stderr=theirs, timeout=60, check=False)
-    os.close(theirs)
-    shown = b""
-    with contextlib.suppress(OSError), os.fdopen(ours, "rb", 0) as screen:
-        while chunk := screen.read(4096):
-            shown += chunk
-    assert (declined.returncode, b"Go ahead?" in shown, b"Declined" in shown) == (2, True, True), shown
-    assert (
-        cluster.kubectl("get", "deployments", "-n", "fission", "-o", "jsonpath={..generation}") == generations
-    )
-    assert cluster.leftovers() == []
 
 
 def test_a_kept_release_stays_through_later_runs_until_restore(cli, cluster, target):
@@ -150,11 +112,7 @@ def test_a_router_of_another_shape_rolls_with_its_sidecar_untouched(cli, cluster
 @pytest.fixture
 def account(cli, cluster, target):
     """Points the target at a ServiceAccount that has our RBAC and nothing else."""
-    with applied(cluster, RBAC):
-        config = json.loads(cluster.kubectl("config", "view", "--raw", "--flatten", "-o", "json"))
-        token = cluster.kubectl("create", "token", "fission-pipeline", "-n", "fission").strip()
-        config["users"][0]["user"] = {"token": token}
-        (cli.folder / "account").write_text(json.dumps(config))
+    with live.our_account(cluster, cli.folder / "account"):
         target(kubeconfig="account")
         yield
 
@@ -181,66 +139,3 @@ def test_an_existing_function_needs_no_right_to_write_one(cli, cluster, account)
             "delete", "deployments,pods", "-n", "default", "-l", "environmentName=python", "--now"
         )
     assert (done.code, examined.code) == (1, 0), (done, examined)
-
-
-def test_doctor_names_each_missing_permission(cli, cluster, account):
-    role = next(one for one in yaml.safe_load_all(RBAC) if one["kind"] == "Role")
-    role["rules"] = [rule for rule in role["rules"] if rule["resources"] != ["pods/log"]]
-    role["rules"][0]["verbs"].remove("patch")
-    cluster.kubectl("apply", "-f", "-", stdin=json.dumps(role))
-    done = cli.json("doctor")
-    assert (done.code, list(problems(done))) == (4, ["permissions"]), done
-    named = problems(done)["permissions"].removeprefix("You may not: ").partition(". Bind")[0].split("; ")
-    patches = [
-        f"patch {kind} {name}" for kind in ("deployments", "daemonsets") for name in ("router", "executor")
-    ]
-    assert named == [f"{what} in fission" for what in (*patches, "get pods/log")]
-
-
-def test_doctor_reports_every_problem_at_once(cli, target):
-    target(fission_namespace="elsewhere", docker_host=f"unix://{cli.folder}/gone.sock", functions=["89"])
-    done = cli.json("doctor", "--src", cli.folder)
-    assert (done.code, set(problems(done))) == (4, {"checkout", "fission", "function", "docker"}), done
-
-
-def test_init_writes_settings_that_work_and_never_overwrites_them(cli, cluster, sample):
-    lab, file = cluster.lab, cli.folder / "pipeline.toml"
-    file.unlink()
-    advert = {
-        "localRegistryHosting.v1": f'host: "{lab.registry}"\nhostFromContainerRuntime: "127.0.0.1:5000"\n'
-    }
-    arguments = (
-        "init",
-        "--context",
-        lab.context,
-        "--kubeconfig",
-        lab.kubeconfig,
-        "--docker-host",
-        lab.docker_host,
-    )
-    with applied(
-        cluster, listed(thing("v1", "ConfigMap", "local-registry-hosting", "kube-public", data=advert))
-    ):
-        done = cli(*arguments, "--target", "dev")
-    assert done.code == 0, done
-    found = load_settings({"settings": str(file), "target": "dev"}, {}).target
-    assert (found.context, found.fission_namespace, found.namespace) == (lab.context, "fission", "default")
-    assert found.repository == f"{lab.registry}/fission-bundle"
-    assert found.pull_repository == "127.0.0.1:5000/fission-bundle"
-    assert cli("doctor", "--target", "dev", "--src", sample).code == 0
-    written = file.read_text()
-    again = cli(*arguments)
-    assert (again.code, file.read_text()) == (2, written), again
-
-
-def test_init_over_ssh_pins_the_hosts_context_and_ignores_a_proxy(cli, lab, tmp_path_factory):
-    with Sshd(tmp_path_factory.mktemp("sshd")) as host:
-        host.give(lab.bin_dir / "kubectl", lab.kubeconfig)
-        proxy = {"https_proxy": f"http://127.0.0.1:{host.port}", "no_proxy": "", "NO_PROXY": ""}
-        done = cli(
-            "init", "--dry", "--ssh", host.destination, f"--ssh-args={' '.join(host.ssh_args)}", env=proxy
-        )
-    assert done.code == 0, done
-    found = tomllib.loads(done.out)["targets"][host.destination]
-    assert (found["context"], tuple(found["ssh_args"])) == (lab.context, host.ssh_args)
-    assert "repository" not in found

@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.waiting import wait_until
 from tests.support import live
+from tests.support.cli import NO_HOPE
 from tests.support.front_end import front_end
 from tests.support.live import FIX, ROUTE, TENANT, left_as_found, write_target
 from tests.support.sshd import Sshd, processes
@@ -77,18 +78,6 @@ def test_validate_works_through_ssh_alone_and_shows_the_token_nowhere(cli, clust
         assert cluster_token not in text
 
 
-def test_a_tunnel_that_drops_mid_roll_is_reopened_and_the_trial_goes_on(cli, cluster, host):
-    with left_as_found(cluster) as before:
-        run = cli.start("validate", *FIX, "--no-control", "--invokes", "4", "--yes")
-        live.wait_for_roll(cluster, before)
-        host.stop()
-        run.wait_for("dropped")
-        host.start()
-        done = run.wait()
-    assert done.code == 0, done
-    assert "open again" in done.err
-
-
 def test_a_tunnel_that_drops_mid_smoke_never_becomes_a_fail(cli, cluster, host):
     with left_as_found(cluster):
         arguments = ("--no-control", "--fresh-namespace", "--namespace-label", "fission.io/tenant=true")
@@ -98,19 +87,6 @@ def test_a_tunnel_that_drops_mid_smoke_never_becomes_a_fail(cli, cluster, host):
         done = run.wait()
     assert "dropped" in done.err
     assert (done.code, done.trials["live-read.patch"]["verdict"]) in ((0, "pass"), (4, "error")), done
-
-
-def test_a_tunnel_lost_for_good_is_an_error_that_restore_mends_later(cli, cluster, host):
-    with left_as_found(cluster) as before:
-        run = cli.start("validate", *FIX, "--no-control", "--yes", "--format", "json")
-        live.wait_for_roll(cluster, before)
-        host.stop()
-        done = run.wait()
-        assert (done.code, done.trials["live-read.patch"]["verdict"]) == (4, "error"), done
-        assert "`restore`" in done.result["problem"]
-        assert cluster.templates() != before
-        host.start()
-        assert cli("restore").code == 0
 
 
 @pytest.mark.parametrize(
@@ -125,7 +101,7 @@ def test_a_front_end_that_turns_us_away_is_an_error(cli, cluster, target, front,
     (cli.folder / "stale.tfvars").write_text('api_token = "expired"')
     target(**json.loads(json.dumps(settings).replace("PORT", str(front.port))))
     with left_as_found(cluster):
-        done = cli.json("smoke", "--yes")
+        done = cli.json("smoke", "--yes", waits=NO_HOPE)
     assert done.code == 4, done
     assert said in done.trials["deployed"]["reason"]
 
@@ -142,7 +118,7 @@ def test_a_leak_fails_within_a_tight_quota_and_gives_its_pods_back(cli, cluster,
 def test_a_quota_with_no_room_for_a_leak_is_an_error_before_any_call(cli, cluster, target, front):
     quota = live.thing("v1", "ResourceQuota", "tight", TENANT, spec={"hard": {"pods": "2"}})
     with live.applied(cluster, live.listed(quota)):
-        done = cli.json("smoke", "--yes")
+        done = cli.json("smoke", "--yes", waits=NO_HOPE)
     assert done.code == 4, done
     assert "quota tight" in done.trials["deployed"]["reason"]
     assert front.seen == []

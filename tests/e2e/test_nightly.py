@@ -2,11 +2,13 @@
 
 from tests.support.histories import SampleRepo, git
 
+REVISION = "good"
+
 
 def test_three_nights_pass_break_and_find_nothing_new(cli, installed, tmp_path):
     upstream = SampleRepo(tmp_path / "upstream")
     git(tmp_path, "clone", upstream.folder, "clone")
-    command = ("nightly", "--src", "clone", "--branch", "main", "--invokes", "4")
+    command = ("nightly", "--src", "clone", "--branch", "main", "--invokes", "4", "--confidence", "0.5")
 
     first = cli.json(*command)
     assert (first.code, len(first.result["trials"])) == (0, 1), first

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from pipeline.sample import sample_patch
+from tests.support.cli import NO_HOPE
 
 
 def test_build_roll_smoke_and_restore_work_one_by_one(cli, installed, sample):
@@ -45,14 +46,14 @@ def test_an_image_that_left_the_registry_is_pushed_again(cli, installed, sample)
 
 
 def test_a_quota_that_the_leak_exhausts_is_a_fail_and_one_without_room_an_error(cli, installed):
-    def smoke_under(pods):
+    def smoke_under(pods, waits=None):
         installed.kubectl("create", "quota", "tight", f"--hard=pods={pods},limits.cpu=20,requests.memory=8Gi")
         try:
-            return cli.json("smoke", "--call-timeout", "4")
+            return cli.json("smoke", "--call-timeout", "4", waits=waits)
         finally:
             installed.kubectl("delete", "quota", "tight")
 
-    leaked, cramped = smoke_under(3), smoke_under(2)
+    leaked, cramped = smoke_under(3), smoke_under(2, NO_HOPE)
 
     assert leaked.code == 1, leaked
     assert [call["status"] for call in leaked.trials["deployed"]["checks"][0]["invokes"]] == [

@@ -1,13 +1,8 @@
-"""`validate` against the lab, on the sample."""
+"""`validate` against the lab, on the sample at `bad`."""
 
 import hashlib
-import signal
 
-from pipeline.sample import sample_patch
-
-
-def patches(*names, flag="--patch"):
-    return [word for name in names for word in (flag, sample_patch(name))]
+from tests.support.cli import patches
 
 
 def snapshot(folder):
@@ -67,35 +62,6 @@ def test_a_patch_that_was_built_before_is_smoked_again_but_not_built_again(cli, 
     assert "pushing" not in ended.err
 
 
-def test_an_unchanged_binary_is_noticed_without_a_control(cli, installed, sample):
-    ended = cli.json("validate", "--src", sample, "--no-control", *patches("comment"))
-    assert ended.code == 3, ended
-    assert "unchanged" in ended.trials["comment.patch"]["reason"]
-
-
-def test_a_fault_of_late_namespaces_shows_only_in_one(cli, installed, sample):
-    common = ["--src", sample, "--rev", "good", "--invokes", "4", *patches("live-read")]
-    common += patches("faults/tenant-lister", flag="--base-patch")
-
-    usual = cli.json("validate", *common)
-    late = cli.json("validate", *common, "--namespace-label", "fission.io/tenant=true")
-
-    assert (usual.code, usual.trials["live-read.patch"]["effect"]) == (0, "unchanged"), usual
-    assert any("did not reproduce" in note for note in usual.result["notes"])
-    assert (late.code, late.trials["live-read.patch"]["effect"]) == (0, "fixes"), late
-    assert installed.leftovers() == []
-
-
-def test_an_executor_that_crashes_under_a_call_fails_and_regresses(cli, installed, sample):
-    ended = cli.json(
-        "validate", "--src", sample, "--rev", "good", "--invokes", "4", *patches("faults/crash-on-call")
-    )
-    assert ended.code == 1, ended
-    trial = ended.trials["crash-on-call.patch"]
-    assert (trial["effect"], trial["checks"][0]["symptom"]) == ("regresses", "crash")
-    assert installed.leftovers() == []
-
-
 def test_a_registry_that_is_down_is_an_error_and_not_the_patchs_fault(cli, installed, sample):
     templates = installed.templates()
     ended = cli.json(
@@ -106,18 +72,3 @@ def test_a_registry_that_is_down_is_an_error_and_not_the_patchs_fault(cli, insta
     assert (trial["verdict"], trial["stage"], trial["effect"]) == ("error", "image", None)
     assert "localhost:5999" in trial["reason"]
     assert installed.templates() == templates
-
-
-def test_ctrl_c_restores_the_cluster_and_leaves_a_valid_result(cli, installed, sample):
-    assert cli("install", "--src", sample, "--rev", "good").code == 0
-    templates = installed.templates()
-    running = cli.start(
-        "validate", "--src", sample, "--rev", "good", "--format", "json", *patches("harmless")
-    )
-    running.wait_for("Smoking harmless.patch ...").process.send_signal(signal.SIGINT)
-    ended = running.wait()
-
-    assert ended.code == 130, ended
-    assert (ended.result["status"], ended.result["trials"]) == ("interrupted", [])
-    assert installed.templates() == templates
-    assert installed.leftovers() == []

@@ -9,10 +9,17 @@ from pathlib import Path
 
 import jsonschema
 
+from pipeline.sample import sample_patch
 from pipeline.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
+# For a run that must end in an error: the waits for room to come free, and for news of a crash.
+NO_HOPE = {"pipeline.smoke.readiness._SETTLE_SECONDS": 2, "pipeline.smoke.fission._STATUS_LAG": 0}
 SCHEMA = json.loads((ROOT / "results/result.schema.json").read_text())
+
+
+def patches(*names, flag="--patch"):
+    return [word for name in names for word in (flag, sample_patch(name))]
 
 
 @dataclass(frozen=True)
@@ -81,16 +88,18 @@ class Cli:
         self.folder = folder
         self.started = []
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, waits=None):
+        """`waits` shortens waits that no setting reaches: seconds, by the full name of their constant."""
         ambient = {
             k: v for k, v in os.environ.items() if k not in ("KUBECONFIG", "DOCKER_HOST", "GITHUB_ACTIONS")
         }
-        argv = [sys.executable, str(ROOT / "tasks.py"), *map(str, arguments)]
+        launcher = [str(ROOT / "tests/support/impatient.py"), json.dumps(waits)] if waits else []
+        argv = [sys.executable, *launcher, str(ROOT / "tasks.py"), *map(str, arguments)]
         self.started.append(Running(argv, self.folder, {**ambient, **(env or {})}))
         return self.started[-1]
 
-    def __call__(self, *arguments, env=None):
-        return self.start(*arguments, env=env).wait()
+    def __call__(self, *arguments, **options):
+        return self.start(*arguments, **options).wait()
 
-    def json(self, *arguments, env=None):
-        return self(*arguments, "--format", "json", env=env)
+    def json(self, *arguments, **options):
+        return self(*arguments, "--format", "json", **options)

@@ -1,4 +1,4 @@
-"""The lab as seen through kubectl, so that no test takes the product's word for it."""
+"""A cluster as seen through kubectl, so that no test takes the product's word for it."""
 
 import json
 import subprocess
@@ -9,7 +9,12 @@ class Cluster:
         self.lab = lab
 
     def kubectl(self, *arguments, stdin=None, check=True):
-        argv = [self.lab.bin_dir / "kubectl", f"--kubeconfig={self.lab.kubeconfig}", *map(str, arguments)]
+        argv = [
+            self.lab.bin_dir / "kubectl",
+            f"--kubeconfig={self.lab.kubeconfig}",
+            f"--cache-dir={self.lab.state_dir}/kube",
+            *map(str, arguments),
+        ]
         done = subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=120, check=False)
         assert not (check and done.returncode), done.stderr
         return done.stdout

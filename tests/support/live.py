@@ -7,11 +7,13 @@ import json
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.connection import connect
 from pipeline.image.builder import open_image_builder, smoke_runtime
+from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch
 from pipeline.target import Target
 from pipeline.waiting import wait_until
 
+RBAC = resource("manifests/rbac.yaml").read_text()
 TENANT = "tenant-live"
 ROUTE = "/report/88"
 FIX = ("--patch", sample_patch("live-read"))
@@ -34,6 +36,23 @@ def write_target(folder, lab, sample, **settings):
         f"{key} = {json.dumps(value, default=str)}" for key, value in settings.items() if value is not None
     ]
     (folder / "pipeline.toml").write_text("\n".join(lines))
+
+
+def problems(ended):
+    """What `doctor --format json` found, by name."""
+    items = json.loads(ended.out)["items"]
+    return {item["name"]: item["detail"] for item in items if item["status"] == "problem"}
+
+
+@contextlib.contextmanager
+def our_account(cluster, kubeconfig):
+    """Writes the kubeconfig of a ServiceAccount that has our RBAC and nothing else."""
+    with applied(cluster, RBAC):
+        config = json.loads(cluster.kubectl("config", "view", "--raw", "--flatten", "-o", "json"))
+        token = cluster.kubectl("create", "token", "fission-pipeline", "-n", "fission").strip()
+        config["users"][0]["user"] = {"token": token}
+        kubeconfig.write_text(json.dumps(config))
+        yield
 
 
 def runtime_image():
@@ -114,10 +133,6 @@ def specialized(cluster, namespace):
 
 def wait_for_calls(cluster, namespace="default"):
     wait_until(lambda: specialized(cluster, namespace), "the smoke's first call", 90)
-
-
-def wait_for_roll(cluster, before):
-    wait_until(lambda: cluster.templates() != before, "the roll to begin", 90, 0.01)
 
 
 @contextlib.contextmanager
