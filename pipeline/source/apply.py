@@ -1,6 +1,10 @@
 """A tree plus a patch gives a tree. No worktree takes part."""
 
-from dataclasses import dataclass
+import glob
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from pipeline.errors import Untestable
 from pipeline.source.diffs import BadPatch, FileDiff, Misfit
@@ -9,9 +13,12 @@ from pipeline.source.merge import has_id, patch_content
 from pipeline.source.parser import read_diffs
 from pipeline.source.patches import Patch
 from pipeline.source.placement import AlreadyThere, Patched
+from pipeline.source.renames import find_renames, follow, vanished_folders
+from pipeline.source.series import possible_orders
 from pipeline.source.store import Entries, Store
 
 _THERE_ALREADY = "the change was there already"
+_TEST_OR_DOC = re.compile(r"_test\.go$|\.md$|(^|/)(tests?|testdata|docs?|Documentation)/")
 
 
 class AlreadyApplied(Untestable):
@@ -27,41 +34,100 @@ class Applied:
     notes: tuple[str, ...] = ()
 
 
-def apply_patch(store: Store, tree: str, patch: Patch) -> Applied:
+@dataclass
+class _Attempt:
+    """What comes of applying the diffs in one order. `skipped` are the paths that had their change already."""
+
+    entries: Entries
+    notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    misfits: dict[str, Misfit] = field(default_factory=dict)
+
+
+def apply_patch(
+    store: Store, tree: str, patch: Patch, tips: Callable[[], Sequence[str]], excludable: bool
+) -> Applied:
+    """`tips` gives the commits whose history may show that a file was renamed."""
     before = store.entries(tree)
     try:
-        diffs, notes = rooted(read_diffs(patch.text, []), before)
-        after = _apply_all(store, before, diffs, notes)
+        diffs = read_diffs(patch.text, [])
+        diffs, notes = (diffs, []) if patch.base else rooted(diffs, before)
+        renames = find_renames(store, tree, before, diffs, patch.base, tips)
+        orders = [[diffs[at] for at in patch.order]] if patch.order else possible_orders(diffs)
+        attempt = _best([_attempt(store, before, order, renames) for order in orders])
+        _require_fit(attempt, diffs, excludable)
     except BadPatch as problem:
         raise Untestable(f"{patch.name} {problem}.") from None
     except Misfit as misfit:
-        raise Untestable(f"{patch.name} does not apply: {misfit}. Rebase it, or pass --rev.") from None
+        raise Untestable(f"{patch.name} does not apply: {misfit}. {misfit.advice}.") from None
+    after = attempt.entries
     changed = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
     if not changed:
         raise AlreadyApplied(f"{patch.name} is already applied. Pass a --rev from before it.")
     with store.index(after) as git:
-        return Applied(git("write-tree").text, tuple(changed), tuple(dict.fromkeys(notes)))
+        return Applied(git("write-tree").text, tuple(changed), tuple(dict.fromkeys(notes + attempt.notes)))
 
 
-def _apply_all(store: Store, before: Entries, diffs: list[FileDiff], notes: list[str]) -> Entries:
-    entries = dict(before)
-    # A series that is applied fits neither way step by step, but its files are as its last steps leave them.
-    if _is_end_of_series(diffs, before):
-        return entries
-    for diff in diffs:
-        require_inside(diff.path)
-        try:
-            if diff.copy and diff.old and entries.get(diff.old) != before.get(diff.old):
-                _copy_of_changed(store, before, entries, diff)
-            else:
-                notes += [f"{diff.path}: {note}" for note in _apply_file(store, entries, diff)]
-        except AlreadyThere:
-            notes.append(f"{diff.path}: {_THERE_ALREADY}")
-        except Misfit as misfit:
-            raise Misfit(f"{diff.old or diff.path} {misfit}") from None
-    if clashes := folders_of(entries) & entries.keys():
+def _best(attempts: list[_Attempt]) -> _Attempt:
+    """In the wrong order, a commit that undoes another seems to be there already."""
+    fitting = sorted((one for one in attempts if not one.misfits), key=lambda one: len(one.skipped))
+    if not fitting:
+        return min(attempts, key=lambda one: (not _only_tests_or_docs(one), len(one.misfits)))
+    best, other = fitting[0], fitting[-1]
+    if len(best.skipped) == len(other.skipped) and best.entries != other.entries:
+        raise Misfit(
+            "its diffs fit in either order, with different results",
+            "Make it one diff with `git diff`, or a numbered series with `git format-patch`",
+        )
+    return best
+
+
+def _only_tests_or_docs(attempt: _Attempt) -> bool:
+    return all(map(_TEST_OR_DOC.search, attempt.misfits))
+
+
+def _require_fit(attempt: _Attempt, diffs: list[FileDiff], excludable: bool) -> None:
+    if attempt.misfits:
+        path, misfit = next(iter(attempt.misfits.items()))
+        # The last is the one that --exclude would not get past.
+        if not _only_tests_or_docs(attempt):
+            path, misfit = attempt.misfits.popitem()
+        elif excludable and not all(_TEST_OR_DOC.search(diff.path) for diff in diffs):
+            flags = " ".join(f"--exclude {shlex.quote(glob.escape(one))}" for one in attempt.misfits)
+            misfit.advice = f"Only tests or docs conflict. To try the rest, pass {flags}"
+        raise Misfit(f"{path} {misfit}", misfit.advice)
+    if clashes := folders_of(attempt.entries) & attempt.entries.keys():
         raise Misfit(f"{min(clashes)} would be both a file and a folder")
-    return entries
+    # A short replacement may be in the file by chance, so it is no proof that its edit was made.
+    if diffs[0].quoted and 0 < len(attempt.skipped) < len(diffs):
+        raise Misfit(f"{attempt.skipped[0]} seems to have one of the edits already, but not all are there")
+
+
+def _attempt(store: Store, before: Entries, diffs: list[FileDiff], renames: dict[str, str]) -> _Attempt:
+    attempt, folders = _Attempt(dict(before)), vanished_folders(renames, before)
+    # A series that is applied fits neither way step by step, but its files are as its last steps leave them.
+    if _is_end_of_series(diffs, before) and not any(diff.old in renames and not diff.new for diff in diffs):
+        return attempt
+    for written in diffs:
+        require_inside(written.path)
+        try:
+            diff = follow(written, renames, folders)
+            if diff.old != written.old:
+                attempt.notes.append(f"followed {written.old} to its other name, {diff.old}")
+            if diff.copy and diff.old and attempt.entries.get(diff.old) != before.get(diff.old):
+                _copy_of_changed(store, before, attempt.entries, diff)
+            else:
+                attempt.notes += [
+                    f"{diff.path}: {note}" for note in _apply_file(store, attempt.entries, diff)
+                ]
+        except AlreadyThere:
+            attempt.notes.append(f"{written.path}: {_THERE_ALREADY}")
+            attempt.skipped.append(written.path)
+        except Misfit as misfit:
+            attempt.misfits.setdefault(written.old or written.path, misfit)
+            if not _TEST_OR_DOC.search(written.old or written.path):
+                break
+    return attempt
 
 
 def _is_end_of_series(diffs: list[FileDiff], entries: Entries) -> bool:
@@ -111,6 +177,8 @@ def _apply_file(store: Store, entries: Entries, diff: FileDiff) -> tuple[str, ..
             if diff.copy
             else "exists already, with other content"
         )
+    if target == (diff.mode or mode, blob) and (diff.old == diff.new or diff.copy or not source):
+        raise AlreadyThere
     if diff.old and not diff.copy:
         entries.pop(diff.old, None)
     entries[diff.new] = (diff.mode or mode, blob)
@@ -130,6 +198,7 @@ def _delete(store: Store, entries: Entries, diff: FileDiff) -> None:
         raise AlreadyThere if diff.prefix is None else Misfit("does not exist")
     content = store.blob(entries[diff.path][1])
     expected = b"".join(line for hunk in diff.hunks for line in hunk.old)
-    if not has_id(content, diff.old_id) and content.splitlines() != expected.splitlines():
+    unseen = diff.quoted and not diff.hunks
+    if not unseen and not has_id(content, diff.old_id) and content.splitlines() != expected.splitlines():
         raise Misfit("has changed since the patch that deletes it was made")
     del entries[diff.path]

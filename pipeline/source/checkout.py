@@ -1,10 +1,12 @@
 """The source under test: a folder or a git URL, seen through our own cached repository."""
 
 import contextlib
+import functools
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import RigError, UsageError
@@ -13,6 +15,7 @@ from pipeline.source.apply import AlreadyApplied, Applied, apply_patch
 from pipeline.source.folder import Folder, find_folder
 from pipeline.source.patches import Patch, make_patch
 from pipeline.source.remote import NotThere, Remote, is_url, without_credentials
+from pipeline.source.runner import Git
 from pipeline.source.store import Store
 from pipeline.source.worktrees import worktree
 
@@ -90,9 +93,17 @@ class Checkout:
             for path, line, text in re.findall(rb"([^\0]+)\0(\d+)\0([^\n]*)\n", answer.out)
         ]
 
-    def apply(self, tree: str, patch: Patch) -> Applied:
-        """Raises Untestable, or its subclass AlreadyApplied."""
-        return apply_patch(self.store, tree, patch)
+    def apply(self, tree: str, patch: Patch, *, excludable: bool = True) -> Applied:
+        """Raises Untestable, or its subclass AlreadyApplied. Only if `excludable` is --exclude advised."""
+        return apply_patch(self.store, tree, patch, functools.cache(self._tips), excludable)
+
+    @property
+    def refs(self) -> Git:
+        """The repository that has the user's branches and tags."""
+        return self.origin.git if isinstance(self.origin, Folder) else self.store.git
+
+    def _tips(self) -> list[str]:
+        return self.refs.attempt("show-ref", "--head", "--hash").text.split()
 
     def worktree(self, tree: str) -> contextlib.AbstractContextManager[Path]:
         """A scratch folder that holds exactly `tree`, and is the caller's alone until the block ends."""
@@ -112,7 +123,26 @@ class Checkout:
         text = self.patch_between(old, new)
         if not text:
             raise UsageError(f"{spec} changes nothing. Name another commit, or a range as OLDER..NEWER.")
-        return (make_patch(re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30}\b", r"\1", spec), text),)
+        patch = make_patch(re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30}\b", r"\1", spec), text)
+        return (replace(patch, base=old),)
+
+    def branch_warning(self, spec: str, rev: str) -> str | None:
+        """For a `--commit` that names a branch with more to offer to `rev` than its tip."""
+        names = {spec, spec.removeprefix("origin/")} if isinstance(self.origin, Remote) else {spec}
+        listing = self.refs.attempt("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").text
+        if not any(
+            names & {ref, *(ref.split("/", depth)[-1] for depth in (1, 2))} for ref in listing.split()
+        ):
+            return None
+        ahead = self.store.git(
+            "rev-list", "--count", "--first-parent", self.resolve(spec), f"^{self.resolve(rev)}"
+        )
+        if int(ahead.text) < 2:
+            return None
+        return (
+            f"{spec} has {ahead.text} commits that {rev} lacks, and --commit takes only the last. "
+            f"For all of them, pass --commit {shlex.quote(f'{rev}..{spec}')}."
+        )
 
     def worktree_patch(self) -> Patch:
         """The uncommitted changes, new files included."""
@@ -144,9 +174,16 @@ def open_checkout(src: str, progress: Progress) -> Iterator[Checkout]:
     yield checkout
 
 
+def _open_store(source: str, progress: Progress) -> Store:
+    store = Store(source)
+    if store.heal():
+        progress.warn(f"The cached copy of the source in {store.home} was damaged, and is being replaced.")
+    return store
+
+
 def _open_folder(src: str, progress: Progress) -> Checkout:
     folder = find_folder(src)
-    store = Store(str(folder.common))
+    store = _open_store(str(folder.common), progress)
     store.copy_from(folder.common)
     if any(folder.common.glob("objects/pack/*.promisor")):
         progress.warn(f"{src} is a partial clone, so only commits that it has checked out can be built.")
@@ -155,7 +192,7 @@ def _open_folder(src: str, progress: Progress) -> Checkout:
 
 def _open_url(url: str, progress: Progress) -> Checkout:
     name, remote = without_credentials(url), Remote(url)
-    store = Store(name)
+    store = _open_store(name, progress)
     try:
         with progress.step(f"Fetching {name}"), store.locked():
             remote.fetch(

@@ -12,6 +12,15 @@ class BadPatch(Exception):
 class Misfit(Exception):
     """The patch does not fit the tree. The message follows a file's name, and has no full stop."""
 
+    def __init__(self, problem: str, advice: str = "Rebase it, or pass --rev") -> None:
+        super().__init__(problem)
+        self.advice = advice
+
+
+def refusal(message: str, data: bytes, at: int) -> BadPatch:
+    """The `{}` in the message becomes the number of the line that begins at `at`."""
+    return BadPatch(message.format(data.count(b"\n", 0, at) + 1))
+
 
 @dataclass(frozen=True)
 class Hunk:
@@ -21,6 +30,7 @@ class Hunk:
     new_start: int | None
     heading: bytes
     lines: tuple[bytes, ...]
+    at_end: bool = False
 
     @cached_property
     def old(self) -> list[bytes]:
@@ -44,6 +54,7 @@ class FileDiff:
     """`old` is None for a new file, and `new` for a deleted one. The ids may be short, or empty.
 
     Without git's header, the names are as written, and `prefix` is the part that seems to be no path.
+    A `quoted` diff is an assistant's edit, whose hunks are found by their text alone.
     """
 
     old: str | None
@@ -56,6 +67,8 @@ class FileDiff:
     new_id: str = ""
     copy: bool = False
     prefix: str | None = None
+    quoted: bool = False
+    mail_number: int = 0
 
     @property
     def path(self) -> str:

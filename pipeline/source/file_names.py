@@ -11,7 +11,7 @@ from dataclasses import replace
 from pipeline.source.diffs import BadPatch, FileDiff, Hunk, Misfit
 
 _QUOTED = rb'"(?:[^"\\]|\\.)*"'
-_TIME = re.compile(rb"\t.*| +\d{4}-\d\d-\d\d \d\d:\d\d.*")
+_TIME = re.compile(rb"\t.*|(?<! ) +\d{4}-\d\d-\d\d \d\d:\d\d.*")
 # `diff -N` dates a file that does not exist at the start of 1970.
 _EPOCH = re.compile(
     rb"\s(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)?( |$)|\s(Thu Jan  1|Wed Dec 31) .* 19(70|69)$"
@@ -52,8 +52,7 @@ def _common_path(old: str, new: str, git: bool) -> tuple[str, str | None]:
     if not shared:
         # `diff -u x.go.orig x.go`, or `diff -u x.go x.go.new`.
         path = old if posixpath.basename(new).startswith(posixpath.basename(old)) else new
-        require_inside(path.lstrip("/"))
-        return _tidy(path), ""
+        return plain_path(path), ""
     require_inside(shared)
     path, shared = _tidy(new), _tidy(shared)
     prefix = path.removesuffix(shared)
@@ -81,7 +80,7 @@ def _git_names(rest: bytes) -> tuple[str, str]:
     """From what follows `diff --git`. Names may hold spaces, so the split is where the halves agree most."""
     if quoted := re.fullmatch(rb"(%s) (.*)" % _QUOTED, rest) or re.fullmatch(rb"(.*?) (%s)" % _QUOTED, rest):
         return unquote(quoted[1]), unquote(quoted[2])
-    text = os.fsdecode(rest[:8192])
+    text = os.fsdecode(rest)
     splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == " "]
     return max(splits, key=lambda halves: len(_shared_end(*halves)), default=(text, text))
 
@@ -99,6 +98,12 @@ def require_inside(path: str) -> None:
         raise BadPatch(f"reaches outside the tree, to {path!r}. Make it again from the top of the checkout")
     if any(_DOT_GIT.fullmatch(part) for part in parts):
         raise BadPatch(f"reaches into .git, to {path!r}. Leave that file out of it")
+
+
+def plain_path(path: str) -> str:
+    """A name that may be absolute. `rooted` finds out later how much of it lies above the checkout."""
+    require_inside(path.lstrip("/"))
+    return _tidy(path)
 
 
 def _tidy(path: str) -> str:

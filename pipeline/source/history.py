@@ -77,8 +77,7 @@ def revert_patch(checkout: Checkout, commit: str) -> bytes:
 
 def upstream_tag(checkout: Checkout, commit: str) -> str | None:
     """The nearest release in a commit's history."""
-    git = checkout.origin.git if isinstance(checkout.origin, Folder) else checkout.store.git
-    found = _RELEASE.findall(git.attempt("show-ref", "--tags", "--dereference").text)
+    found = _RELEASE.findall(checkout.refs.attempt("show-ref", "--tags", "--dereference").text)
     releases: dict[str, str] = dict(sorted(found, key=lambda pair: [int(n) for n in pair[1][1:].split(".")]))
     ancestors = checkout.store.git("rev-list", "--date-order", commit).text.split()
     return next((releases[ancestor] for ancestor in ancestors if ancestor in releases), None)

@@ -1,5 +1,6 @@
 """Changing one file's content, three-way when it is no longer the file that the patch was made from."""
 
+import contextlib
 import hashlib
 import tempfile
 from pathlib import Path
@@ -7,14 +8,17 @@ from pathlib import Path
 from pipeline.errors import RigError
 from pipeline.source.diffs import FileDiff, Misfit, split_lines
 from pipeline.source.placement import (
+    KEEP_TABS,
     AlreadyThere,
     Patched,
     context_is_unique,
     label,
     patch_by_context,
     patch_original,
+    patch_passages,
 )
 from pipeline.source.store import Store
+from pipeline.source.tabs import raw_strings, with_tabs
 
 
 def has_id(content: bytes, short_id: str) -> bool:
@@ -23,6 +27,25 @@ def has_id(content: bytes, short_id: str) -> bool:
 
 
 def patch_content(store: Store, content: bytes, diff: FileDiff) -> Patched:
+    try:
+        return _patch_as_written(store, content, diff)
+    except Misfit:
+        results = {}
+        for reading in with_tabs(diff):
+            with contextlib.suppress(Misfit):
+                patched = _patch_as_written(store, content, reading)
+                results[patched.content] = patched.notes
+        if not results:
+            raise
+    result, notes = results.popitem()
+    if results or not raw_strings(result) <= raw_strings(content):
+        raise Misfit("has tabs where the patch has spaces, and they cannot be put back for sure", KEEP_TABS)
+    return Patched(result, (*notes, "turned the patch's leading spaces back into tabs"))
+
+
+def _patch_as_written(store: Store, content: bytes, diff: FileDiff) -> Patched:
+    if diff.quoted and diff.old:
+        return patch_passages(content, diff.hunks)
     if has_id(content, diff.new_id) and not has_id(content, diff.old_id):
         raise AlreadyThere
     if diff.binary:

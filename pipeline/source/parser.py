@@ -1,13 +1,18 @@
 """Finding the unified diffs in a text. Git's own parser silently drops what follows a miscounted hunk."""
 
+import itertools
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from pipeline.source.diffs import BadPatch, FileDiff, Hunk, split_lines
+from pipeline.source.diffs import BadPatch, FileDiff, Hunk, refusal, split_lines
+from pipeline.source.edits import has_edits, read_edits
 from pipeline.source.file_names import header_paths, require_inside, unquote
-from pipeline.source.repairs import is_mail, stray_bytes_to_utf8
+from pipeline.source.repairs import NUMBERED_MAIL, is_mail, stray_bytes_to_utf8
 
+_MAX_FILES = 10_000
+_MAX_HEADER_BYTES = 4000
 _RECOUNTED = "corrected a hunk's line counts"
 
 # Only the `@@` tells these two lines from a removed and an added one.
@@ -20,13 +25,18 @@ _FIELD = (
     rb" (.*?)\r?\n"
 )
 _BINARY_BLOCK = rb"((?:literal|delta) \d+\n(?:(?:literal|delta) \d+\n|[A-Za-z](?:[!-~]{5})+\n)*+)\n?"
-_HUNK_HEADER = rb"@@ *(?:-(\d{1,9})(?:,(\d{1,9}))? +\+(\d{1,9})(?:,(\d{1,9}))?|[^@\n]*?) *(?:@@ ?(.*?))?\r?\n"
+_HUNK_HEADER = (
+    rb"@@ *+(?:-(\d{1,9})(?:,(\d{1,9}))? +\+(\d{1,9})(?:,(\d{1,9}))?|[^@\n]*+) *+(?:@@ ?(.*?))?\r?\n"
+)
 _HUNK_LINES = re.compile(rb"(?:(?!%s|%s)%s)*+" % (_SIDES, _SIGN_OFF, _HUNK_LINE))
 # A hunk's counts may claim a `---` line, unless it seems to name a file.
 _COUNTABLE_LINES = re.compile(rb"(?:(?!(?=--- .*[/.])%s|%s)%s)*+" % (_SIDES, _SIGN_OFF, _HUNK_LINE))
 _UNTIL_NEXT_PART = re.compile(rb"(?:(?!@@|diff |```|~~~|%s).*\n)*+" % _SIDES)
 _BLANK_LINES = re.compile(rb"(?:\r?\n)*+")
 _PROSE = re.compile(rb"[-+] \S|-{2,} ?\r*$| |\r*$")
+_OTHER_FORMS = re.compile(
+    rb"(?m)^(?:(?P<context>\*{15}.*\n\*\*\* \d+(,\d+)? \*{4})|\d+(,\d+)?[acd]\d+(,\d+)?\r?\n[<>] )"
+)
 _MODES = ("", "100644", "100755", "120000")
 _UNUSABLE = {
     rb"Binary files .* differ$": (
@@ -42,29 +52,51 @@ _UNUSABLE = {
 
 
 def read_diffs(data: bytes, repairs: list[str]) -> list[FileDiff]:
-    diffs = _Parser(data, repairs).read() if b"diff -" in data or b"\n@@" in data else []
+    """Empty if the text holds no changes in any form."""
+    # A commit's message may quote an edit.
+    is_commit = (is_mail(data) or data.startswith(b"commit ")) and b"\ndiff --git " in data
+    found = read_edits(data, repairs) if has_edits(data) and not is_commit else _Parser(data, repairs).read()
+    diffs = list(itertools.islice(found, _MAX_FILES + 1))
+    if len(diffs) > _MAX_FILES:
+        raise BadPatch(f"is over the limit of {_MAX_FILES:,} changed files. Leave generated files out of it")
     if not diffs:
-        raise BadPatch("is not a patch: it holds no unified diff. Make one with `git diff` or `diff -u`")
+        _require_unified(_OTHER_FORMS.search(data))
     return diffs
+
+
+def _require_unified(other: re.Match[bytes] | None) -> None:
+    if other:
+        form = "a context diff" if other["context"] else "a diff without context or signs"
+        raise refusal(
+            f"holds {form}, on line {{}}. Make it again with `diff -u`", other.string, other.start()
+        )
 
 
 class _Parser:
     """Moves through a text that ends in a newline. `at` is always the start of a line."""
 
     def __init__(self, data: bytes, repairs: list[str]) -> None:
-        self.data, self.repairs, self.at = data, repairs, 0
+        self.data, self.repairs = data, repairs
+        self.at = self.mail_number = 0
         self.in_diff_fence = self.in_commit_message = False
 
-    def read(self) -> list[FileDiff]:
-        diffs: list[FileDiff] = []
+    def read(self) -> Iterator[FileDiff]:
+        if b"diff -" not in self.data and b"\n@@" not in self.data:
+            return
+        # A description above the diff is part of the format, as a mail's text is.
+        text_expected = True
         mail = is_mail(self.data)
         while self._take(_BLANK_LINES) and self.at < len(self.data):
             if _FILE_START.match(self.data, self.at):
-                diffs.append(self._file())
+                yield self._file()
+                text_expected = mail
+            elif number := self._take(NUMBERED_MAIL.pattern + rb".*\n"):
+                self.mail_number, self.in_commit_message = int(number[1]), True
+                if not self.mail_number:
+                    # A cover letter's only diff is the one from the series' last version to this one.
+                    self._take(rb"(?:(?!Subject:|From [0-9a-f]{40} |%s).*\n)*+" % _SIGN_OFF)
             else:
-                # A description above the diff is part of the format, as a mail's text is.
-                self._other_text(expected=mail or not diffs)
-        return diffs
+                self._other_text(text_expected)
 
     def _take(self, pattern: bytes | re.Pattern[bytes]) -> re.Match[bytes] | None:
         if found := re.compile(pattern).match(self.data, self.at):
@@ -72,7 +104,7 @@ class _Parser:
         return found
 
     def _refusal(self, message: str, at: int | None = None) -> BadPatch:
-        return BadPatch(message.format(self.data.count(b"\n", 0, self.at if at is None else at) + 1))
+        return refusal(message, self.data, self.at if at is None else at)
 
     def _line(self) -> bytes:
         return self.data[self.at : self.data.find(b"\n", self.at) + 1]
@@ -84,6 +116,7 @@ class _Parser:
             self.in_commit_message &= not self.in_diff_fence
         elif re.match(rb"Subject:|commit [0-9a-f]{7,}", line):
             self.in_commit_message = True  # It may quote any diff, and git ignores that too.
+            self.mail_number = 0
         elif not self.in_commit_message:
             self._require_no_piece_of_diff(line)
         self._require_usable()
@@ -93,12 +126,13 @@ class _Parser:
             )
         elif line.startswith((b"```", b"~~~")):
             self.repairs.append("removed a Markdown fence")
-        elif line.strip() and not line.startswith(b"diff ") and not expected:
+        elif line.strip() and not line.startswith((b"diff ", b"Index: ", b"=" * 20)) and not expected:
             self.repairs.append("left out the text below the diff")
         self.at += len(line)
 
     def _require_no_piece_of_diff(self, line: bytes) -> None:
         """Leaving one out would test half a patch under the whole one's name."""
+        _require_unified(_OTHER_FORMS.match(self.data, self.at))
         if re.match(rb"[ \t>]+(diff --git |@@ -\d)", line):
             raise self._refusal(
                 "has a diff on line {} that is indented or quoted, unlike the rest. Align it, or remove it"
@@ -118,6 +152,11 @@ class _Parser:
     def _file(self) -> FileDiff:
         start, fields = self.at, self._header()
         text = self.data[start : self.at]
+        if len(text) > _MAX_HEADER_BYTES:
+            raise self._refusal(
+                f"has a header on line {{}} that is over the limit of {_MAX_HEADER_BYTES:,} bytes. Make it again",
+                start,
+            )
         ids = re.match(
             r"([0-9a-f]{4,})\.\.([0-9a-f]{4,}) ?(\d*)", fields.get(b"index", b"").decode("latin-1")
         )
@@ -133,8 +172,7 @@ class _Parser:
                 "changes a submodule or a special file, on line {}. Leave that out of it", start
             )
         old, new, prefix = header_paths(fields, hunks)
-        if new and new.endswith(".go") and "testdata/" not in new:
-            hunks = [stray_bytes_to_utf8(hunk, self.repairs) for hunk in hunks]
+        hunks = stray_bytes_to_utf8(new or "", hunks, self.repairs)
         empty_file = not (old and new) and (not ids or "e69de29" in (old_id[:7], new_id[:7]))
         if not (hunks or binary or empty_file or (not ids and (mode or old != new))):
             self._require_usable()
@@ -145,9 +183,10 @@ class _Parser:
             target = unquote(b"".join(hunks[0].new)).strip()
             require_inside(posixpath.normpath(posixpath.join(posixpath.dirname(new), target)))
         text += b"".join(hunk.render() for hunk in hunks) + binary
-        return FileDiff(
+        diff = FileDiff(
             old, new, text, tuple(hunks), binary, mode, old_id, new_id, b"copy to" in fields, prefix
         )
+        return replace(diff, mail_number=self.mail_number)
 
     def _header(self) -> dict[bytes, bytes]:
         fields = {}

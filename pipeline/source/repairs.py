@@ -12,11 +12,16 @@ from pipeline.source.diffs import BadPatch, Hunk
 from pipeline.text import COLOUR_CODE, encoding_of
 
 MAX_PATCH_BYTES = 20 * 2**20
+MAX_PATCH_LINES = 1_000_000
 TOO_BIG = "is over the limit of 20 MB for a patch. Leave generated files out of it"
+EDIT_START = rb"\*\*\* (?:Begin Patch|(?:Update|Add|Delete) File:)|(?:<{5,9}|-{5,9}) ?(?:SEARCH|ORIGINAL)\b"
+NUMBERED_MAIL = re.compile(rb"(?m)^Subject: \[[^\]\n]{0,200}?(\d{1,4})/(\d{1,4})\]")
 
 _COLOUR = re.compile(COLOUR_CODE.pattern.encode())
 _COLOURED_HEADER = re.compile(rb"^(\x1b\[[0-9;]*m)+(diff |--- |@@)", re.MULTILINE)
-_HEADER = re.compile(rb"^([ \t]*)(?:diff --git |--- [^\n]*\n[ \t]*\+\+\+ )[^\n]*", re.MULTILINE)
+_HEADER = re.compile(
+    rb"^([ \t]*)(?:diff --git |--- [^\n]*\n[ \t]*\+\+\+ |%s)[^\n]*" % EDIT_START, re.MULTILINE
+)
 _MAIL = re.compile(rb"\A(From \S+ .*\r?\n)?([\w-]+:.*\n([ \t].*\n)*)*?Subject:")
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d .*\n(?=[\w-]+:)", re.MULTILINE)
 _ENCODED = re.compile(rb"(?mi)^Content-(Transfer-Encoding: *(base64|quoted-printable)|Type: *multipart/)")
@@ -33,6 +38,8 @@ def unwrap(data: bytes, repairs: list[str]) -> bytes:
         data, repair = step(data)
         if len(data) > MAX_PATCH_BYTES:
             raise BadPatch(TOO_BIG)
+        if data.count(b"\n") > MAX_PATCH_LINES:
+            raise BadPatch(f"is over the limit of {MAX_PATCH_LINES:,} lines. Leave generated files out of it")
         if repair:
             repairs.append(repair)
     if data and not data.endswith(b"\n"):
@@ -41,14 +48,20 @@ def unwrap(data: bytes, repairs: list[str]) -> bytes:
     return data
 
 
-def stray_bytes_to_utf8(hunk: Hunk, repairs: list[str]) -> Hunk:
+def stray_bytes_to_utf8(path: str, hunks: list[Hunk], repairs: list[str]) -> list[Hunk]:
     """Go source is always UTF-8, so other bytes are an editor's doing. The text around them stays as it is."""
-    lines = tuple(
-        line.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode() for line in hunk.lines
-    )
-    if lines != hunk.lines:
+    if not path.endswith(".go") or "testdata/" in path:
+        return hunks
+
+    def mend(line: bytes) -> bytes:
+        return (
+            line if line.isascii() else line.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode()
+        )
+
+    mended = [replace(hunk, lines=tuple(map(mend, hunk.lines))) for hunk in hunks]
+    if mended != hunks:
         repairs.append("converted from Windows-1252")
-    return replace(hunk, lines=lines)
+    return mended
 
 
 def _gunzip(data: bytes) -> tuple[bytes, str]:
@@ -80,13 +93,17 @@ def _uncolour(data: bytes) -> tuple[bytes, str]:
 def _decode_mail(data: bytes) -> tuple[bytes, str]:
     if not is_mail(data) or not _ENCODED.search(data):
         return data, ""
-    bodies = [
-        body
-        for message in _MAIL_START.split(data)
-        for part in email.message_from_bytes(message).walk()
-        if part.get_content_type() != "text/html" and isinstance(body := part.get_payload(decode=True), bytes)
-    ]
-    return b"Subject:\n\n" + b"\n".join(_plain_line_ends(body)[0] for body in bodies), "decoded the mail"
+    texts = []
+    for message in filter(None, _MAIL_START.split(data)):
+        number = NUMBERED_MAIL.search(message)
+        texts.append((number[0] if number else b"Subject:") + b"\n")
+        texts += [
+            _plain_line_ends(body)[0]
+            for part in email.message_from_bytes(message).walk()
+            if part.get_content_type() != "text/html"
+            and isinstance(body := part.get_payload(decode=True), bytes)
+        ]
+    return b"\n".join(texts), "decoded the mail"
 
 
 def _plain_line_ends(data: bytes) -> tuple[bytes, str]:

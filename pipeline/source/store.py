@@ -12,12 +12,14 @@ import filelock
 
 from pipeline.errors import RigError
 from pipeline.paths import cache_dir, write_atomically
+from pipeline.source.integrity import remove_damaged
 from pipeline.source.runner import NO_SETTINGS, Git
 
 Entries = dict[str, tuple[str, str]]
 
 _LAYOUT = "v1"
 _MOST_PACKS = 12  # Each copy or fetch adds one, and git looks through them all.
+_MOST_LOOSE = 1000  # Every run checks each of them.
 _LOCK_SECONDS = 900  # Longer than the fetch that may be holding it.
 _LEFTOVERS = ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/.tmp-*")
 _FILES = {
@@ -54,6 +56,11 @@ class Store:
             ]:
                 left_by_a_kill.unlink(missing_ok=True)
             yield
+
+    def heal(self) -> bool:
+        """Whether anything was damaged. Call it before copying or fetching, which put back what it drops."""
+        with self.locked():
+            return remove_damaged(self.git.directory)
 
     def find(self, name: str) -> str | None:
         """The id of an object that we hold, named as git names them."""
@@ -102,7 +109,8 @@ class Store:
 
     def compact(self) -> None:
         """Call it with the lock held. A failure costs only disk."""
-        if len(list(self.objects.glob("pack/*.idx"))) > _MOST_PACKS:
+        packs, loose = (len(list(self.objects.glob(pattern))) for pattern in ("pack/*.idx", "??/*"))
+        if packs > _MOST_PACKS or loose > _MOST_LOOSE:
             self.git.attempt("repack", "-adq", "--keep-unreachable", "--no-write-bitmap-index")
 
     def _mark_shallow(self, common: Path) -> None:

@@ -231,3 +231,33 @@ def test_runs_at_once_each_get_their_own_tree(repo):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(trial, range(8))) == [(f"{n}\n", False) for n in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("by_url", "files"),
+    [
+        (False, "objects/??/*"),
+        (False, "objects/pack/*.idx"),
+        (True, "objects/pack/*.pack"),
+        (True, "refs/heads/*"),
+    ],
+)
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:14] + bytes(len(data) - 14)])
+def test_a_damaged_cache_heals_itself(repo, by_url, files, damage):
+    patch = make_patch("p", repo.diff(EDIT))
+
+    def build():
+        with open_checkout(f"file://{repo.path}" if by_url else str(repo.path), Progress()) as checkout:
+            tree = checkout.apply(checkout.resolve("main"), patch).tree
+            assert checkout.read(tree, "pkg/a.go") == EDIT["pkg/a.go"].encode()
+            assert checkout.read(tree, "go.mod") == b"module example.test/m\n"
+        return checkout.store
+
+    store = build()
+    assert not store.heal()
+    victims = list(store.git.directory.glob(files))
+    assert victims
+    for path in victims:
+        path.chmod(0o644)
+        path.write_bytes(damage(path.read_bytes()))
+    build()

@@ -1,13 +1,18 @@
 """A patch lands where its author meant, or is refused."""
 
+import itertools
 import random
 import re
+import sys
 
 import pytest
 
 from pipeline.errors import Untestable
 from pipeline.source.checkout import AlreadyApplied
+from pipeline.source.diffs import Misfit
+from pipeline.source.parser import read_diffs
 from pipeline.source.patches import make_patch
+from pipeline.source.placement import patch_by_context
 
 BODY = "\tlock()\n\tload()\n\tcheck()\n\tuse(pod)\n\tstore()\n\tcount()\n\tunlock()\n"
 TWINS = f"package p\n\nfunc first() {{\n{BODY}}}\n\nfunc second() {{\n{BODY}}}\n"
@@ -176,3 +181,32 @@ def test_a_patch_that_lost_its_last_hunk_is_noted(twins):
 def test_a_patch_for_other_files_does_not_apply(repo, text, cause):
     with repo.open() as checkout, pytest.raises(Untestable, match=f"does not apply.*{cause}"):
         checkout.apply(checkout.resolve("HEAD"), make_patch("p", text.encode()))
+
+
+def test_a_hunk_with_over_a_thousand_places_is_refused():
+    [diff] = read_diffs(b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n", [])
+    with pytest.raises(Misfit, match="limit of 1,000"):
+        patch_by_context(b"a\n" * 1001, diff.hunks, numbered=True)
+
+
+def test_the_work_of_placing_hunks_grows_in_step_with_their_number():
+    def lines_run(hunks):
+        code = "".join(f"func f{n}() {{\n\tlock()\n\tuse({n})\n\tunlock()\n}}\n" for n in range(hunks))
+        hunk = "@@ -{0},3 +{0},3 @@ func f{1}() {{\n \tlock()\n-\tuse({1})\n+\tfix({1})\n \tunlock()\n"
+        text = "--- a/x\n+++ b/x\n" + "".join(hunk.format(5 * n + 2, n) for n in range(hunks))
+        steps, tracer = itertools.count(), sys.gettrace()
+
+        def trace(*_):
+            next(steps)
+            return trace
+
+        sys.settrace(trace)
+        try:
+            [diff] = read_diffs(text.encode(), [])
+            patched = patch_by_context(b"\n" * hunks + code.encode(), diff.hunks, numbered=True)
+        finally:
+            sys.settrace(tracer)
+        assert patched.content.lstrip() == code.replace("use", "fix").encode()
+        return next(steps)
+
+    assert lines_run(400) < 4.2 * lines_run(100)

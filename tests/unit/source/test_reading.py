@@ -139,3 +139,29 @@ def test_the_limit_holds_for_stdin_and_after_unpacking():
 def test_reading_patches_does_not_import_git():
     code = "import sys, pipeline.source.patches; print('git' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3]) == b"False\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "form"), [(["-c"], "a context diff"), (["-cp"], "a context diff"), ([], "without")]
+)
+def test_another_form_of_diff_is_named_with_its_remedy(tmp_path, flags, form):
+    for name in "ab":
+        (tmp_path / name).write_text(f"func f() {{\n1\n2\n3\n4\n{name}\n")
+    other = subprocess.run(["diff", *flags, "a", "b"], cwd=tmp_path, capture_output=True, check=False).stdout
+    for data in (other, other.replace(b"\n", b"\r\n"), PATCH + b"And:\n" + other):
+        with pytest.raises(UsageError, match=f"{form}.*`diff -u`"):
+            make_patch("p", data)
+
+
+@pytest.mark.parametrize(
+    ("data", "limit"),
+    [
+        (PATCH + b"\n" * 1_000_000, "1,000,000 lines"),
+        (PATCH * 10_001, "10,000 changed files"),
+        (PATCH.replace(b"/x", b"/x" * 2000), "4,000 bytes"),
+    ],
+    ids=["lines", "files", "header"],
+)
+def test_a_patch_past_a_limit_is_refused(data, limit):
+    with pytest.raises(UsageError, match=f"limit of {limit}"):
+        make_patch("p", data)
