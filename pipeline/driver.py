@@ -80,6 +80,7 @@ class Driver:
         *,
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         rev: str = "HEAD",
         base_patches: Names = (),
         checks: Names = (),
@@ -92,7 +93,9 @@ class Driver:
     ) -> Result:
         smoke = self._smoke_plan(checks, check_command, invokes)
         self._require_repository()
-        with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
+        with self._submission(
+            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
+        ) as work:
             job = validate.Validation(work, self.target, smoke, control, roll_control, keep, tag)
             self._stop_if_dry(job.steps())
             with self._cluster() as (cluster, images):
@@ -111,10 +114,13 @@ class Driver:
         *,
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         rev: str = "HEAD",
         base_patches: Names = (),
     ) -> Result:
-        with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
+        with self._submission(
+            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
+        ) as work:
             self._stop_if_dry([f"apply {one.name} to a copy of {work.commit[:9]}" for one in work.subjects])
             with self._journal("apply", work) as journal:
                 single_stage.apply(work, journal, self._progress)
@@ -126,11 +132,12 @@ class Driver:
         *,
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         rev: str = "HEAD",
         base_patches: Names = (),
     ) -> Result:
         self._require_repository()
-        with self._submission(rev, base_patches, patches, commits, worktree) as work:
+        with self._submission(rev, base_patches, patches, commits, worktree, exclude) as work:
             repository = self.target.repository or "the lab's registry"
             self._stop_if_dry([f"build {one.name}, and push it to {repository}" for one in work.subjects])
             with self._cluster() as (cluster, images), self._journal("build", work) as journal:
@@ -378,14 +385,15 @@ class Driver:
         patches: Names = (),
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         *,
         need_candidates: bool = False,
     ) -> contextlib.AbstractContextManager[Submission]:
         src = self.settings.src
         if need_candidates and not (patches or commits or worktree):
             raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
-        base, patches, commits = map(arguments.listed, (base, patches, commits))
-        return open_submission(src, rev, base, patches, commits, worktree, self._progress)
+        base, patches, commits, exclude = map(arguments.listed, (base, patches, commits, exclude))
+        return open_submission(src, rev, base, patches, commits, worktree, exclude, self._progress)
 
     @contextlib.contextmanager
     def _cluster(self) -> Iterator[tuple[Connection, ImageBuilder]]:

@@ -44,6 +44,7 @@ CANDIDATES = (
     ),
     Flag("commit", "A candidate: a commit of the checkout, or a range A..B. Repeatable.", "list"),
     Flag("worktree", "A candidate: the checkout's uncommitted changes.", "switch"),
+    Flag("exclude", "A quoted glob of files or folders to leave out of each candidate. Repeatable.", "list"),
 )
 
 CLUSTER = (

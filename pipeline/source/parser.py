@@ -54,7 +54,7 @@ _UNUSABLE = {
 def read_diffs(data: bytes, repairs: list[str]) -> list[FileDiff]:
     """Empty if the text holds no changes in any form."""
     # A commit's message may quote an edit.
-    is_commit = (is_mail(data) or data.startswith(b"commit ")) and b"\ndiff --git " in data
+    is_commit = _has_messages(data) and b"\ndiff --git " in data
     found = read_edits(data, repairs) if has_edits(data) and not is_commit else _Parser(data, repairs).read()
     diffs = list(itertools.islice(found, _MAX_FILES + 1))
     if len(diffs) > _MAX_FILES:
@@ -62,6 +62,10 @@ def read_diffs(data: bytes, repairs: list[str]) -> list[FileDiff]:
     if not diffs:
         _require_unified(_OTHER_FORMS.search(data))
     return diffs
+
+
+def _has_messages(data: bytes) -> bool:
+    return is_mail(data) or data.startswith(b"commit ")
 
 
 def _require_unified(other: re.Match[bytes] | None) -> None:
@@ -85,11 +89,11 @@ class _Parser:
             return
         # A description above the diff is part of the format, as a mail's text is.
         text_expected = True
-        mail = is_mail(self.data)
+        has_messages = _has_messages(self.data)
         while self._take(_BLANK_LINES) and self.at < len(self.data):
             if _FILE_START.match(self.data, self.at):
                 yield self._file()
-                text_expected = mail
+                text_expected = has_messages
             elif number := self._take(NUMBERED_MAIL.pattern + rb".*\n"):
                 self.mail_number, self.in_commit_message = int(number[1]), True
                 if not self.mail_number:

@@ -74,8 +74,10 @@ def _assemble(name: str, diffs: Sequence[FileDiff], repairs: Sequence[str], in_o
 
 def without_files(patch: Patch, globs: Sequence[str]) -> Patch:
     """The patch without the files that a glob matches. Its repairs name them."""
-    diffs = read_diffs(patch.text, []) if globs else []
-    kept = [at for at in patch.order or range(len(diffs)) if globs and not _excluded(diffs[at], globs)]
+    if not globs:
+        return patch
+    diffs = read_diffs(patch.text, [])
+    kept = [at for at in patch.order or range(len(diffs)) if not _excluded(diffs[at], globs)]
     if len(kept) == len(diffs):
         return patch
     if not kept:

@@ -12,7 +12,7 @@ from pipeline.progress import Progress
 from pipeline.report.journal import record_patch
 from pipeline.report.store import Run
 from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_checkout
-from pipeline.source.patches import MAX_CANDIDATES, Patch, read_patches
+from pipeline.source.patches import MAX_CANDIDATES, Patch, read_patches, without_files
 from pipeline.trial.values import Change, Subject
 
 BUNDLE = "fission-bundle"
@@ -37,7 +37,7 @@ class Sources:
             tree, files, notes = self.checkout.tree(commit), list[str](), list[str]()
             for patch in self.base_patches:
                 try:
-                    applied = self.checkout.apply(tree, patch)
+                    applied = self.checkout.apply(tree, patch, excludable=False)
                 except AlreadyApplied:
                     notes.append(f"The base patch {patch.name} is in {commit[:7]} already.")
                     continue
@@ -120,6 +120,7 @@ def open_submission(
     patches: Sequence[str],
     commits: Sequence[str],
     worktree: bool,
+    exclude: Sequence[str],
     progress: Progress,
 ) -> Iterator[Submission]:
     base_patches, candidates = read_patches(base), read_patches(patches)
@@ -128,6 +129,8 @@ def open_submission(
         checkout.require_fission(commit)
         for spec in commits:
             candidates += checkout.commit_patches(spec)
+            if warning := checkout.branch_warning(spec, rev):
+                progress.warn(warning)
         if worktree:
             candidates += (checkout.worktree_patch(),)
         elif checkout.uncommitted():
@@ -136,6 +139,10 @@ def open_submission(
             raise UsageError(
                 f"{len(candidates)} candidates are over the limit of {MAX_CANDIDATES}. Split them up."
             )
+        for glob in exclude:
+            if all(without_files(patch, [glob]) is patch for patch in candidates):
+                progress.warn(f"--exclude {glob} matches no file of a candidate.")
+        candidates = tuple(without_files(patch, exclude) for patch in candidates)
         for patch in (*base_patches, *candidates):
             if patch.repairs:
                 progress.note(f"Repaired {patch.name}: {'; '.join(patch.repairs)}")

@@ -1,5 +1,10 @@
 """Taking a commit to a fork that has gone its own way."""
 
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from pipeline.errors import Untestable, UsageError
@@ -125,3 +130,23 @@ def test_a_branch_with_more_than_its_tip_to_offer_gets_a_warning(repo, by_url):
         assert warning.endswith("--commit HEAD..fix/it.")
         for spec in ("short", tip, "main..fix/it", "fix/it~0"):
             assert checkout.branch_warning(spec, "HEAD") is None
+
+
+def test_the_command_line_excludes_files_and_warns_of_a_longer_branch_and_an_idle_glob(repo, tmp_path):
+    diverge(repo, {"first": "1\n"}, {"README.md": "ours\n"})
+    repo.git("checkout", "-q", "fix")
+    repo.commit({"old/x.go": FIXED, "README.md": "theirs\n"})
+    flags = ["--src", repo.path, "--results", tmp_path / "runs", "--rev", "main", "--commit", "fix"]
+    flags += ["--exclude", "*.md", "--exclude", "nothing", "--format", "json"]
+    argv = [sys.executable, "-m", "invoke", "apply", *flags]
+    done = subprocess.run(
+        argv, cwd=Path(__file__).parents[3], capture_output=True, text=True, check=True, timeout=60
+    )
+    [trial] = json.loads(done.stdout)["trials"]
+    assert (trial["verdict"], trial["patch"]["repairs"]) == (
+        "pass",
+        ["left out 1 file for --exclude: README.md"],
+    )
+    said = " ".join(done.stderr.split())
+    assert "pass --commit main..fix" in said
+    assert "--exclude nothing matches no file" in said

@@ -43,6 +43,11 @@ def test_a_log_in_either_order_gives_the_last_commits_tree(repo, history):
             assert checkout.apply(start, make_patch("p", log)).tree == tree
 
 
+def test_the_messages_in_a_log_need_no_repair(repo):
+    start, _ = commit_all(repo, [{"x": SIX}, {"x": SEVEN}])
+    assert make_patch("p", repo.raw("log", "-p", f"{start}..")).repairs == ()
+
+
 def test_a_log_that_is_applied_already_says_so(repo):
     start, tree = commit_all(repo, HISTORIES["one commit builds on another"])
     with repo.open() as checkout, pytest.raises(AlreadyApplied):
