@@ -3,6 +3,7 @@
 import glob
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -54,7 +55,7 @@ def apply_patch(
         diffs, notes = (diffs, []) if patch.base else rooted(diffs, before)
         renames = find_renames(store, tree, before, diffs, patch.base, tips)
         orders = [[diffs[at] for at in patch.order]] if patch.order else possible_orders(diffs)
-        attempt = _best([_attempt(store, before, order, renames) for order in orders])
+        attempt = _best([_attempt(store, before, order, renames) for order in orders], diffs)
         _require_fit(attempt, diffs, excludable)
     except BadPatch as problem:
         raise Untestable(f"{patch.name} {problem}.") from None
@@ -68,17 +69,21 @@ def apply_patch(
         return Applied(git("write-tree").text, tuple(changed), tuple(dict.fromkeys(notes + attempt.notes)))
 
 
-def _best(attempts: list[_Attempt]) -> _Attempt:
+def _best(attempts: list[_Attempt], diffs: list[FileDiff]) -> _Attempt:
     """In the wrong order, a commit that undoes another seems to be there already."""
     fitting = sorted((one for one in attempts if not one.misfits), key=lambda one: len(one.skipped))
     if not fitting:
         return min(attempts, key=lambda one: (not _only_tests_or_docs(one), len(one.misfits)))
     best, other = fitting[0], fitting[-1]
+    advice = "Make it one diff with `git diff`, or a numbered series with `git format-patch`"
     if len(best.skipped) == len(other.skipped) and best.entries != other.entries:
-        raise Misfit(
-            "its diffs fit in either order, with different results",
-            "Make it one diff with `git diff`, or a numbered series with `git format-patch`",
-        )
+        raise Misfit("its diffs fit in either order, with different results", advice)
+    changes = Counter(diff.path for diff in diffs)
+    for path, skipped in Counter(best.skipped).items():
+        if len(attempts) > 1 and skipped < changes[path]:
+            raise Misfit(
+                f"{path} fits only if one of its diffs is left out, and their order is not clear", advice
+            )
     return best
 
 

@@ -173,3 +173,10 @@ def test_a_quilt_list_that_cannot_be_followed_is_refused(quilt, listing, cause):
     (quilt / "series").write_text(listing)
     with pytest.raises(UsageError, match=cause):
         read_patches([str(quilt)])
+
+
+def test_a_log_that_fails_in_its_true_order_is_not_applied_in_the_other(repo):
+    start, _ = commit_all(repo, HISTORIES["one commit undoes another"])
+    log = repo.raw("log", "-p", f"{start}..").replace(b"-trace", b"-edited")
+    with repo.open() as checkout, pytest.raises(Untestable, match="order is not clear"):
+        checkout.apply(start, make_patch("p", log))
