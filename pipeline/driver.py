@@ -393,7 +393,7 @@ class Driver:
         if need_candidates and not (patches or commits or worktree):
             raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
         base, patches, commits, exclude = map(arguments.listed, (base, patches, commits, exclude))
-        return open_submission(src, rev, base, patches, commits, worktree, exclude, self._progress)
+        return open_submission(src, rev, base, patches, commits, worktree, self._progress, exclude)
 
     @contextlib.contextmanager
     def _cluster(self) -> Iterator[tuple[Connection, ImageBuilder]]:

@@ -120,8 +120,8 @@ def open_submission(
     patches: Sequence[str],
     commits: Sequence[str],
     worktree: bool,
-    exclude: Sequence[str],
     progress: Progress,
+    exclude: Sequence[str] = (),
 ) -> Iterator[Submission]:
     base_patches, candidates = read_patches(base), read_patches(patches)
     with open_checkout(src, progress) as checkout:
