@@ -126,6 +126,25 @@ class Cause(Record):
 
 
 @dataclass(frozen=True)
+class LoggedError(Record):
+    """Errors of one kind in Fission's logs, whether or not they bear on reuse."""
+
+    kind: str
+    """crash, panic, forbidden, quota, specialization, no-ready-pod, concurrency-limit, router-timeout,
+    environment-missing, restart or other."""
+    count: int
+    """How often it happened. A failure that several lines report counts once."""
+    text: str
+    """What happened, in one sentence."""
+    lines: tuple[str, ...] = ()
+    """The error as it was logged."""
+    next_step: str = ""
+    """What to do about it."""
+    command: str | None = None
+    """A command for that step."""
+
+
+@dataclass(frozen=True)
 class PatchRecord(Record):
     """A patch as it was tried."""
 
@@ -173,6 +192,8 @@ class Trial(Record):
     """Stages whose product was there already."""
     logs: dict[str, str] = field(default_factory=dict)
     """Saved logs by name, relative to the run's folder."""
+    errors: tuple[LoggedError, ...] = ()
+    """For a fail, the errors in Fission's logs, most telling first."""
 
 
 @dataclass(frozen=True)
@@ -275,6 +296,8 @@ class Result(Record):
     """Nightly's history, oldest first."""
     notes: tuple[str, ...] = ()
     """What the run means, and what to do next."""
+    errors: tuple[LoggedError, ...] = ()
+    """The errors in the logs that diagnose read, most telling first."""
 
     @property
     def verdict(self) -> Verdict:

@@ -1,6 +1,12 @@
 """What each cause means, and what to do about it."""
 
+import shlex
 from dataclasses import dataclass
+
+from pipeline.paths import program_name, resource
+
+# Logs do not say which cluster they came from, but kubectl has most likely just fetched them.
+CURRENT_CONTEXT = '--context "$(kubectl config current-context)"'
 
 
 @dataclass(frozen=True)
@@ -79,3 +85,8 @@ ADVICE = {
         landmarks=("validity",),
     ),
 }
+
+
+def validate_command(patch: str) -> str:
+    path = f"patches/{patch}" if resource("tasks.py").exists() else str(resource(f"patches/{patch}"))
+    return f"{program_name()} validate --patch {shlex.quote(path)} --check all"

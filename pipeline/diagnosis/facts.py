@@ -6,25 +6,38 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pipeline.model import Finding, Invoke
+from pipeline.model import Finding, Invoke, LoggedError
+from pipeline.text import count
 
 DEFAULT_IDLE_TIMEOUT = 120
 # An untap takes milliseconds, and even one sent with the 5 s batch of taps has arrived by now.
 UNTAP_DEADLINE = 6.0
 
+STARTING = "Starting executor"
 MISS = "Not found in Cache"
 CHOOSING = "choosing pod from pool"
 ADDED = "added function service"
 RELEASE = "idle function resources"
 CPU = "updated function cpu usage"
+FAILURE = "error getting service for function"
 PANIC = "http: panic serving"
 RETRY = "retrying in "
 # Every cold start logs these too. Nobody searches for them, so a log that lacks them was filtered.
 ROUTINE_MESSAGES = ("chose pod", "calling fetcher to copy function", "specialized pod")
+# Only a router's log has these.
+ROUTER_MARKS = (
+    "starting router",
+    "/v2/getServiceForFunction",
+    "/v2/unTapService",
+    "router/functionHandler.go",
+    "router/httpTriggers.go",
+    "error sending request to function",
+    "error from GetServiceForFunction",
+    "no response from function before timeout",
+)
 
 # What stands for an executor until a line names it.
 UNKNOWN_EXECUTOR = "unknown executor of log "
-UNNAMED = "(unnamed)"
 
 
 @dataclass(eq=False)
@@ -34,6 +47,13 @@ class LogFile:
     name: str
     seen: Counter[str] = field(default_factory=Counter)
     cut_short: bool = False
+    broken: str | None = None
+    """Why a part of it could not be parsed."""
+    unread: int = 0
+    """Lines about a cold start or a release whose fields could not be read."""
+    unread_example: str = ""
+    routes: bool = False
+    """Whether a router wrote to it."""
     steps_forward: int = 0
     steps_back: int = 0
     untimed: int = 0
@@ -43,11 +63,26 @@ class LogFile:
     """From v1.26.0 a busy router can ask for one more pod, which takes no lookup and so logs no miss."""
 
     @property
+    def component(self) -> str:
+        """Who wrote it, where that is plain."""
+        executes = any(self.seen[message] for message in (STARTING, MISS, CHOOSING, ADDED))
+        return "" if executes == self.routes else "executor" if executes else "router"
+
+    @property
+    def not_understood(self) -> str | None:
+        if self.broken:
+            return f"{self.name} could not be read in full, as {self.broken}"
+        return f"{count(self.unread, 'line')} of {self.name} could not be read" if self.unread else None
+
+    @property
     def flaw(self) -> str | None:
         """Why a line's absence proves nothing here."""
         # A log that begins or ends inside a cold start lacks a few lines.
         least = max(1, self.seen[ADDED] * 0.9 - 1)
-        lacking = [message for message in (CHOOSING, *ROUTINE_MESSAGES, ADDED) if self.seen[message] < least]
+        # A cold start that fails never gets as far as the later ones.
+        all_failed = self.seen[FAILURE] and not (self.seen[ADDED] or self.seen[ROUTINE_MESSAGES[-1]])
+        expected = (CHOOSING,) if all_failed else (CHOOSING, *ROUTINE_MESSAGES, ADDED)
+        lacking = [message for message in expected if self.seen[message] < least]
         if lacking:
             return f"{self.name} looks filtered: it lacks `{lacking[0]}` lines, which every cold start logs"
         if not self.seen[MISS]:
@@ -72,7 +107,10 @@ class ColdStart:
     """Whether the cache lookup before it found nothing."""
     panicked: bool | None = None
     """Whether IsValid panicked just before it."""
+    refused: bool = False
+    """Whether the lookup turned it down at the concurrency limit, so that no pod was sought."""
     pod: str | None = None
+    pod_namespace: str | None = None
     address: str | None = None
     added: float | None = None
     released: float | None = None
@@ -80,6 +118,43 @@ class ColdStart:
     """The Function's version that its pod was cached under."""
     cpu: str | None = None
     """Its pod's CPU sample when the next start came."""
+
+
+@dataclass(frozen=True)
+class Denial:
+    """A request that Kubernetes forbade. Its parts hold no character that a shell would act on."""
+
+    user: str
+    verb: str
+    resource: str
+    group: str
+    namespace: str | None
+
+    def __str__(self) -> str:
+        return f"{self.user} may not {self.verb} {self._what}"
+
+    @property
+    def _what(self) -> str:
+        group = f" of the API group {self.group}" if self.group else ""
+        return f"{self.resource}{group} " + (
+            f"in the namespace {self.namespace}" if self.namespace else "across the cluster"
+        )
+
+    @property
+    def remedy(self) -> str:
+        # An informer lists and then watches, so granting one verb only gets the other refused.
+        verbs = "list and watch" if self.verb in ("list", "watch") else self.verb
+        role = "Role" if self.namespace else "ClusterRole"
+        return f"Grant {verbs} on {self._what} to {self.user}, in a {role} that is bound to it."
+
+    @property
+    def check(self) -> str:
+        resource, _, part = self.resource.partition("/")
+        what = (
+            resource + (f".{self.group}" if self.group else "") + (f" --subresource={part}" if part else "")
+        )
+        where = f"--namespace={self.namespace}" if self.namespace else "--all-namespaces"
+        return f"kubectl auth can-i {self.verb} {what} {where} --as={self.user}"
 
 
 @dataclass(frozen=True)
@@ -148,6 +223,10 @@ class Facts:
     flaw: str | None = None
     """Why a line's absence proves nothing."""
     live: Live | None = None
+    errors: tuple[LoggedError, ...] = ()
+    denials: tuple[Denial, ...] = ()
+    crashes: int = 0
+    """Of the executor."""
 
     @cached_property
     def runs(self) -> list[list[ColdStart]]:
@@ -175,6 +254,22 @@ class Facts:
     @property
     def pods(self) -> list[ColdStart]:
         return [start for start in self.starts if start.added is not None]
+
+    @property
+    def refusals(self) -> int:
+        return sum(start.refused for start in self.starts)
+
+    @cached_property
+    def overlapping(self) -> int:
+        """How many cold starts were under way at the same time as another."""
+        found: set[ColdStart] = set()
+        for run in self.runs:
+            last = None
+            for start in (start for start in run if start.added is not None):
+                if last and start.at < (last.added or 0):
+                    found |= {last, start}
+                last = max(last or start, start, key=lambda one: one.added or 0)
+        return len(found)
 
     @property
     def cut_short(self) -> bool:

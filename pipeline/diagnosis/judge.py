@@ -1,46 +1,118 @@
 """From facts to a cause: the one that a rule shows, or `undetermined` and the step that would decide."""
 
+import dataclasses
+import re
 import shlex
 
-from pipeline.diagnosis.advice import ADVICE
-from pipeline.diagnosis.facts import ADDED, MISS, UNNAMED, Facts
+from pipeline.diagnosis.advice import ADVICE, CURRENT_CONTEXT, validate_command
+from pipeline.diagnosis.facts import ADDED, MISS, Denial, Facts
+from pipeline.diagnosis.logged_errors import times
 from pipeline.diagnosis.rules import RULES, Excluded, never_reused
 from pipeline.model import Cause, Finding, RuledOut
-from pipeline.paths import program_name, resource
+from pipeline.paths import program_name
 from pipeline.text import count
 
 UNDETERMINED = "undetermined"
 WAIT_IDLE = "--wait-idle"
 
+_OTHER_ACCOUNTS = re.compile("router|fetcher|builder|kubewatcher|timer|keda|fluentbit|storagesvc|webhook")
+
 
 def judge(facts: Facts, fission_namespace: str = "fission") -> Cause:
     answers = {name: rule(facts) for name, rule in RULES.items()}
+    if not facts.live and any(file.not_understood for file in facts.files):
+        # The lines that were not understood may say anything.
+        answers = {name: None if isinstance(answer, Excluded) else answer for name, answer in answers.items()}
     shown = {name: answer for name, answer in answers.items() if isinstance(answer, Finding)}
-    evidence = (*shown.values(), *_observations(facts))
-    ruled_out = tuple(
-        RuledOut(name, answer.by) for name, answer in answers.items() if isinstance(answer, Excluded)
-    )
-    candidates: tuple[str, ...]
-    if len(shown) == 1:
-        (name,) = shown
-        advice = ADVICE[name]
-        summary, next_step, candidates = advice.summary, advice.next_step, ()
-        command = _validate_command(facts, advice.patch) if advice.patch else None
-    else:
-        name = UNDETERMINED
-        candidates = tuple(shown or (name for name, answer in answers.items() if answer is None))
-        summary = _doubt(facts, candidates, several=bool(shown))
-        next_step, command = _deciding_step(facts, fission_namespace, several=bool(shown))
-    return Cause(
-        name,
-        summary,
-        facts.function,
-        candidates,
-        evidence,
-        ruled_out=() if name == "none" else ruled_out,
+    cause = Cause(
+        UNDETERMINED,
+        function=facts.function,
+        evidence=(*shown.values(), *_observations(facts)),
+        ruled_out=tuple(
+            RuledOut(name, answer.by) for name, answer in answers.items() if isinstance(answer, Excluded)
+        ),
         consequences=_consequences(facts),
-        next_step=next_step,
-        command=command,
+    )
+    if len(shown) == 1:
+        return _named(dataclasses.replace(cause, id=next(iter(shown))), facts)
+    if not shown and (obstacle := _obstacle(facts, fission_namespace)):
+        return dataclasses.replace(cause, summary=obstacle[0], next_step=obstacle[1], command=obstacle[2])
+    candidates = tuple(shown or (name for name, answer in answers.items() if answer is None))
+    next_step, command = _deciding_step(facts, fission_namespace, several=bool(shown))
+    summary = _doubt(facts, candidates, several=bool(shown)) + _first_error(facts)
+    return dataclasses.replace(
+        cause, summary=summary, candidates=candidates, next_step=next_step, command=command
+    )
+
+
+def _named(cause: Cause, facts: Facts) -> Cause:
+    advice = ADVICE[cause.id]
+    summary, next_step = advice.summary, advice.next_step
+    command = validate_command(advice.patch) if advice.patch else None
+    if cause.id == "none":
+        if facts.overlapping:
+            summary += f" {facts.overlapping} cold starts overlapped, and calls that overlap need a pod each."
+        summary += _first_error(facts)
+        if facts.errors:
+            next_step = f"Start with the first of the errors. {next_step}"
+        return dataclasses.replace(cause, summary=summary, ruled_out=(), next_step=next_step)
+    if cause.id == "validity-rejects" and (denial := _denied_pods(facts)):
+        summary += (
+            f" That is because the executor may not {denial.verb} pods there: its RBAC rules forbid it."
+        )
+        next_step = (
+            f"{denial.remedy} The command below then answers yes. Then delete the pods that have leaked."
+        )
+        command = denial.check
+    return dataclasses.replace(cause, summary=summary, next_step=next_step, command=command)
+
+
+def _denied_pods(facts: Facts) -> Denial | None:
+    """A refusal that keeps the executor from seeing this function's pods."""
+    namespace = (facts.function or "").rpartition("/")[0]
+    # Unless the chart's functionNamespace moves them, a function's pods are in its own namespace.
+    places = (None, namespace, *(start.pod_namespace for start in facts.starts))
+    return next(
+        (
+            denial
+            for denial in facts.denials
+            if (denial.resource, denial.group) == ("pods", "")
+            and denial.verb in ("get", "list", "watch")
+            and denial.namespace in places
+            and not _OTHER_ACCOUNTS.search(denial.user.rpartition(":")[2])
+        ),
+        None,
+    )
+
+
+def _first_error(facts: Facts) -> str:
+    return f" {facts.errors[0].text}" if facts.errors else ""
+
+
+def _obstacle(facts: Facts, fission_namespace: str) -> tuple[str, str, str | None] | None:
+    """The summary, next step and command for a log in which something else keeps reuse from being judged."""
+    if facts.live or facts.repeats or any(file.not_understood for file in facts.files):
+        return None
+    if not facts.starts and facts.files and all(file.component == "router" for file in facts.files):
+        summary = f"This is a router's log, and only the executor's shows whether pods are reused.{_first_error(facts)}"
+        return summary, "Save the executor's log for the same time.", _save_command(fission_namespace)
+    if facts.crashes:
+        summary = f"The executor crashed {times(facts.crashes)}"
+        if lost := min(facts.crashes, len({start.executor for start in facts.pods}) - 1) if facts.pods else 0:
+            which = f"{lost} of the crashes" if lost < facts.crashes else "each crash" if lost > 1 else "that"
+            summary += f", and {which} cost a pod, because a new executor starts with an empty cache"
+        return f"{summary}.", facts.errors[0].next_step, None
+    failures = [error for error in facts.errors if error.kind not in ("panic", "restart", "other")]
+    if facts.starts and not facts.pods and not facts.flaw and failures:
+        summary = f"No pod was specialized, so none could be reused. {failures[0].text}"
+        return summary, failures[0].next_step, failures[0].command
+    return None
+
+
+def _save_command(fission_namespace: str) -> str:
+    return (
+        f"kubectl -n {shlex.quote(fission_namespace)} logs -l svc=executor --tail=-1 --prefix "
+        f"> executor.log && {program_name()} diagnose --logs executor.log"
     )
 
 
@@ -62,6 +134,8 @@ def waiting_would_help(facts: Facts) -> bool:
 def _doubt(facts: Facts, candidates: tuple[str, ...], several: bool) -> str:
     if several:
         return f"There are signs of {' and '.join(candidates)} at once."
+    if not facts.live and any(file.not_understood for file in facts.files):
+        return f"{facts.flaw}."
     if not facts.starts and not facts.live:
         return "The log shows no cold start" + (f" of {facts.function}." if facts.function else ".")
     if not candidates:
@@ -74,7 +148,7 @@ def _doubt(facts: Facts, candidates: tuple[str, ...], several: bool) -> str:
 
 
 def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple[str, str | None]:
-    diagnose = f"{program_name()} diagnose --context CONTEXT{_function_flags(facts)}"
+    diagnose = f"{program_name()} diagnose {CURRENT_CONTEXT}{_function_flags(facts)}"
     live = facts.live
     if several:
         return "Remove one of these causes, and diagnose again.", None
@@ -83,8 +157,7 @@ def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple
             return (
                 "Call the function a few times in a row, wait out its idle timeout (120 s by default), "
                 "and save the executor's whole log, with no grep.",
-                f"kubectl -n {shlex.quote(fission_namespace)} logs -l svc=executor --tail=-1 --prefix "
-                f"> executor.log && {program_name()} diagnose --logs executor.log",
+                _save_command(fission_namespace),
             )
         return (
             "Diagnose on the cluster: a log shows no Function, no pods, and not whether calls overlapped.",
@@ -110,20 +183,12 @@ def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple
 
 
 def _function_flags(facts: Facts) -> str:
-    if facts.function in (None, UNNAMED):
+    if facts.function is None:
         return ""
     namespace, _, name = str(facts.function).rpartition("/")
     return (
         f" --namespace {shlex.quote(namespace)}" if namespace else ""
     ) + f" --function {shlex.quote(name)}"
-
-
-def _validate_command(facts: Facts, patch: str) -> str:
-    namespace = (facts.function or "").rpartition("/")[0]
-    checkout = (resource("tasks.py")).exists()
-    path = f"patches/{patch}" if checkout else str(resource(f"patches/{patch}"))
-    where = f" --namespace {shlex.quote(namespace)}" if namespace not in ("", "default") else ""
-    return f"{program_name()} validate --src CHECKOUT --target TARGET{where} --patch {shlex.quote(path)} --check all"
 
 
 def _observations(facts: Facts) -> list[Finding]:
@@ -136,7 +201,8 @@ def _observations(facts: Facts) -> list[Finding]:
     if facts.starts and facts.files:
         found += [_cold_starts(facts), *_releases(facts)]
     if facts.flaw:
-        found.append(Finding(f"{facts.flaw}. Nothing is drawn from lines that may be missing."))
+        examples = tuple(file.unread_example for file in facts.files if file.unread)[:2]
+        found.append(Finding(f"{facts.flaw}. Nothing is drawn from lines that may be missing.", examples))
     found += [Finding(f"{file.name} is cut short.") for file in facts.files if file.cut_short]
     if facts.older_pods and not (facts.live or facts.dropped):
         found.append(Finding("The log begins too late: it releases a pod whose cold start it lacks."))
@@ -151,11 +217,15 @@ def _observations(facts: Facts) -> list[Finding]:
 
 
 def _cold_starts(facts: Facts) -> Finding:
-    text = f"The log shows {count(len(facts.starts), 'cold start')}"
+    text = f"The log shows {count(len(facts.starts) - facts.refusals, 'cold start')}"
     if facts.dropped:
         text += f" (the latest of {len(facts.starts) + facts.dropped})"
     if not facts.flaw:
-        text += f", {sum(bool(start.missed) for start in facts.starts)} after `{MISS}`"
+        text += f", {sum(bool(start.missed) and not start.refused for start in facts.starts)} after `{MISS}`"
+    if facts.overlapping:
+        text += f", of which {facts.overlapping} overlapped"
+    if facts.refusals:
+        text += f", and {count(facts.refusals, 'refusal')} at the concurrency limit"
     if len(facts.runs) > 1:
         text += f", by {len(facts.runs)} executor processes; the latest made {len(facts.runs[-1])}"
     return Finding(f"{text}.", facts.quoted(ADDED))
@@ -177,7 +247,8 @@ def _consequences(facts: Facts) -> tuple[Finding, ...]:
     if facts.live and facts.live.consequences:
         return facts.live.consequences
     starved = len(facts.starts) - len(facts.pods)
-    if not starved or not facts.pods or facts.flaw:
+    explained = not starved or any(error.kind == "specialization" for error in facts.errors)
+    if explained or not facts.pods or facts.flaw:
         return ()
     text = f"{count(starved, 'request')} for a pod got none, as happens at a quota or a concurrency limit."
     return (Finding(text, facts.quoted("failure")),)

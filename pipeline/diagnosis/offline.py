@@ -1,11 +1,11 @@
-"""The cause, from saved logs alone."""
+"""The cause and the errors, from logs alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pipeline.diagnosis import saved
 from pipeline.diagnosis.judge import UNDETERMINED, judge
 from pipeline.diagnosis.reader import MOST_FUNCTIONS, Log, Reader, is_named
-from pipeline.model import Cause
+from pipeline.model import Cause, LoggedError
 
 _MOST_LISTED = 10
 
@@ -13,8 +13,20 @@ _MOST_LISTED = 10
 def read_logs(names: Sequence[str], function: str | None = None) -> Log:
     reader = Reader(function)
     for name in dict.fromkeys(names):
-        reader.read("The piped log" if name == saved.STDIN else name, saved.blocks(name))
+        for part in saved.contents(name):
+            if isinstance(part, saved.Restarts):
+                reader.log.errors.add_restarts(part.pod, part.count, part.reason)
+            else:
+                reader.read(part.name, part.pieces, part.pod)
     return reader.log
+
+
+def errors_in(logs: Mapping[str, str]) -> tuple[LoggedError, ...]:
+    """The errors of logs that were taken from a cluster, by their names, such as `executor-2.log`."""
+    reader = Reader()
+    for name, text in logs.items():
+        reader.read(name, [text + "\n"], pod=name)
+    return reader.log.errors.described()
 
 
 def explain_log(

@@ -1,16 +1,17 @@
-"""Reads executor and router logs, a block at a time, into each function's cold starts."""
+"""Reads the records of Fission's logs into each function's cold starts, and into groups of errors."""
 
 import itertools
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
-from typing import Any, Literal
+from datetime import UTC, datetime, tzinfo
+from typing import Literal
 
-from pipeline.diagnosis import facts, lines
-from pipeline.diagnosis.facts import ADDED, MISS, RETRY, UNNAMED, ColdStart, Facts, LogFile
-from pipeline.text import COLOUR_CODE
+from pipeline.diagnosis import facts, logged_errors
+from pipeline.diagnosis.facts import ADDED, MISS, RETRY, ColdStart, Facts, LogFile
+from pipeline.diagnosis.logged_errors import ErrorGroups
+from pipeline.diagnosis.records import Record, quote, read_records, time_in
 
 # These bound the memory, whatever the log's size.
 MOST_STARTS = 100
@@ -19,6 +20,8 @@ MOST_FUNCTIONS = 1000
 _INSTANCE = re.compile(r'executorInstanceId\\*":\\*"(\w+)')
 _MOST_PROCESSES = 1000
 _NAME_LENGTH = 253
+# Without these, a line was not understood.
+_NEEDED_FIELD = {facts.CHOOSING: "function", ADDED: "function", facts.RELEASE: "pod"}
 
 
 @dataclass
@@ -41,10 +44,15 @@ class Log:
     older_pods: set[str] = field(default_factory=set)
     """Names of functions that had a pod released whose cold start the log lacks."""
     quotes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    errors: ErrorGroups = field(default_factory=ErrorGroups)
 
     def facts_about(self, function: str | None) -> Facts:
         history = self.functions.get(function or "", FunctionHistory())
         starts = _distinct(history.starts)
+        flaws = (
+            *(file.not_understood for file in self.files),
+            *(file.flaw for file in dict.fromkeys(start.file for start in starts)),
+        )
         return Facts(
             function,
             starts,
@@ -53,7 +61,10 @@ class Log:
             history.dropped,
             history.ever_missed or any(start.missed for start in starts),
             (function or "").rpartition("/")[2] in self.older_pods,
-            flaw=next(filter(None, (file.flaw for file in dict.fromkeys(s.file for s in starts))), None),
+            flaw=next(filter(None, flaws), None),
+            errors=self.errors.described(),
+            denials=self.errors.denials,
+            crashes=self.errors.executor_crashes,
         )
 
 
@@ -124,53 +135,56 @@ class Reader:
         self._processes: dict[str, _Process] = {}
         self._by_pod: dict[str, tuple[FunctionHistory, ColdStart]] = {}
         self._by_address: dict[str, tuple[FunctionHistory, ColdStart]] = {}
-        self._handlers: dict[str, Callable[[_Process, str], None]] = {
-            "Starting executor": self._boot,
+        self._handlers: dict[str, Callable[[_Process, Record], None]] = {
+            facts.STARTING: self._boot,
             MISS: self._miss,
             facts.CHOOSING: self._choosing,
             "relabel pod": self._relabel,
             ADDED: self._added,
             facts.RELEASE: self._release,
-            "error getting service for function": self._failure,
+            facts.FAILURE: self._failure,
             facts.PANIC: self._panic,
             ".IsValid(": self._validity_frame,
             facts.CPU: self._cpu,
             "Increase active requests with setValue": self._key,
             "deleting cache entry for invalid address": self._invalid,
+            RETRY: self._retry,
         }
+        self._known_words = re.compile("|".join(map(re.escape, self._handlers)))
 
-    def read(self, name: str, blocks: Iterable[str]) -> None:
+    def read(self, name: str, pieces: Iterable[str], pod: str = "") -> None:
+        """`pieces` is a log's text in any form. `pod` is given where the file's name tells who wrote it."""
         self._file = file = LogFile(name)
         self.log.files.append(file)
+        self.log.errors.begin(file)
         self._processes = {}
-        block = ""
-        try:
-            for number, coloured in enumerate(blocks):
-                block = COLOUR_CODE.sub("", coloured) if "\x1b" in coloured else coloured
-                if not number:
-                    file.cut_short = lines.begins_midway(block.partition("\n")[0])
-                self._block(block)
-        except EOFError:
-            file.cut_short = True
-        file.cut_short |= lines.ends_midway(block.rpartition("\n")[2])
+        # Every line with FAILURE in it is found as an error.
+        words = {*self._handlers, *logged_errors.WORDS} - {facts.FAILURE}
+        for record in read_records(file, pieces, words):
+            self._take(record._replace(pod=pod) if pod else record)
 
-    def _block(self, block: str) -> None:
-        seen = self._file.seen
-        for message in (*facts.ROUTINE_MESSAGES, RETRY):
-            seen[message] += block.count(message)
-        if seen[RETRY] and RETRY not in self.log.quotes:
-            self.log.quotes[RETRY] = (lines.quote(next(lines.matching(block, [RETRY]))[1]),)
-        for needle, line in lines.matching(block, self._handlers):
-            seen[needle] += 1
-            pod = lines.pod_of(line)
-            if pod not in self._processes:
-                if len(self._processes) >= _MOST_PROCESSES:
-                    del self._processes[next(iter(self._processes))]
-                self._processes[pod] = _Process(pod or f"{facts.UNKNOWN_EXECUTOR}{len(self.log.files)}")
-            self._handlers[needle](self._processes[pod], line)
+    def _take(self, record: Record) -> None:
+        self.log.errors.see(record)
+        message = record.message
+        if message not in self._handlers:
+            if not (known := self._known_words.search(message)):
+                return
+            message = known[0]
+        if message in _NEEDED_FIELD and not record.field(_NEEDED_FIELD[message]):
+            self._file.unread += 1
+            self._file.unread_example = self._file.unread_example or quote(record.text)
+            return
+        self._file.seen[message] += 1
+        if record.pod not in self._processes:
+            if len(self._processes) >= _MOST_PROCESSES:
+                del self._processes[next(iter(self._processes))]
+            self._processes[record.pod] = _Process(
+                record.pod or f"{facts.UNKNOWN_EXECUTOR}{len(self.log.files)}"
+            )
+        self._handlers[message](self._processes[record.pod], record)
 
-    def _tick(self, process: _Process, line: str) -> float:
-        time = lines.time_of(line, process.zone)
+    def _tick(self, process: _Process, record: Record) -> float:
+        time = _time(process, record)
         if time is None:
             self._file.untimed += 1
             process.now += 0.001
@@ -181,22 +195,20 @@ class Reader:
         process.now, process.zone = now, time.tzinfo or UTC
         return now
 
-    def _boot(self, process: _Process, line: str) -> None:
-        now = self._tick(process, line)
-        instance = _text(lines.fields_of(line), "instanceID") or f"start at {now}"
-        self._processes[lines.pod_of(line)] = _Process(
-            instance, booted=now, now=now, zone=process.zone, named=True
-        )
+    def _boot(self, process: _Process, record: Record) -> None:
+        now = self._tick(process, record)
+        instance = record.field("instanceID") or f"start at {now}"
+        self._processes[record.pod] = _Process(instance, booted=now, now=now, zone=process.zone, named=True)
 
-    def _miss(self, process: _Process, line: str) -> None:
-        process.misses.offer(self._tick(process, line))
+    def _miss(self, process: _Process, record: Record) -> None:
+        process.misses.offer(self._tick(process, record))
 
-    def _choosing(self, process: _Process, line: str) -> None:
-        self._begin(process, _function(lines.fields_of(line)), line)
+    def _choosing(self, process: _Process, record: Record) -> None:
+        self._begin(process, _function(record), record)
 
-    def _begin(self, process: _Process, function: str, line: str) -> ColdStart:
+    def _begin(self, process: _Process, function: str, record: Record) -> ColdStart:
         history = self._history(function)
-        start = ColdStart(self._tick(process, line), process.executor, self._file, process.booted)
+        start = ColdStart(self._tick(process, record), process.executor, self._file, process.booted)
         if not process.named and len(process.unnamed) < MOST_STARTS:
             process.unnamed.append(start)
         process.misses.settle(function, start)
@@ -213,23 +225,23 @@ class Reader:
             history.dropped += 1
         return start
 
-    def _relabel(self, process: _Process, line: str) -> None:
-        self._file.adds_capacity |= "/gp_pod.go:" in line
-        if (found := _INSTANCE.search(line)) and found[1] != process.executor:
+    def _relabel(self, process: _Process, record: Record) -> None:
+        self._file.adds_capacity |= "/gp_pod.go:" in record.text
+        if (found := _INSTANCE.search(record.text)) and found[1] != process.executor:
             process.executor, process.booted, process.named = found[1][:_NAME_LENGTH], None, True
             while process.unnamed:
                 process.unnamed.pop().executor = process.executor
 
-    def _added(self, process: _Process, line: str) -> None:
-        fields = lines.fields_of(line)
-        function = _function(fields)
+    def _added(self, process: _Process, record: Record) -> None:
+        function = _function(record)
         history = self._history(function)
         start = self._unfinished(history)
         if start is None:
-            start = self._begin(process, function, line)
+            start = self._begin(process, function, record)
             start.missed = start.panicked = None
-        start.added, start.executor = self._tick(process, line), process.executor
-        start.pod, start.address = _text(fields, "pod"), _text(fields, "serviceHost")
+        start.added, start.executor = self._tick(process, record), process.executor
+        start.pod, start.address = record.field("pod"), record.field("serviceHost")
+        start.pod_namespace = record.field("podNamespace")
         if start.address == process.key[0]:
             start.version = process.key[1]
         if start.pod:
@@ -237,70 +249,70 @@ class Reader:
         if start.address:
             self._by_address[start.address] = history, start
         if len(quotes := history.quotes.get(ADDED, ())) < 2:
-            history.quotes[ADDED] = (*quotes, lines.quote(line))
+            history.quotes[ADDED] = (*quotes, quote(record.text))
 
     def _unfinished(self, history: FunctionHistory) -> ColdStart | None:
         """The latest, since an earlier one may have failed."""
         for start in reversed(history.starts):
             if start.file is not self._file:
                 break
-            if start.added is None:
+            if start.added is None and not start.refused:
                 return start
         return None
 
-    def _release(self, process: _Process, line: str) -> None:
-        now, fields = self._tick(process, line), lines.fields_of(line)
+    def _release(self, process: _Process, record: Record) -> None:
+        now = self._tick(process, record)
         # A websocket's release shares the words, and is no sign of an untap.
-        if "inactivity" in line:
+        if "inactivity" in record.text:
             return
-        if known := self._by_pod.get(_text(fields, "pod") or ""):
+        if known := self._by_pod.get(record.field("pod") or ""):
             history, start = known
             start.released = start.released or now
-            history.quotes["release"] = (lines.quote(line),)
+            history.quotes["release"] = (quote(record.text),)
         elif len(self.log.older_pods) < MOST_FUNCTIONS:
-            self.log.older_pods.add(_text(fields, "function") or UNNAMED)
+            self.log.older_pods.add(record.field("function") or "")
 
-    def _failure(self, process: _Process, line: str) -> None:
-        fields = lines.fields_of(line)
-        if name := _text(fields, "function_name"):
+    def _failure(self, process: _Process, record: Record) -> None:
+        if name := record.field("function_name"):
             # The lookup itself refused, at the function's concurrency limit. The line names no namespace.
             same = [function for function in self.log.functions if function.endswith(f"/{name}")]
             if len(same) == 1:
-                self._begin(process, same[0], line)
-                self.log.functions[same[0]].quotes["failure"] = (lines.quote(line),)
+                self._begin(process, same[0], record).refused = True
+                self.log.functions[same[0]].quotes["failure"] = (quote(record.text),)
                 return
         process.misses.withdraw()
 
-    def _panic(self, process: _Process, line: str) -> None:
-        time = lines.time_of(line, process.zone)
-        process.panic = (time.timestamp() if time else process.now, line)
+    def _panic(self, process: _Process, record: Record) -> None:
+        time = _time(process, record)
+        process.panic = (time.timestamp() if time else process.now, record.text)
 
-    def _validity_frame(self, process: _Process, line: str) -> None:
-        if process.panic and "/newdeploy." not in line and "/container." not in line:
+    def _validity_frame(self, process: _Process, record: Record) -> None:
+        if process.panic and "/newdeploy." not in record.text and "/container." not in record.text:
             self._file.validity_panics += 1
             process.panics.offer(process.panic[0])
-            self.log.quotes["panic"] = (lines.quote(process.panic[1]), lines.quote(line))
+            self.log.quotes["panic"] = (quote(process.panic[1]), quote(record.text))
             process.panic = None
 
-    def _cpu(self, process: _Process, line: str) -> None:
-        fields = lines.fields_of(line)
-        if known := self._by_address.get(_text(fields, "address") or ""):
+    def _cpu(self, process: _Process, record: Record) -> None:
+        if known := self._by_address.get(record.field("address") or ""):
             history, start = known
             if start is history.starts[-1]:
-                start.cpu = _text(fields, "cpuUsage")
-                history.quotes["cpu"] = (lines.quote(line),)
+                start.cpu = record.field("cpuUsage")
+                history.quotes["cpu"] = (quote(record.text),)
 
-    def _key(self, process: _Process, line: str) -> None:
+    def _key(self, process: _Process, record: Record) -> None:
         """A debug line from another goroutine: just before its pod's `added` line, or just after."""
-        fields = lines.fields_of(line)
-        process.key = (_text(fields, "address") or "", _text(fields, "function") or "")
+        process.key = (record.field("address") or "", record.field("function") or "")
         known = self._by_address.get(process.key[0])
         if known and known[1].added == process.now:
             known[1].version = known[1].version or process.key[1]
 
-    def _invalid(self, process: _Process, line: str) -> None:
-        if known := self._by_address.get(_text(lines.fields_of(line), "address") or ""):
-            known[0].quotes["invalid"] = (lines.quote(line),)
+    def _invalid(self, process: _Process, record: Record) -> None:
+        if known := self._by_address.get(record.field("address") or ""):
+            known[0].quotes["invalid"] = (quote(record.text),)
+
+    def _retry(self, process: _Process, record: Record) -> None:
+        self.log.quotes.setdefault(RETRY, (quote(record.text),))
 
     def _history(self, function: str) -> FunctionHistory:
         functions = self.log.functions
@@ -321,14 +333,15 @@ class Reader:
                 del index[key]
 
 
-def _text(fields: dict[str, Any], key: str) -> str | None:
-    value = fields.get(key)
-    return value[:_NAME_LENGTH] if isinstance(value, str) else None
+def _time(process: _Process, record: Record) -> datetime | None:
+    """A time that names no zone is taken to be in that of the process's other lines."""
+    time = record.time or time_in(record.stamp)
+    return time if time is None or time.tzinfo else time.replace(tzinfo=process.zone)
 
 
-def _function(fields: dict[str, Any]) -> str:
-    name, namespace = _text(fields, "function"), _text(fields, "namespace")
-    return f"{namespace}/{name}" if name and namespace else name or UNNAMED
+def _function(record: Record) -> str:
+    name, namespace = record.field("function") or "", record.field("namespace")
+    return f"{namespace}/{name}" if namespace else name
 
 
 def is_named(function: str, wanted: str) -> bool:

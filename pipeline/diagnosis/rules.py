@@ -40,7 +40,7 @@ Answer = Finding | Excluded | None
 def reuse_works(facts: Facts) -> Answer:
     live = facts.live
     if facts.repeats:
-        return Excluded(f"{count(len(facts.repeats), 'cold start')} followed an earlier one")
+        return Excluded(f"{count(len(facts.repeats), _noun(facts))} followed an earlier one")
     if live:
         if live.new_pods > 1:
             return Excluded(f"{count(live.new_pods, 'pod')} were specialized")
@@ -56,7 +56,7 @@ def reuse_works(facts: Facts) -> Answer:
         or not _executors_follow_restarts(facts)
     )
     # A panic that no function's cold start accounts for may be this one's.
-    if doubt or not facts.starts or facts.stray_panics or facts.older_pods:
+    if doubt or not facts.starts or facts.stray_panics or facts.crashes or facts.older_pods:
         return None
     return Finding(
         "No cold start followed another in one executor. Hits are not logged, so calls are not counted."
@@ -210,7 +210,7 @@ def idle_timeout(facts: Facts) -> Answer:
         if facts.would_show(RELEASE) or repeat.earlier.released or (timed and repeat.gap < _LEAST_IDLE)
     ]
     if alive and len(alive) > len(late):
-        return Excluded(f"{count(len(alive), 'cold start')} came before the earlier pod's release")
+        return Excluded(f"{count(len(alive), _noun(facts))} came before the earlier pod's release")
     return None
 
 
@@ -267,7 +267,11 @@ RULES: dict[str, Callable[[Facts], Answer]] = {
 
 
 def _share_of_extras(found: list[Repeat], facts: Facts) -> str:
-    return f"{len(found)} of {count(len(facts.extras), 'extra cold start')}"
+    return f"{len(found)} of {count(len(facts.extras), f'extra {_noun(facts)}')}"
+
+
+def _noun(facts: Facts) -> str:
+    return "pod request" if facts.refusals else "cold start"
 
 
 def _no_extras(facts: Facts) -> Excluded | None:

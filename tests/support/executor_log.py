@@ -20,14 +20,14 @@ class ExecutorLog:
         self.now += seconds
         return self
 
-    def say(self, message, caller="poolmgr/gp.go:1", **fields):
+    def say(self, message, caller="poolmgr/gp.go:1", level="info", **fields):
         stamp = self.wait(0.002).time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         if self.console:
             line = "\t".join(
-                [stamp, "INFO", "executor", caller, message] + [json.dumps(fields)] * bool(fields)
+                [stamp, level.upper(), "executor", caller, message] + [json.dumps(fields)] * bool(fields)
             )
         else:
-            entry = {"level": "info", "ts": stamp, "caller": caller, "msg": message, **fields}
+            entry = {"level": level, "ts": stamp, "caller": caller, "msg": message, **fields}
             line = json.dumps(entry, separators=(",", ":"))
         self.entries.append((self.now, line))
         return self
@@ -43,6 +43,40 @@ class ExecutorLog:
         head = f"{self.time:%Y/%m/%d %H:%M:%S} http: panic serving 10.0.0.2:4000: runtime error: nil pointer"
         self.entries.append((self.now, f"{head}\ngoroutine 7 [running]:\nexample/{frame}\n\tgpm.go:289 +0x1"))
         return self
+
+    def raw(self, text):
+        self.entries.append((self.wait(0.002).now, text))
+        return self
+
+    def complain(self, message, error, **fields):
+        return self.say(message, level="error", error=error, **fields)
+
+    def crash(self, reason="panic: assignment to entry in nil map"):
+        stack = "example/pkg/executor.(*Executor).serve(0xc000)\n\texample/pkg/executor/executor.go:99 +0x10"
+        return self.raw(f"{reason}\n\ngoroutine 9 [running]:\n{stack}")
+
+    def denied(self, verb="list", where="default", account="fission-executor"):
+        """As client-go's informers log it."""
+        error = json.dumps(f"failed to {verb} *v1.Pod: {forbidden(verb, where, account)}")
+        return self.raw(
+            f'E0105 {self.time:%H:%M:%S.%f}       1 reflector.go:200] "Failed to watch" err={error}'
+        )
+
+    def fail(self, error, function="hello"):
+        """A cold start that ends in an error, which each layer logs."""
+        self.miss().choose(function).say("chose pod").say("calling fetcher to copy function")
+        for _ in range(2):
+            url = f"http://10.0.0.{len(self.entries)}:8000/specialize"
+            self.complain("error specializing/fetching/uploading package, retrying", error, url=url)
+        self.complain("error creating service for function", error, function_name=function)
+        wrapped = f"[{function}] error creating service for function: {error}"
+        return self.complain("error getting service for function", wrapped, function=function).wait(2)
+
+    def refuse(self, function="hello"):
+        error = "Too many requests - function 'u_5_1' concurrency '1' limit reached."
+        return (
+            self.miss().complain("error getting service for function", error, function_name=function).wait(1)
+        )
 
     def choose(self, function="hello"):
         return self.say("choosing pod from pool", function=function, namespace="default")
@@ -81,6 +115,12 @@ class ExecutorLog:
     @property
     def text(self):
         return merged(self)
+
+
+def forbidden(verb, where="default", account="fission-executor"):
+    scope = f'in the namespace "{where}"' if where else "at the cluster scope"
+    user = f"system:serviceaccount:fission:{account}"
+    return f'pods is forbidden: User "{user}" cannot {verb} resource "pods" in API group "" {scope}'
 
 
 def merged(*logs):

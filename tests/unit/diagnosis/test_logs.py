@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from pipeline.diagnosis import saved
+from pipeline.diagnosis import records
 from pipeline.diagnosis.offline import explain_log, read_logs
 from pipeline.diagnosis.reader import MOST_FUNCTIONS, MOST_STARTS, Reader
 from pipeline.errors import UsageError
@@ -51,7 +51,7 @@ def test_a_log_gives_the_same_cause_however_it_was_saved(tmp_path, cause, consol
 
 
 def test_lines_that_straddle_blocks_are_read_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(saved, "BLOCK", 400)
+    monkeypatch.setattr(records, "BLOCK", 400)
     text = "x" * 5000 + "\n" + ExecutorLog().leak("validity-panic").text
     assert "4 of 4" in cause_of_file(tmp_path, text.encode()).evidence[0].text
 
@@ -166,9 +166,9 @@ def test_overlapping_files_count_each_cold_start_once():
     assert "4 of 4" in cause.evidence[0].text
 
 
-def test_a_log_exported_newest_first_names_no_cause():
+def test_a_log_exported_newest_first_gives_the_same_answer():
     text = ExecutorLog().leak("busy").text
-    assert cause_of("".join(reversed(text.splitlines(True)))).id == "undetermined"
+    assert cause_of("".join(reversed(text.splitlines(True)))) == cause_of(text)
 
 
 def test_what_is_kept_is_bounded_and_spares_the_wanted_function():

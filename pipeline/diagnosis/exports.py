@@ -1,0 +1,193 @@
+"""Takes log entries out of what exporters wrap them in: JSON, CSV and YAML."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+COMPONENTS = "executor|router|buildermgr|storagesvc|kubewatcher|timer|webhook|mqtrigger|canaryconfig"
+
+# Lower case, without CloudWatch's `@`, and the most exact first.
+_MESSAGE_KEYS = ("jsonpayload", "textpayload", "log", "log_processed", "message", "line", "content", "body")
+_TIME_KEYS = ("tsns", "timestamp", "time", "date")
+_POD_KEY = re.compile("pod|stream|labels|fields|kubernetes|resource")
+_POD = re.compile(rf"\[pod/([^/\]]+)|(?<![a-z])((?:{COMPONENTS})(?:-[a-z0-9]+)+)")
+_JSON_DOCUMENT = re.compile(r'^(?:[\[{][ \t]*$|\[ *[\[{"])', re.MULTILINE)
+_JSON_VALUE = re.compile(r'\s*(?=\{|\[\s*[\[{"]|".*"$)', re.MULTILINE)
+_YAML_DOCUMENT = re.compile(r"^(?:insertId|jsonPayload|textPayload):", re.MULTILINE)
+_YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# A title or a command line may stand above the data.
+_TITLE_LINES = 10
+_MOST_BROKEN_VALUES = 20
+_DEEPEST = 12
+
+
+class Entry(NamedTuple):
+    message: str | dict[str, Any]
+    """As the program wrote it, or as the exporter parsed it."""
+    pod: str = ""
+    stamp: Any = None
+    """The exporter's own time for it, in any spelling."""
+
+
+class BrokenExport(Exception):
+    """The rest of a document cannot be parsed."""
+
+
+Parser = Callable[[str], Iterator[Entry]]
+
+
+def parser_for(start: str) -> Parser | None:
+    """The parser for a document that begins so, or None for a log that can be read line by line."""
+    top = "\n".join(line[:2000] for line in start.lstrip().split("\n", _TITLE_LINES)[:_TITLE_LINES])
+    if _csv_header(top):
+        return _from_csv
+    if top.startswith(('"', "'")) and not top.startswith('""') and ("\\" in top or top[0] == "'"):
+        return _from_quoted
+    if _JSON_DOCUMENT.search(top) or (top.startswith('{"') and "\n" not in top and '"msg":' not in top[:400]):
+        return _from_json
+    return _from_yaml if _YAML_DOCUMENT.search(top) else None
+
+
+def pod_in(text: str) -> str:
+    """The pod that a line's prefix or an exporter's labels name."""
+    found = _POD.search(text)
+    return (found[1] or found[2]) if found else ""
+
+
+def entries_in(value: Any, pod: str = "", stamp: Any = None, depth: int = 0) -> Iterator[Entry]:
+    """The entries of a parsed value, however deep its exporter has put them."""
+    if isinstance(value, str):
+        yield Entry(value, pod, stamp)
+    elif depth > _DEEPEST:
+        return
+    elif isinstance(value, dict):
+        yield from _entries_in_object(value, pod, stamp, depth + 1)
+    elif not isinstance(value, list) or not value:
+        return
+    elif len(value) in (2, 3) and str(value[0]).isdigit():
+        # Loki: the time in nanoseconds, and the line.
+        yield from entries_in(value[1], pod, value[0], depth + 1)
+    elif all(isinstance(cell, dict) and cell.keys() == {"field", "value"} for cell in value):
+        # A row of CloudWatch Logs Insights.
+        yield from entries_in(_row((cell["field"], cell["value"]) for cell in value), pod, stamp, depth + 1)
+    else:
+        for item in value:
+            yield from entries_in(item, pod, stamp, depth + 1)
+
+
+def _entries_in_object(value: dict[str, Any], pod: str, stamp: Any, depth: int) -> Iterator[Entry]:
+    keys = {key.lower().lstrip("@"): item for key, item in value.items()}
+    stamp = next((keys[key] for key in _TIME_KEYS if keys.get(key)), stamp)
+    pod = _pod_among(keys) or pod
+    message = next((keys[key] for key in _MESSAGE_KEYS if keys.get(key)), None)
+    if "msg" in value:
+        yield Entry(value, pod, stamp)
+    elif isinstance(message, str) and keys.keys() & {"ts", "caller"} and '"msg"' not in message:
+        # Google Cloud may rename `msg`.
+        yield Entry({**value, "msg": message}, pod, stamp)
+    elif isinstance(message, dict) and "severity" in keys:
+        # It may also move the level out. It calls all other text on stderr an error, so that says nothing.
+        yield from entries_in({"level": str(keys["severity"]).lower(), **message}, pod, stamp, depth)
+    elif message is not None:
+        yield from entries_in(message, pod, stamp, depth)
+    else:
+        for key, item in keys.items():
+            # Loki's labels may repeat the fields of its lines, and a single word is no line.
+            if key not in ("stream", "labels") and not (isinstance(item, str) and item.isalpha()):
+                yield from entries_in(item, pod, stamp, depth)
+
+
+def _pod_among(labels: dict[str, Any], depth: int = 0) -> str:
+    # A key such as `podName` is surer than the name of a stream.
+    for key in sorted(filter(_POD_KEY.search, labels), key=lambda key: "pod" not in key):
+        value = labels[key]
+        if isinstance(value, dict) and depth < 2 and (pod := _pod_among(value, depth + 1)):
+            return pod
+        if isinstance(value, str) and (pod := pod_in(value)):
+            return pod
+    return ""
+
+
+def _row(cells: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """A table's row as an object. Google Cloud has a column for each field of its `jsonPayload`."""
+    row = {str(name).strip(): cell for name, cell in cells if cell}
+    for name in list(row):
+        parent, dot, field = name.partition(".")
+        if dot and parent in ("jsonPayload", "log_processed"):
+            row.setdefault(f"@{parent}", {})[field] = row.pop(name)
+    if any(name.lower().lstrip("@") in _MESSAGE_KEYS for name in row):
+        # Beside the whole line, these are only columns that were drawn from it.
+        return {name: cell for name, cell in row.items() if name not in ("msg", "ts", "caller")}
+    return row
+
+
+def _csv_header(top: str) -> tuple[int, str] | None:
+    """The number of the line that names a column of messages, and its delimiter."""
+    for number, line in enumerate(top.split("\n")[:_TITLE_LINES]):
+        # A table of one column has no delimiter, so it gets one that no text holds.
+        delimiter = max("\x1f,;\t|", key=line.count)
+        names = [name.strip(" \r\"'@").lower().partition(".")[0] for name in line.split(delimiter)]
+        if "{" not in line and any(name in (*_MESSAGE_KEYS, "msg") for name in names):
+            return number, delimiter
+    return None
+
+
+def _from_csv(text: str) -> Iterator[Entry]:
+    text = text.lstrip()
+    number, delimiter = _csv_header(text[:100_000]) or (0, ",")
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    table = io.StringIO(text.split("\n", number)[-1])
+    rows = csv.reader(table, delimiter=delimiter, skipinitialspace=True)
+    try:
+        header = next(rows)
+        for cells in rows:
+            if any(cells[len(header) :]):
+                raise BrokenExport(f"line {rows.line_num + number} has more cells than the header")
+            yield from entries_in(_row(zip(header, cells, strict=False)))
+    except csv.Error as error:
+        raise BrokenExport(f"line {rows.line_num + number} is not CSV: {error}") from None
+
+
+def _from_json(text: str) -> Iterator[Entry]:
+    """Any number of values, with plain lines between them. A value that breaks off gives up its parts."""
+    decoder, at = json.JSONDecoder(), 0
+    broken: list[str] = []
+    while at < len(text) and len(broken) < _MOST_BROKEN_VALUES:
+        if begin := _JSON_VALUE.match(text, at):
+            try:
+                value, at = decoder.raw_decode(text, begin.end())
+            except (ValueError, RecursionError) as error:
+                broken.append(str(error))
+            else:
+                yield from entries_in(value)
+                continue
+        end = text.find("\n", at) + 1 or len(text)
+        if line := text[at:end].strip(", \n"):
+            yield Entry(line)
+        at = end
+    if broken:
+        raise BrokenExport(f"its JSON is broken: {broken[0]}")
+
+
+def _from_quoted(text: str) -> Iterator[Entry]:
+    """`fission support dump` saves a whole log as one YAML string, and `jq` prints one string a line."""
+    one_a_line = re.match(r'\s*".*"\n"', text)
+    return _from_json(text) if one_a_line else _from_yaml(text)
+
+
+def _from_yaml(text: str) -> Iterator[Entry]:
+    try:
+        # No exporter writes aliases, and a few of them can stand for billions of entries.
+        if "*" in text and any(
+            isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, _YAML_LOADER)
+        ):
+            raise BrokenExport("its YAML has aliases")
+        for value in yaml.load_all(text, _YAML_LOADER):
+            yield from entries_in(value)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise BrokenExport(f"its YAML is broken: {' '.join(str(error).split())}") from None

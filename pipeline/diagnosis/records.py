@@ -1,0 +1,318 @@
+"""The one step from a log in any form to records, oldest first. Nothing after it sees the form."""
+
+import itertools
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pipeline.diagnosis import exports
+from pipeline.diagnosis.exports import Entry, pod_in
+from pipeline.diagnosis.facts import CHOOSING, MISS, PANIC, ROUTER_MARKS, ROUTINE_MESSAGES, LogFile
+from pipeline.errors import UsageError
+from pipeline.text import COLOUR_CODE
+
+BLOCK = 1 << 20
+# For what has to be held in memory: a document, or a log that must be put in order.
+MOST_CHARACTERS = 50_000_000
+# The level of a line in a stack trace.
+FRAME = "frame"
+
+_RECORDS_THAT_SHOW_THE_ORDER = 5000
+# After this many panics, the frames of further ones add nothing, and cost much time.
+_MOST_STACKS = 1000
+_LONGEST_TORN_LINE = 5000
+_QUOTE_LENGTH = 400
+
+_ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_TIME = re.compile(rf"({_ISO})|(?<![\w.])(\d{{10}})(?:\.|(?=(?:\d{{3}}){{0,3}}\b))(\d*)")
+_CONSOLE = re.compile(
+    rf"({_ISO})\s+(DEBUG|INFO|WARN|ERROR|DPANIC|PANIC|FATAL)\s+(?!\d{{4}}\W)(?:(?:\S+\s+)?(\S+\.go:\d+)\s+)?(\S.*)"
+)
+# What Go and its libraries write past Fission's logger.
+_UNSTRUCTURED = re.compile(
+    r"(?<!\S)(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
+    r"|(?P<klog>[IWEF])\d{4} [\d:.]+ +\d+ \S+\] "
+    r"|(?=panic: |fatal error: )"
+    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\))\s*$))"
+)
+_KLOG_END = re.compile(r"\.go:\d+\] ")
+_KLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
+_SAYS_ERROR = re.compile(r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)")
+_AFTER_ENVELOPE = re.compile(r"[\s\d,]*")
+_DECODER = json.JSONDecoder()
+
+
+class Record(NamedTuple):
+    time: datetime | None
+    """The program's own. Go's standard logger names no zone."""
+    pod: str
+    message: str
+    level: str
+    fields: dict[str, Any]
+    text: str
+    """The line, without what an exporter added."""
+    stamp: Any
+    """The exporter's time for it, or the prefix that holds that time."""
+
+    def field(self, key: str, longest: int = 253) -> str | None:
+        value = self.fields.get(key)
+        return value[:longest] if isinstance(value, str) and value else None
+
+
+def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[Record]:
+    """The records of the lines that hold one of `words`. `file` is told what else was seen, or not read."""
+    pieces = _until_damage(file, pieces)
+    start = ""
+    while len(start) < BLOCK and (piece := next(pieces, None)) is not None:
+        start += piece
+    file.routes = any(mark in start for mark in ROUTER_MARKS)
+    pieces = itertools.chain([start], pieces)
+    if parser := exports.parser_for(_uncoloured(start)):
+        records = _from_document(file, parser, pieces, words)
+    else:
+        records = _from_lines(file, pieces, words)
+    ordered = _oldest_first(file, records)
+    for first in ordered:
+        file.cut_short |= first.level == FRAME
+        return itertools.chain([first], ordered)
+    return ordered
+
+
+def time_in(stamp: Any) -> datetime | None:
+    """ISO 8601, or the time since the epoch in seconds or in any thousandth of them."""
+    if not (found := _TIME.search(str(stamp))):
+        return None
+    try:
+        if found[1]:
+            return datetime.fromisoformat(found[1])
+        return datetime.fromtimestamp(float(f"{found[2]}.{found[3]}0"), UTC)
+    except ValueError:
+        return None
+
+
+def quote(text: str) -> str:
+    text = text.strip()
+    return text if len(text) <= _QUOTE_LENGTH else text[:_QUOTE_LENGTH] + " ..."
+
+
+def _until_damage(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
+    try:
+        yield from pieces
+    except EOFError:
+        file.cut_short = True
+
+
+def _uncoloured(text: str) -> str:
+    return COLOUR_CODE.sub("", text) if "\x1b" in text else text
+
+
+def _too_large(file: LogFile, why: str) -> UsageError:
+    return UsageError(
+        f"{file.name} {why}, so it must fit in memory, and the limit is {MOST_CHARACTERS // 10**6} MB. "
+        "Export a shorter span of time, or export one entry a line with the oldest first."
+    )
+
+
+def _from_document(
+    file: LogFile, parser: exports.Parser, pieces: Iterable[str], words: Collection[str]
+) -> Iterator[Record]:
+    kept, size = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        if (size := size + len(piece)) > MOST_CHARACTERS:
+            raise _too_large(file, "is one JSON, CSV or YAML document")
+    text = _uncoloured("".join(kept))
+    kept.clear()
+    wanted = re.compile("|".join((*map(re.escape, words), "/pkg/", _KLOG_END.pattern)))
+    try:
+        for entry in parser(text):
+            for record in _of_entry(entry):
+                for message in ROUTINE_MESSAGES:
+                    file.seen[message] += message in record.message
+                if record.level == FRAME or wanted.search(record.text):
+                    yield record
+    except exports.BrokenExport as error:
+        file.broken = str(error)
+
+
+def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[Record]:
+    pod, panics = "", 0
+    for number, block in enumerate(_whole_lines(file, pieces)):
+        for message in ROUTINE_MESSAGES:
+            file.seen[message] += block.count(message)
+        with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
+        for begin, line in _lines_with(block, (*words, "/pkg/") if with_frames else words, first=not number):
+            records = _of_line(line)
+            if not (number or begin) or not block.endswith("\n"):
+                records = _unless_torn(file, records, ended=block.endswith("\n"))
+            for record in records:
+                if record.level == FRAME and not record.pod:
+                    # An exporter that joins a panic's lines gives only the first of them a prefix.
+                    yield record._replace(pod=pod)
+                else:
+                    pod, panics = record.pod, panics + (PANIC in record.message)
+                    yield record
+
+
+def _whole_lines(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
+    """Blocks that end with a newline, and then the last line if it lacks one. Longer lines are skipped."""
+    rest = ""
+    for piece in pieces:
+        whole, newline, tail = piece.rpartition("\n")
+        if newline:
+            yield _uncoloured(rest + whole + newline)
+            rest = tail
+        elif len(rest) < BLOCK:
+            rest += tail
+        else:
+            if CHOOSING in rest or CHOOSING in tail:
+                file.broken = "it has a line of more than 1 MB"
+            rest = ""
+    if rest.strip():
+        yield _uncoloured(rest)
+
+
+def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple[int, str]]:
+    """One `find` per word is several times faster than a regular expression or a loop over lines."""
+    begins = {block.rfind("\n", 0, found.start()) + 1 for found in _KLOG_END.finditer(block)}
+    if first or not block.endswith("\n"):
+        begins.add(0)
+    for word in words:
+        at = block.find(word)
+        while at >= 0:
+            begins.add(block.rfind("\n", 0, at) + 1)
+            at = block.find(word, block.find("\n", at) + 1 or len(block))
+    for begin in sorted(begins):
+        yield begin, block[begin : block.find("\n", begin) + 1 or len(block)].rstrip()
+
+
+def _unless_torn(file: LogFile, records: list[Record], ended: bool) -> list[Record]:
+    """A log's first or last line may be part of a longer one. That is no sign of a form that we cannot read."""
+    if len(records) != 1 or records[0].fields or len(text := records[0].text) > _LONGEST_TORN_LINE:
+        return records
+    if ended:
+        torn = text.endswith("}") and '":' in text and not records[0].time and '"level' not in text
+    else:
+        torn = text.count("{") > text.count("}")
+    file.cut_short |= torn or not (ended or records[0].level not in ("", FRAME) or text.endswith("}"))
+    return [] if torn else records
+
+
+def _of_entry(entry: Entry, depth: int = 0) -> Iterator[Record]:
+    if isinstance(entry.message, dict):
+        text = json.dumps(entry.message, separators=(",", ":"), ensure_ascii=False)
+        yield _structured(entry.message, text, entry.pod, entry.stamp)
+        return
+    for number, line in enumerate(_uncoloured(entry.message).split("\n")):
+        for record in _of_line(line.rstrip(), depth + 1) if line.strip() else ():
+            continues = number and record.level == FRAME
+            yield record._replace(
+                pod=record.pod or entry.pod, stamp=None if continues else entry.stamp or record.stamp
+            )
+
+
+def _of_line(line: str, depth: int = 0) -> list[Record]:
+    """Whatever stands before the program's own text is taken as a prefix, which may name a pod and a time."""
+    begin = line.find('{"')
+    while begin >= 0 and depth < 4:
+        try:
+            value, end = _DECODER.raw_decode(line, begin)
+        except (ValueError, RecursionError):
+            break
+        prefix = line[:begin].strip()
+        if "msg" in value:
+            # A collector may have merged its own fields into the line.
+            pod = pod_in(prefix or str(value["kubernetes"])) if prefix or "kubernetes" in value else ""
+            return [_structured(value, line[begin:end], pod, prefix or None)]
+        if console := _CONSOLE.search(line, 0, begin):
+            return [_console(line, console, value)]
+        own = _UNSTRUCTURED.search(prefix + " ")
+        if _AFTER_ENVELOPE.fullmatch(line, end) and not (own and prefix[own.end() :]):
+            entries = exports.entries_in(value, pod_in(prefix), prefix or None)
+            return [record for entry in entries for record in _of_entry(entry, depth)]
+        begin = line.find('{"', end)
+    found = _UNSTRUCTURED.search(line)
+    if console := _CONSOLE.search(line, 0, len(line) if not found or found.start() else 0):
+        return [_console(line, console, {})]
+    return [_unstructured(line, found)]
+
+
+def _structured(fields: dict[str, Any], text: str, pod: str, stamp: Any) -> Record:
+    try:
+        time: datetime | None = datetime.fromisoformat(fields["ts"])
+    except (KeyError, TypeError, ValueError):
+        time = time_in(fields.get("ts") or fields.get("time") or fields.get("timestamp"))
+    return Record(
+        time, pod, str(fields["msg"]), str(fields.get("level", "info")).lower(), fields, text, stamp
+    )
+
+
+def _console(line: str, found: re.Match[str], fields: dict[str, Any]) -> Record:
+    prefix = line[: found.start()].strip()
+    text = line[found.start() :]
+    return Record(
+        time_in(found[1]), pod_in(prefix), found[4].strip(), found[2].lower(), fields, text, prefix or None
+    )
+
+
+def _unstructured(line: str, found: re.Match[str] | None) -> Record:
+    if not found:
+        stamp = line[:200] if _TIME.search(line, 0, 200) else None
+        level = "error" if _SAYS_ERROR.search(line) else ""
+        return Record(None, pod_in(line[:200]), line.strip(), level, {}, line.strip(), stamp)
+    prefix, message = line[: found.start()].strip(), line[found.end() :]
+    time = time_in(found["go"].replace("/", "-")) if found["go"] else None
+    if found["frame"] is not None:
+        level = FRAME
+    else:
+        level = _KLOG_LEVELS.get(found["klog"]) or ("error" if message.startswith("[ERR") else "info")
+    return Record(time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None)
+
+
+def _oldest_first(file: LogFile, records: Iterator[Record]) -> Iterator[Record]:
+    """A long log whose beginning is in order streams. Any other is held, and put in its likeliest order."""
+    held = list(itertools.islice(records, _RECORDS_THAT_SHOW_THE_ORDER))
+    if len(held) == _RECORDS_THAT_SHOW_THE_ORDER:
+        if _disorder(held) - min(map(_disorder, _orders(held))) < len(held) // 50:
+            return itertools.chain(held, records)
+        size = 0
+        for record in records:
+            held.append(record)
+            if (size := size + len(record.text)) > MOST_CHARACTERS:
+                raise _too_large(file, "does not have its oldest line first")
+    return iter(min(_orders(held), key=_disorder))
+
+
+def _orders(records: list[Record]) -> Iterator[list[Record]]:
+    """Exporters differ in how they order entries of the same time, so that is tried both ways."""
+    entries: list[tuple[float, list[Record]]] = []
+    at = 0.0
+    for record in records:
+        if entries and record.level == FRAME and record.stamp is None and entries[-1][1][0].stamp:
+            entries[-1][1].append(record)
+            continue
+        if record.stamp and (time := time_in(record.stamp)):
+            at = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        entries.append((at, [record]))
+    both = (entries, entries[::-1])
+    for order in (*(sorted(way, key=lambda entry: entry[0]) for way in both), *both):
+        yield [record for _, entry in order for record in entry]
+
+
+def _disorder(records: list[Record]) -> int:
+    """Steps back in time, less the pairs of lines that follow each other as Fission writes them."""
+    score = 0
+    times: dict[tuple[str, bool], datetime] = {}
+    last: dict[str, Record] = {}
+    for record in records:
+        if record.time:
+            clock = (record.pod, record.time.tzinfo is None)
+            score += record.time < times.get(clock, record.time)
+            times[clock] = record.time
+        if before := last.get(record.pod):
+            score -= before.message == MISS and record.message == CHOOSING
+            score -= record.level == FRAME and before.level != FRAME and "panic" in before.message
+        last[record.pod] = record
+    return score
