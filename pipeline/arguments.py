@@ -46,7 +46,12 @@ def command_line(task: str, options: Mapping[str, Any]) -> tuple[str, ...]:
         if isinstance(given, bool) or given is None:
             words += [spelled(name)] * bool(given)
             continue
-        for value in given if isinstance(given, list | tuple) else [given]:
+        values = list(given) if isinstance(given, list | tuple) else [given]
+        if isinstance(given, Mapping):
+            values = [f"{key}={value}" for key, value in given.items()]
+        elif name in ("prepare", "cleanup") and len(values) > 1:
+            values = [shlex.join(map(str, values))]
+        for value in values:
             words += [spelled(name), _public(name, str(value))]
     return tuple(words)
 

@@ -17,7 +17,7 @@ from pipeline.bisect.trials import CommitTester
 from pipeline.cluster.connection import Connection, connect
 from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
-from pipeline.diagnosis import offline, places, saved
+from pipeline.diagnosis import advice, offline, places, saved
 from pipeline.errors import DryRun, RigError, UsageError
 from pipeline.flows import consent, diagnose, doctor, init, nightly, release, single_stage, validate
 from pipeline.flows.webhook import Webhook
@@ -100,7 +100,8 @@ class Driver:
                 if tag:
                     release.require_unused(builder, tag)
                 self._ask(cluster, *job.consent())
-                with self._journal("validate", work, smoke, **job.choices()) as journal:
+                again = {"rev": rev != "HEAD" and rev, "base_patch": arguments.listed(base_patches)}
+                with self._journal("validate", work, smoke, again, **job.choices()) as journal:
                     validate.validate(job, cluster, builder, journal, self._progress)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
         return journal.result
@@ -266,13 +267,16 @@ class Driver:
             with self._cluster() as (cluster, images):
                 self._ask(cluster, what)
                 with (
-                    self._journal("diagnose", invokes=plan.invokes, pause=pause) as journal,
+                    self._journal(
+                        "diagnose", again={"rev": rev}, invokes=plan.invokes, pause=pause
+                    ) as journal,
                     lock_cluster(cluster, self._progress) as lock,
                     Smoker(lock, images, plan, self._progress).context() as context,
                 ):
                     may_wait = functools.partial(consent.may_wait, self._progress, wait_idle, self._yes)
-                    cause, notes = diagnose.Diagnoser(context, pause, may_wait).run(journal.run)
-                    journal.update(cause=locate(cause), notes=notes)
+                    diagnoser = diagnose.Diagnoser(context, pause, may_wait)
+                    cause, notes = diagnoser.run(journal.run)
+                    journal.update(cause=locate(cause), notes=notes, errors=diagnoser.errors)
         return journal.result
 
     def report(self, run: str | None = None) -> Result:
@@ -406,9 +410,17 @@ class Driver:
 
     @contextlib.contextmanager
     def _journal(
-        self, kind: Kind, work: Submission | None = None, smoke: SmokePlan | None = None, **choices: Any
+        self,
+        kind: Kind,
+        work: Submission | None = None,
+        smoke: SmokePlan | None = None,
+        again: dict[str, Any] | None = None,
+        **choices: Any,
     ) -> Iterator[Journal]:
-        """`choices` are the task's own settings, for whoever repeats the run."""
+        """`choices` are the task's own settings, for whoever repeats the run.
+
+        `again` has the flags, beside the Driver's options, that an advised `validate` command needs.
+        """
         choices |= {"checks": list(smoke.checks), "invokes": smoke.invokes} if smoke else {}
         target = None if kind == "apply" else self.target.name
         result = Result(
@@ -421,7 +433,11 @@ class Driver:
         try:
             with open_journal(journal, self._progress):
                 journal.update(source=work.recorded(journal.run) if work else None)
-                yield journal
+                try:
+                    yield journal
+                finally:
+                    flags = {**self._options, **(again or {}), "results": None}
+                    journal.result = advice.advised(journal.result, arguments.command_line("", flags)[2:])
         finally:
             self.result, self.folder = journal.result, journal.run.folder
 
@@ -474,7 +490,12 @@ class Driver:
                     yield TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
 
-        with self._journal(kind, work, question.smoke, **choices) as journal, contextlib.ExitStack() as stack:
+        with (
+            self._journal(
+                kind, work, question.smoke, {"base_patch": flags["base_patch"]}, **choices
+            ) as journal,
+            contextlib.ExitStack() as stack,
+        ):
             runner = functools.cache(lambda: stack.enter_context(open_runner()))
             yield CommitTester(
                 checkout,
@@ -504,10 +525,14 @@ class Driver:
                 log = offline.read_logs(names, function)
             cause, notes = offline.explain_log(log, function, settings.target.fission_namespace)
             given = {"logs": [Path(name).name for name in names]}
-            self.result, self.folder = (
-                Result("diagnose", settings=given, cause=locate(cause), notes=notes),
-                None,
-            )
+            errors = log.errors.described()
+            found = Result("diagnose", settings=given, cause=locate(cause), notes=notes, errors=errors)
+        # The lab has neither the function that the log is about nor its namespace.
+        flags = {**self._options, "rev": rev, "results": None, "function": None, "namespace": None}
+        if not settings.target.lab and cause.id in advice.ADVICE:
+            flags["namespace"] = (cause.function or "").rpartition("/")[0] or None
+        words = arguments.command_line("", flags)[2:]
+        self.result, self.folder = advice.advised(found, words, names_cluster=not settings.target.lab), None
         try:
             with open_journal(
                 Journal(store.Run.create(settings.results, "diagnose"), self.result), self._progress

@@ -176,7 +176,7 @@ COMMANDS = (
         (
             Flag(
                 "logs",
-                "A saved executor or router log, or - for stdin. Needs no cluster. Repeatable.",
+                "A saved log in any form, a support dump, or - for stdin. Needs no cluster. Repeatable.",
                 "list",
             ),
             Flag("pause", "Seconds between calls, from 0 to 3600. Default: 0.2."),

@@ -1,25 +1,57 @@
 """What each cause means, and what to do about it."""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
+from pipeline.model import Cause, Result, Trial
 from pipeline.paths import program_name, resource
+from pipeline.source.patches import make_patch
 
 # Logs do not say which cluster they came from, but kubectl has most likely just fetched them.
 CURRENT_CONTEXT = '--context "$(kubectl config current-context)"'
 
 
 @dataclass(frozen=True)
+class Remedy:
+    file: str
+    """In patches/."""
+    offer: str
+    """The sentence of a next step that recommends it."""
+    instead: str
+    """What replaces that sentence once the patch has been tried."""
+
+    @property
+    def flags(self) -> str:
+        path = f"patches/{self.file}"
+        return f"--patch {shlex.quote(path if resource('tasks.py').exists() else str(resource(path)))} --check all"
+
+
+@dataclass(frozen=True)
 class Advice:
     summary: str
     next_step: str
-    patch: str | None = None
-    """In patches/."""
+    patch: Remedy | None = None
     landmarks: tuple[str, ...] = ()
     """Keys of places.LANDMARKS."""
 
 
 _LEAKED = "Then delete the pods that have leaked, as nothing will release them."
+_NEEDS_SOURCE = "The command needs your Fission checkout, so add --src unless your settings name it."
+_WITHHELD = "Where the command has `...`, give what you gave before: it may be secret, so it was not saved."
+LIVE_READ_FAILED = "live read of a cached pod failed"
+_LIVE_READ = Remedy(
+    "live-read.patch",
+    "The live read works without the lister.",
+    "The live read has been tried and did not pass. It needs `get` on pods in that namespace, and "
+    "the lasting fix is to start an informer there and give its lister to the pool manager.",
+)
+_CACHE_KEY = Remedy(
+    "cache-key.patch",
+    "Or key the cache by UID and Generation, which helps unless the spec is what changes.",
+    "A key of UID and Generation has been tried and did not pass, so see whether the spec is what changes.",
+)
 
 ADVICE = {
     "none": Advice(
@@ -30,15 +62,15 @@ ADVICE = {
     "validity-panic": Advice(
         "IsValid panics on the cached pod, so the router's retry takes a new one.",
         "Check that the pool manager has a pod lister for this namespace; the stack names the line. "
-        f"The live read works without one. {_LEAKED}",
-        "live-read.patch",
+        f"{_LIVE_READ.offer} {_LEAKED}",
+        _LIVE_READ,
         ("validity", "listers"),
     ),
     "validity-rejects": Advice(
         "IsValid refuses the cached pod, so each call takes a new one.",
         "If the refused pods are Ready, the namespace's pod lister does not hold them: check that its "
-        f"informer was started. The live read works without it. {_LEAKED}",
-        "live-read.patch",
+        f"informer was started. {_LIVE_READ.offer} {_LEAKED}",
+        _LIVE_READ,
         ("validity", "listers"),
     ),
     "release-lost": Advice(
@@ -49,9 +81,8 @@ ADVICE = {
     ),
     "key-changes": Advice(
         "The Function is written between calls, and each version gets its own pod.",
-        "Stop what writes the Function (its managedFields name the writer), or key the cache by UID and "
-        "Generation, which helps unless the spec is what changes.",
-        "cache-key.patch",
+        f"Stop what writes the Function (its managedFields name the writer). {_CACHE_KEY.offer}",
+        _CACHE_KEY,
         ("key",),
     ),
     "once-only": Advice(
@@ -87,6 +118,52 @@ ADVICE = {
 }
 
 
-def validate_command(patch: str) -> str:
-    path = f"patches/{patch}" if resource("tasks.py").exists() else str(resource(f"patches/{patch}"))
-    return f"{program_name()} validate --patch {shlex.quote(path)} --check all"
+def without_patch(cause: Cause, patch: Remedy) -> Cause:
+    return replace(cause, next_step=cause.next_step.replace(patch.offer, patch.instead), command=None)
+
+
+def advised(result: Result, flags: Sequence[str], *, names_cluster: bool = True) -> Result:
+    """`result`, with the user's own `flags` in each advised command, and no advice that it has shown to fail.
+
+    `names_cluster` says whether those flags, or the settings, name the cluster that has the fault.
+    """
+
+    def fitted(cause: Cause | None, *more: str) -> Cause | None:
+        if not (cause and cause.command):
+            return cause
+        command, program, given = cause.command, program_name(), shlex.join((*flags, *more))
+        patch = ADVICE[cause.id].patch if cause.id in ADVICE else None
+        if patch and command == f"{program} validate {patch.flags}":
+            if _has_failed(patch, result):
+                return without_patch(cause, patch)
+            if not (result.source or cause.places or "--src" in flags):
+                cause = replace(cause, next_step=f"{cause.next_step} {_NEEDS_SOURCE}")
+            if any(flag.endswith("...") for flag in flags):
+                cause = replace(cause, next_step=f"{cause.next_step} {_WITHHELD}")
+            return replace(cause, command=" ".join(filter(None, (program, "validate", given, patch.flags))))
+        if CURRENT_CONTEXT in command:
+            where = given if names_cluster else f"{CURRENT_CONTEXT} {given}"
+            return replace(cause, command=command.replace(f" {CURRENT_CONTEXT}", f" {where}".rstrip()))
+        return cause
+
+    def of_trial(trial: Trial) -> Trial:
+        # Each trial of a search is of another commit.
+        searched = ("--rev", trial.commit) if result.kind in ("bisect", "nightly") and trial.commit else ()
+        return replace(trial, cause=fitted(trial.cause, *searched))
+
+    return replace(
+        result,
+        cause=fitted(result.cause),
+        control=result.control and of_trial(result.control),
+        trials=tuple(map(of_trial, result.trials)),
+    )
+
+
+def _has_failed(patch: Remedy, result: Result) -> bool:
+    tried = [
+        trial.patch for trial in result.trials if trial.patch and trial.verdict in ("fail", "untestable")
+    ]
+    # A base patch is in every trial, and so also in the one that has this cause.
+    tried += result.source.base_patches if result.source else ()
+    ours = make_patch(patch.file, resource(f"patches/{patch.file}").read_bytes())
+    return any(one.sha256 == ours.sha256 or PurePath(one.name).name == patch.file for one in tried)

@@ -18,6 +18,7 @@ _POD_KEY = re.compile("pod|stream|labels|fields|kubernetes|resource")
 _POD = re.compile(rf"\[pod/([^/\]]+)|(?<![a-z])((?:{COMPONENTS})(?:-[a-z0-9]+)+)")
 _JSON_DOCUMENT = re.compile(r'^(?:[\[{][ \t]*$|\[ *[\[{"])', re.MULTILINE)
 _JSON_VALUE = re.compile(r'\s*(?=\{|\[\s*[\[{"]|".*"$)', re.MULTILINE)
+_CSV_CELL = re.compile(r'(?:^|([,;\t|]))"[^"\n]*\{""', re.MULTILINE)
 _YAML_DOCUMENT = re.compile(r"^(?:insertId|jsonPayload|textPayload):", re.MULTILINE)
 _YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A title or a command line may stand above the data.
@@ -43,12 +44,14 @@ Parser = Callable[[str], Iterator[Entry]]
 
 def parser_for(start: str) -> Parser | None:
     """The parser for a document that begins so, or None for a log that can be read line by line."""
-    top = "\n".join(line[:2000] for line in start.lstrip().split("\n", _TITLE_LINES)[:_TITLE_LINES])
-    if _csv_header(top):
+    lines = [line[:2000] for line in start.lstrip().split("\n", _TITLE_LINES)[:_TITLE_LINES]]
+    # Whatever follows a line of JSON is the log's own text, and says nothing of its form.
+    top = "\n".join(lines[: next((at + 1 for at, line in enumerate(lines) if '{"' in line), None)])
+    if _csv_header(top) or _CSV_CELL.search(top):
         return _from_csv
     if top.startswith(('"', "'")) and not top.startswith('""') and ("\\" in top or top[0] == "'"):
         return _from_quoted
-    if _JSON_DOCUMENT.search(top) or (top.startswith('{"') and "\n" not in top and '"msg":' not in top[:400]):
+    if _JSON_DOCUMENT.search(top) or (top.startswith('{"') and len(lines) == 1 and '"msg":' not in top[:400]):
         return _from_json
     return _from_yaml if _YAML_DOCUMENT.search(top) else None
 
@@ -131,24 +134,31 @@ def _csv_header(top: str) -> tuple[int, str] | None:
     for number, line in enumerate(top.split("\n")[:_TITLE_LINES]):
         # A table of one column has no delimiter, so it gets one that no text holds.
         delimiter = max("\x1f,;\t|", key=line.count)
-        names = [name.strip(" \r\"'@").lower().partition(".")[0] for name in line.split(delimiter)]
-        if "{" not in line and any(name in (*_MESSAGE_KEYS, "msg") for name in names):
+        names = [name.strip(" \r\"'@").lower() for name in line.split(delimiter)]
+        if "{" not in line and any(
+            name in (*_MESSAGE_KEYS, "msg", "jsonpayload.msg", "jsonpayload.message") for name in names
+        ):
             return number, delimiter
     return None
 
 
 def _from_csv(text: str) -> Iterator[Entry]:
     text = text.lstrip()
-    number, delimiter = _csv_header(text[:100_000]) or (0, ",")
+    named, cell = _csv_header(text[:100_000]), _CSV_CELL.search(text)
+    number, delimiter = named or (0, (cell and cell[1]) or ",")
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     table = io.StringIO(text.split("\n", number)[-1])
     rows = csv.reader(table, delimiter=delimiter, skipinitialspace=True)
     try:
-        header = next(rows)
+        header = next(rows) if named else None
         for cells in rows:
-            if any(cells[len(header) :]):
+            if header is None:
+                # No column is known by its name, so any cell may hold the line.
+                yield from (Entry(cell) for cell in cells if not cell.isalpha())
+            elif any(cells[len(header) :]):
                 raise BrokenExport(f"line {rows.line_num + number} has more cells than the header")
-            yield from entries_in(_row(zip(header, cells, strict=False)))
+            else:
+                yield from entries_in(_row(zip(header, cells, strict=False)))
     except csv.Error as error:
         raise BrokenExport(f"line {rows.line_num + number} is not CSV: {error}") from None
 

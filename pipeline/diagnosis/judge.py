@@ -4,7 +4,7 @@ import dataclasses
 import re
 import shlex
 
-from pipeline.diagnosis.advice import ADVICE, CURRENT_CONTEXT, validate_command
+from pipeline.diagnosis.advice import ADVICE, CURRENT_CONTEXT, LIVE_READ_FAILED, without_patch
 from pipeline.diagnosis.facts import ADDED, MISS, Denial, Facts
 from pipeline.diagnosis.logged_errors import times
 from pipeline.diagnosis.rules import RULES, Excluded, never_reused
@@ -48,7 +48,7 @@ def judge(facts: Facts, fission_namespace: str = "fission") -> Cause:
 def _named(cause: Cause, facts: Facts) -> Cause:
     advice = ADVICE[cause.id]
     summary, next_step = advice.summary, advice.next_step
-    command = validate_command(advice.patch) if advice.patch else None
+    command = f"{program_name()} validate {advice.patch.flags}" if advice.patch else None
     if cause.id == "none":
         if facts.overlapping:
             summary += f" {facts.overlapping} cold starts overlapped, and calls that overlap need a pod each."
@@ -63,8 +63,14 @@ def _named(cause: Cause, facts: Facts) -> Cause:
         next_step = (
             f"{denial.remedy} The command below then answers yes. Then delete the pods that have leaked."
         )
-        command = denial.check
-    return dataclasses.replace(cause, summary=summary, next_step=next_step, command=command)
+        return dataclasses.replace(cause, summary=summary, next_step=next_step, command=denial.check)
+    cause = dataclasses.replace(cause, summary=summary, next_step=next_step, command=command)
+    has_live_read = any(line.startswith(LIVE_READ_FAILED) for error in facts.errors for line in error.lines)
+    return (
+        without_patch(cause, advice.patch)
+        if has_live_read and cause.id.startswith("validity") and advice.patch
+        else cause
+    )
 
 
 def _denied_pods(facts: Facts) -> Denial | None:

@@ -1,8 +1,10 @@
 """The cause and the errors, from logs alone."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from pipeline.diagnosis import saved
+from pipeline.diagnosis.exports import COMPONENTS
 from pipeline.diagnosis.judge import UNDETERMINED, judge
 from pipeline.diagnosis.reader import MOST_FUNCTIONS, Log, Reader, is_named
 from pipeline.model import Cause, LoggedError
@@ -22,10 +24,11 @@ def read_logs(names: Sequence[str], function: str | None = None) -> Log:
 
 
 def errors_in(logs: Mapping[str, str]) -> tuple[LoggedError, ...]:
-    """The errors of logs that were taken from a cluster, by their names, such as `executor-2.log`."""
+    """The errors in what a run saved. Fission's logs are named for their component, as `executor-2` is."""
     reader = Reader()
     for name, text in logs.items():
-        reader.read(name, [text + "\n"], pod=name)
+        if re.match(COMPONENTS, name):
+            reader.read(name, [text + "\n"], pod=name)
     return reader.log.errors.described()
 
 

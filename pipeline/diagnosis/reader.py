@@ -115,6 +115,7 @@ class _Process:
     now: float = 0.0
     zone: tzinfo = UTC
     panic: tuple[float, str] | None = None
+    latest: ColdStart | None = None
     key: tuple[str, str] = ("", "")
     named: bool = False
     """Whether `executor` is the id that it gave itself."""
@@ -201,7 +202,11 @@ class Reader:
         self._processes[record.pod] = _Process(instance, booted=now, now=now, zone=process.zone, named=True)
 
     def _miss(self, process: _Process, record: Record) -> None:
-        process.misses.offer(self._tick(process, record))
+        now = self._tick(process, record)
+        process.misses.offer(now)
+        if process.latest and process.latest.at == now and process.latest.missed is False:
+            # An exporter may have swapped two lines of one millisecond.
+            process.latest.missed = None
 
     def _choosing(self, process: _Process, record: Record) -> None:
         self._begin(process, _function(record), record)
@@ -211,6 +216,7 @@ class Reader:
         start = ColdStart(self._tick(process, record), process.executor, self._file, process.booted)
         if not process.named and len(process.unnamed) < MOST_STARTS:
             process.unnamed.append(start)
+        process.latest = start
         process.misses.settle(function, start)
         # Only a function with a cached pod reaches IsValid.
         if history.starts and history.starts[-1].released is None:

@@ -295,6 +295,8 @@ def _orders(records: list[Record]) -> Iterator[list[Record]]:
             continue
         if record.stamp and (time := time_in(record.stamp)):
             at = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        elif record.time and record.time.tzinfo:
+            at = record.time.timestamp()
         entries.append((at, [record]))
     both = (entries, entries[::-1])
     for order in (*(sorted(way, key=lambda entry: entry[0]) for way in both), *both):

@@ -9,9 +9,10 @@ from pipeline.cluster.kube import name_of
 from pipeline.diagnosis.explain import facts_of, idle_timeout
 from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, Facts
 from pipeline.diagnosis.judge import UNDETERMINED, judge, late_call_would_help, waiting_would_help
+from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import BuildFault, RigError, UsageError
 from pipeline.evidence import Evidence
-from pipeline.model import Cause, Finding
+from pipeline.model import Cause, Finding, LoggedError
 from pipeline.report.store import Run
 from pipeline.smoke.caller import Caller
 from pipeline.smoke.context import Caveat, CheckContext
@@ -61,6 +62,10 @@ class Diagnoser:
             for name, log in self._logs.items():
                 run.keep("logs", name, log)
         return cause, tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
+
+    @property
+    def errors(self) -> tuple[LoggedError, ...]:
+        return errors_in(self._logs)
 
     def _on_our_own(self) -> Cause:
         # Long enough to outlast a call and a pause, and short enough to wait out.

@@ -17,7 +17,8 @@ def outline(result: Result) -> Iterator[Block]:
     yield from sections.search(result)
     yield from sections.history(result)
     if result.cause:
-        yield from sections.diagnosis(result.cause)
+        yield from sections.diagnosis(result.cause, result.errors)
+    yield from sections.trial_errors(result)
     yield from sections.warnings(result)
     if trouble := wording.trouble(result):
         yield Paragraph(trouble, warning=True)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from pipeline.model import Cause, Culprit, Finding, Result, Trial, worst
+from pipeline.model import Cause, Culprit, Finding, LoggedError, Result, Trial, worst
 from pipeline.report import wording
 from pipeline.report.blocks import Block, Bullets, Facts, Heading, Item, Paragraph, Table, Verbatim
 from pipeline.report.wording import short
 from pipeline.text import count
 
 _MOST_LISTED = 30
+_MOST_ERRORS = 3
 
 
 def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
@@ -137,7 +138,7 @@ def history(result: Result) -> Iterator[Block]:
         yield Table(("Night", "Commit", "Verdict", "Culprit", "Subject"), rows)
 
 
-def diagnosis(cause: Cause) -> Iterator[Block]:
+def diagnosis(cause: Cause, errors: Sequence[LoggedError] = ()) -> Iterator[Block]:
     yield Heading(f"Cause: {cause.id}")
     if cause.summary:
         yield Paragraph(cause.summary)
@@ -145,6 +146,7 @@ def diagnosis(cause: Cause) -> Iterator[Block]:
     if known := tuple(fact for fact in facts if fact[1]):
         yield Facts(known)
     lists = (
+        ("Errors in the logs", _error_items(errors)),
         ("Evidence", _findings(cause.evidence)),
         ("Consequences", _findings(cause.consequences)),
         ("Ruled out", _ruled_out(cause)),
@@ -154,15 +156,39 @@ def diagnosis(cause: Cause) -> Iterator[Block]:
         if items:
             yield Heading(heading)
             yield Bullets(items)
-    if cause.fork_diff:
-        yield Heading("What the fork changed there")
-        yield Verbatim(cause.fork_diff)
     if cause.next_step or cause.command:
         yield Heading("Next step")
     if cause.next_step:
         yield Paragraph(cause.next_step)
     if cause.command:
         yield Verbatim(cause.command)
+    if cause.fork_diff:
+        yield Heading("What the fork changed there")
+        yield Verbatim(cause.fork_diff)
+
+
+def trial_errors(result: Result) -> Iterator[Block]:
+    """The most telling errors of each failing trial. The page and the JSON have them all."""
+    alike: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    for trial in wording.all_trials(result):
+        if trial.errors:
+            alike[tuple(error.text for error in trial.errors[:_MOST_ERRORS])].append(trial)
+    for trials in alike.values():
+        yield Heading(f"Errors in the logs of {', '.join(dict.fromkeys(trial.name for trial in trials))}")
+        yield Bullets(_error_items(trials[0].errors[:_MOST_ERRORS]))
+
+
+def _error_items(errors: Sequence[LoggedError]) -> tuple[Item, ...]:
+    return tuple(
+        Item(f"{e.text} {e.next_step}", (*e.lines, *([f"$ {e.command}"] if e.command else [])))
+        for e in errors
+    )
+
+
+def errors_of(trial: Trial) -> Iterator[Block]:
+    if trial.errors:
+        yield Heading("Errors in the logs")
+        yield Bullets(_error_items(trial.errors))
 
 
 def _ruled_out(cause: Cause) -> tuple[Item, ...]:

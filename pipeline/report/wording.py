@@ -151,5 +151,7 @@ def _tip_headline(result: Result) -> str:
 def _cause_headline(result: Result) -> str:
     if result.cause is None:
         return "No diagnosis."
+    if result.errors and result.cause.id in ("none", "undetermined"):
+        return result.errors[0].text
     special = {"none": "No fault was seen.", "undetermined": "The cause is undetermined."}
     return special.get(result.cause.id, f"The cause is {result.cause.id}.")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
+from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import RigError, Untestable, explained
 from pipeline.model import Stage, Trial
 from pipeline.report.journal import record_patch
@@ -68,4 +69,5 @@ def record(run: Run, prepared: Prepared, timeline: Timeline, outcome: Outcome | 
         seconds=dict(timeline.seconds),
         cached=tuple(stage for stage, was in cached.items() if was),
         logs={name: run.keep(subject.name, f"{name}.log", text) for name, text in outcome.logs.items()},
+        errors=errors_in(outcome.logs) if outcome.verdict == "fail" else (),
     )

@@ -178,6 +178,10 @@ def test_files_that_overlap_count_an_error_once():
 
 def test_logs_from_a_cluster_are_credited_to_their_component():
     errors = errors_in(
-        {"executor.log": ExecutorLog().crash().text, "router-2.log": ExecutorLog().crash().text}
+        {
+            "go-test": "panic: in a test",
+            "executor.log": ExecutorLog().crash().text,
+            "router-2.log": ExecutorLog().crash().text,
+        }
     )
     assert [error.text for error in errors] == ["The executor crashed once.", "The router crashed once."]

@@ -16,7 +16,7 @@ from pipeline.diagnosis.offline import explain_log, read_logs
 from pipeline.diagnosis.reader import Reader
 from pipeline.errors import UsageError
 from tests.support.executor_log import EPOCH, ExecutorLog
-from tests.support.log_exports import FORMS, POD, Line, compact, dumped, lines_of
+from tests.support.log_exports import FORMS, POD, Line, compact, dumped, lines_of, table
 
 REAL = {
     path.name: gzip.decompress(path.read_bytes()).decode()
@@ -84,15 +84,32 @@ def test_three_functions_with_a_pod_each_are_not_taken_for_one(form):
     assert "default/b (none), default/c (none)" in notes[0]
 
 
+@pytest.mark.parametrize("console", [False, True])
+@pytest.mark.parametrize("header", [0, 1])
+def test_a_table_needs_no_column_that_is_known_by_name(console, header):
+    text = troubled(console).text
+    rows = table({"Zeit": line.iso, "Zeile": line.text} for line in lines_of(text)).splitlines(True)
+    assert answer(log_of("".join(rows[1 - header :]))) == answer(log_of(text))
+
+
 def test_misses_that_stand_below_their_cold_starts_accuse_no_validity_check():
     cause = explain_log(log_of(FORMS["logcli"](lines_of(ExecutorLog().leak("busy").text)[::-1])))[0]
     assert cause.candidates == ("release-lost", "key-changes", "release-race")
 
 
 @pytest.mark.parametrize("name", ["validity-panic.log.gz", "release-lost.log.gz"])
-def test_newest_first_may_keep_entries_of_one_millisecond_oldest_first(name):
+@pytest.mark.parametrize("form", ["csv", "plain"])
+def test_newest_first_may_keep_entries_of_one_millisecond_oldest_first(name, form):
     lines = sorted(lines_of(REAL[name]), key=lambda line: -line.ms)
-    assert answer(log_of(FORMS["csv"](lines))) == answer(log_of(REAL[name]))
+    assert answer(log_of(FORMS[form](lines))) == answer(log_of(REAL[name]))
+
+
+def test_a_miss_just_below_a_cold_start_of_the_same_millisecond_may_be_its_own():
+    log = ExecutorLog().miss().start()
+    for _ in range(4):
+        log.wait(20).choose().wait(-0.002).miss().finish()
+    text = "".join(f"{line}\n" for _, line in log.entries)
+    assert explain_log(log_of(text))[0].id == "undetermined"
 
 
 @pytest.mark.parametrize("form", ["logcli", "google json", "csv"])
@@ -144,7 +161,6 @@ def test_only_what_cannot_stream_has_a_limit(monkeypatch, form, order, why):
         lambda text: "".join(f"{json.loads(line)!r}\n" for line in text.splitlines()),
         lambda text: "".join(line[:110] + "\n" for line in text.splitlines()),
         lambda text: text.replace('"release idle function resources",', '"release idle function resources"'),
-        lambda text: FORMS["csv"](lines_of(text)).partition("\n")[2],
         lambda text: FORMS["cloudwatch events"](lines_of(text))[:-2000],
         lambda text: FORMS["grafana json"](lines_of(text))[:-2000],
         lambda text: FORMS["loki api"](lines_of(text))[:-200],

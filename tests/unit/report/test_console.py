@@ -145,7 +145,7 @@ def test_an_older_night_does_not_speak_for_a_tip_that_was_not_recorded():
 def test_a_diagnosis_shows_every_part_of_its_cause():
     text = table(Result("diagnose", cause=results.cause(id="undetermined", candidates=("a", "b"))))
     parts = ("Cause: undetermined", "a, b", "| http: panic", "quota ran out", "once-only:", "manager.go:289")
-    places = [text.index(part) for part in (*parts, "+\tnew()", "Try the live read.", results.COMMAND)]
+    places = [text.index(part) for part in (*parts, "Try the live read.", results.COMMAND, "+\tnew()")]
     assert places == sorted(places)
 
 

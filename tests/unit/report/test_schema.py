@@ -50,4 +50,11 @@ def test_a_result_without_a_field_that_scripts_count_on_is_invalid(path, fields)
 @pytest.mark.parametrize("example", ["validate", "bisect"])
 def test_a_result_saved_on_real_fission_opens_whole(example):
     folder = resource("results/examples") / example
-    assert json.loads(Encoder().encode(load(folder))) == json.loads((folder / "result.json").read_text())
+    # A field that is newer than the example comes back empty.
+    loaded, saved = (
+        json.loads(
+            text, object_hook=lambda record: {k: v for k, v in record.items() if (k, v) != ("errors", [])}
+        )
+        for text in (Encoder().encode(load(folder)), (folder / "result.json").read_text())
+    )
+    assert loaded == saved
