@@ -13,9 +13,10 @@ COMPONENTS = "executor|router|buildermgr|storagesvc|kubewatcher|timer|webhook|mq
 
 # Lower case, without CloudWatch's `@`, and the most exact first.
 _MESSAGE_KEYS = ("jsonpayload", "textpayload", "log", "log_processed", "message", "line", "content", "body")
-_TIME_KEYS = ("tsns", "timestamp", "time", "date")
+_TIME_KEYS = ("tsns", "timestamp", "time", "date", "ts")
 _POD_KEY = re.compile("pod|stream|labels|fields|kubernetes|resource")
 _POD = re.compile(rf"\[pod/([^/\]]+)|(?<![a-z])((?:{COMPONENTS})(?:-[a-z0-9]+)+)")
+_WHOLE_LINE = re.compile(r'"msg"|\t|\.go:\d|\)$|panic')
 _JSON_DOCUMENT = re.compile(r'^(?:[\[{][ \t]*$|\[ *[\[{"])', re.MULTILINE)
 _JSON_VALUE = re.compile(r'\s*(?=\{|\[\s*[\[{"]|".*"$)', re.MULTILINE)
 _CSV_CELL = re.compile(r'(?:^|([,;\t|]))"[^"\n]*\{""', re.MULTILINE)
@@ -90,7 +91,7 @@ def _entries_in_object(value: dict[str, Any], pod: str, stamp: Any, depth: int) 
     message = next((keys[key] for key in _MESSAGE_KEYS if keys.get(key)), None)
     if "msg" in value:
         yield Entry(value, pod, stamp)
-    elif isinstance(message, str) and keys.keys() & {"ts", "caller"} and '"msg"' not in message:
+    elif isinstance(message, str) and keys.keys() & {"ts", "caller"} and not _WHOLE_LINE.search(message):
         # Google Cloud may rename `msg`.
         yield Entry({**value, "msg": message}, pod, stamp)
     elif isinstance(message, dict) and "severity" in keys:
@@ -124,8 +125,8 @@ def _row(cells: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         if dot and parent in ("jsonPayload", "log_processed"):
             row.setdefault(f"@{parent}", {})[field] = row.pop(name)
     if any(name.lower().lstrip("@") in _MESSAGE_KEYS for name in row):
-        # Beside the whole line, these are only columns that were drawn from it.
-        return {name: cell for name, cell in row.items() if name not in ("msg", "ts", "caller")}
+        # Beside the whole line, this is only a column that was drawn from it.
+        row.pop("msg", None)
     return row
 
 

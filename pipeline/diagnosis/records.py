@@ -69,7 +69,7 @@ def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -
         start += piece
     file.routes = any(mark in start for mark in ROUTER_MARKS)
     pieces = itertools.chain([start], pieces)
-    if parser := exports.parser_for(_uncoloured(start)):
+    if parser := exports.parser_for(_plain(start)):
         records = _from_document(file, parser, pieces, words)
     else:
         records = _from_lines(file, pieces, words)
@@ -104,8 +104,9 @@ def _until_damage(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
         file.cut_short = True
 
 
-def _uncoloured(text: str) -> str:
-    return COLOUR_CODE.sub("", text) if "\x1b" in text else text
+def _plain(text: str) -> str:
+    """Without a terminal's colours, or the no-break spaces of text that was copied from a web page."""
+    return (COLOUR_CODE.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
 
 
 def _too_large(file: LogFile, why: str) -> UsageError:
@@ -123,7 +124,7 @@ def _from_document(
         kept.append(piece)
         if (size := size + len(piece)) > MOST_CHARACTERS:
             raise _too_large(file, "is one JSON, CSV or YAML document")
-    text = _uncoloured("".join(kept))
+    text = _plain("".join(kept))
     kept.clear()
     wanted = re.compile("|".join((*map(re.escape, words), "/pkg/", _KLOG_END.pattern)))
     try:
@@ -148,7 +149,7 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
             if not (number or begin) or not block.endswith("\n"):
                 records = _unless_torn(file, records, ended=block.endswith("\n"))
             for record in records:
-                if record.level == FRAME and not record.pod:
+                if pod and record.level == FRAME and not record.pod:
                     # An exporter that joins a panic's lines gives only the first of them a prefix.
                     yield record._replace(pod=pod)
                 else:
@@ -162,7 +163,7 @@ def _whole_lines(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
     for piece in pieces:
         whole, newline, tail = piece.rpartition("\n")
         if newline:
-            yield _uncoloured(rest + whole + newline)
+            yield _plain(rest + whole + newline)
             rest = tail
         elif len(rest) < BLOCK:
             rest += tail
@@ -171,7 +172,7 @@ def _whole_lines(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
                 file.broken = "it has a line of more than 1 MB"
             rest = ""
     if rest.strip():
-        yield _uncoloured(rest)
+        yield _plain(rest)
 
 
 def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple[int, str]]:
@@ -205,7 +206,7 @@ def _of_entry(entry: Entry, depth: int = 0) -> Iterator[Record]:
         text = json.dumps(entry.message, separators=(",", ":"), ensure_ascii=False)
         yield _structured(entry.message, text, entry.pod, entry.stamp)
         return
-    for number, line in enumerate(_uncoloured(entry.message).split("\n")):
+    for number, line in enumerate(_plain(entry.message).split("\n")):
         for record in _of_line(line.rstrip(), depth + 1) if line.strip() else ():
             continues = number and record.level == FRAME
             yield record._replace(

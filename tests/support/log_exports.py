@@ -161,6 +161,7 @@ FORMS = {
     "google sink": each(lambda line: compact(google(line, rename=True))),
     "google yaml": lambda lines: yaml.dump_all(map(google, lines), Dumper=DUMPER, explicit_start=True),
     "google csv": lambda lines: table(map(google_row, lines)),
+    "envelope with ts": each(lambda line: compact({"ts": line.iso, "message": line.text})),
     "jq strings": each(lambda line: json.dumps(line.text)),
     "unknown envelope": lambda lines: pretty({"rows": [{"entry": line.text} for line in lines]}),
     "dump, quoted": dumped,

@@ -36,6 +36,7 @@ FORMS = {
     "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
     "gzip of utf-16": lambda text: gzip.compress(text.encode("utf-16")),
     "colour": lambda text: text.replace("pod", "\x1b[01;31m\x1b[Kpod\x1b[m\x1b[K").encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
     "prefix": lambda text: prefixed("[pod/executor-1/executor] ", text).encode(),
     "stray bytes": lambda text: b"\xff\x00\xfe\n" + text.encode(),
     "docker": lambda text: "".join(json.dumps({"log": line}) + "\n" for line in text.splitlines()).encode(),

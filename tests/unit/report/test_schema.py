@@ -8,6 +8,7 @@ from pipeline.report.codec import Encoder
 from pipeline.report.render import render
 from pipeline.report.schema import SCHEMA_FILE, generate
 from pipeline.report.store import load
+from tests.released.user import assert_holds
 from tests.support import results
 
 SCHEMA = json.loads(resource(SCHEMA_FILE).read_text())
@@ -50,11 +51,4 @@ def test_a_result_without_a_field_that_scripts_count_on_is_invalid(path, fields)
 @pytest.mark.parametrize("example", ["validate", "bisect"])
 def test_a_result_saved_on_real_fission_opens_whole(example):
     folder = resource("results/examples") / example
-    # A field that is newer than the example comes back empty.
-    loaded, saved = (
-        json.loads(
-            text, object_hook=lambda record: {k: v for k, v in record.items() if (k, v) != ("errors", [])}
-        )
-        for text in (Encoder().encode(load(folder)), (folder / "result.json").read_text())
-    )
-    assert loaded == saved
+    assert_holds(json.loads(Encoder().encode(load(folder))), json.loads((folder / "result.json").read_text()))
