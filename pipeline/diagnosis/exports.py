@@ -13,10 +13,11 @@ COMPONENTS = "executor|router|buildermgr|storagesvc|kubewatcher|timer|webhook|mq
 
 # Lower case, without CloudWatch's `@`, and the most exact first.
 _MESSAGE_KEYS = ("jsonpayload", "textpayload", "log", "log_processed", "message", "line", "content", "body")
-_TIME_KEYS = ("tsns", "timestamp", "time", "date", "ts")
+_TIME_KEYS = ("tsns", "timestamp", "time", "date")
 _POD_KEY = re.compile("pod|stream|labels|fields|kubernetes|resource")
 _POD = re.compile(rf"\[pod/([^/\]]+)|(?<![a-z])((?:{COMPONENTS})(?:-[a-z0-9]+)+)")
-_WHOLE_LINE = re.compile(r'"msg"|\t|\.go:\d|\)$|panic')
+# What a line or a stack has, and the bare message of a parsed line lacks.
+_WHOLE_LINE = re.compile(r'"msg"|\t|\.go:\d|\)$|panic|\d:\d\d:\d')
 _JSON_DOCUMENT = re.compile(r'^(?:[\[{][ \t]*$|\[ *[\[{"])', re.MULTILINE)
 _JSON_VALUE = re.compile(r'\s*(?=\{|\[\s*[\[{"]|".*"$)', re.MULTILINE)
 _CSV_CELL = re.compile(r'(?:^|([,;\t|]))"[^"\n]*\{""', re.MULTILINE)

@@ -24,6 +24,8 @@ PANIC = "http: panic serving"
 RETRY = "retrying in "
 # Every cold start logs these too. Nobody searches for them, so a log that lacks them was filtered.
 ROUTINE_MESSAGES = ("chose pod", "calling fetcher to copy function", "specialized pod")
+# Only an executor's log has these, even in an excerpt without a cold start.
+EXECUTOR_MARKS = ("poolmgr/g", "executor/executor.go", "executor/api.go")
 # Only a router's log has these.
 ROUTER_MARKS = (
     "starting router",
@@ -53,7 +55,9 @@ class LogFile:
     """Lines about a cold start or a release whose fields could not be read."""
     unread_example: str = ""
     routes: bool = False
-    """Whether a router wrote to it."""
+    """Whether its beginning shows that a router wrote to it."""
+    executes: bool = False
+    """The same for an executor."""
     steps_forward: int = 0
     steps_back: int = 0
     untimed: int = 0
@@ -65,7 +69,7 @@ class LogFile:
     @property
     def component(self) -> str:
         """Who wrote it, where that is plain."""
-        executes = any(self.seen[message] for message in (STARTING, MISS, CHOOSING, ADDED))
+        executes = self.executes or any(self.seen[message] for message in (STARTING, MISS, CHOOSING, ADDED))
         return "" if executes == self.routes else "executor" if executes else "router"
 
     @property

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 
 from pipeline.diagnosis import exports
 from pipeline.diagnosis.exports import Entry, pod_in
-from pipeline.diagnosis.facts import CHOOSING, MISS, PANIC, ROUTER_MARKS, ROUTINE_MESSAGES, LogFile
+from pipeline.diagnosis.facts import (
+    CHOOSING,
+    EXECUTOR_MARKS,
+    MISS,
+    PANIC,
+    ROUTER_MARKS,
+    ROUTINE_MESSAGES,
+    LogFile,
+)
 from pipeline.errors import UsageError
 from pipeline.text import COLOUR_CODE
 
@@ -68,6 +76,7 @@ def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -
     while len(start) < BLOCK and (piece := next(pieces, None)) is not None:
         start += piece
     file.routes = any(mark in start for mark in ROUTER_MARKS)
+    file.executes = any(mark in start for mark in EXECUTOR_MARKS)
     pieces = itertools.chain([start], pieces)
     if parser := exports.parser_for(_plain(start)):
         records = _from_document(file, parser, pieces, words)
@@ -267,8 +276,12 @@ def _unstructured(line: str, found: re.Match[str] | None) -> Record:
     time = time_in(found["go"].replace("/", "-")) if found["go"] else None
     if found["frame"] is not None:
         level = FRAME
+    elif found["klog"]:
+        level = _KLOG_LEVELS[found["klog"]]
     else:
-        level = _KLOG_LEVELS.get(found["klog"]) or ("error" if message.startswith("[ERR") else "info")
+        # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
+        failed = message.startswith("[ERR") or ("rror" in message and not message.startswith("[DEBUG"))
+        level = "error" if failed else "info"
     return Record(time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None)
 
 

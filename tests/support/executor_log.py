@@ -48,12 +48,12 @@ class ExecutorLog:
         self.entries.append((self.wait(0.002).now, text))
         return self
 
-    def complain(self, message, error, **fields):
-        return self.say(message, level="error", error=error, **fields)
+    def complain(self, message, error, caller="poolmgr/gp.go:1", **fields):
+        return self.say(message, caller, level="error", error=error, **fields)
 
-    def crash(self, reason="panic: assignment to entry in nil map"):
+    def crash(self, reason="panic: assignment to entry in nil map", component="executor"):
         stack = "example/pkg/executor.(*Executor).serve(0xc000)\n\texample/pkg/executor/executor.go:99 +0x10"
-        return self.raw(f"{reason}\n\ngoroutine 9 [running]:\n{stack}")
+        return self.raw(f"{reason}\n\ngoroutine 9 [running]:\n{stack.replace('executor', component)}")
 
     def denied(self, verb="list", where="default", account="fission-executor"):
         """As client-go's informers log it."""

@@ -5,6 +5,7 @@ from pipeline.diagnosis.reader import Reader
 from tests.support.executor_log import ExecutorLog, forbidden
 
 TIMEOUT = "error posting to getting service for function: context deadline exceeded"
+ROUTER = "router/router.go:1"
 
 
 def diagnosed(*logs):
@@ -34,7 +35,7 @@ def test_each_crash_of_the_executor_is_counted_with_the_pod_that_it_cost(reason)
 
 
 def test_a_crash_of_the_router_is_said_beside_none():
-    router = ExecutorLog().say("starting router").crash()
+    router = ExecutorLog().say("starting router", ROUTER).crash(component="router")
     cause, _ = diagnosed(ExecutorLog().boot().miss().start(), router)
     assert (cause.id, cause.summary) == (
         "none",
@@ -102,8 +103,12 @@ def test_a_refusal_of_something_else_is_not_blamed(denial):
 def test_a_routers_log_is_called_that_and_its_timeouts_are_quoted():
     log = ExecutorLog()
     for _ in range(3):
-        log.complain("error from GetServiceForFunction", TIMEOUT, function={"metadata": {"name": "hello"}})
-        log.complain("error sending request to function", TIMEOUT, function={"metadata": {"name": "hello"}})
+        log.complain(
+            "error from GetServiceForFunction", TIMEOUT, ROUTER, function={"metadata": {"name": "hello"}}
+        )
+        log.complain(
+            "error sending request to function", TIMEOUT, ROUTER, function={"metadata": {"name": "hello"}}
+        )
     cause, [error] = diagnosed(log)
     assert (cause.summary[:22], cause.candidates) == ("This is a router's log", ())
     assert error.text == "The router timed out 3 times for hello, waiting for the executor."
@@ -148,6 +153,16 @@ def test_errors_are_known_as_each_version_logs_them(kind, level, message, fields
     assert (error.kind, error.count) == (kind, 1)
     assert error.lines[0].startswith(message)
     assert error.next_step
+
+
+def test_an_excerpt_of_both_logs_is_not_called_a_routers_and_keeps_errors_without_a_level():
+    log = ExecutorLog().complain("error creating service for function", "no such module")
+    log.raw(
+        "2026/01/05 12:00:01 [DEBUG] POST http://executor/v2/getServiceForFunction: error, retrying in 1s"
+    )
+    cause, errors = diagnosed(log.raw("2026/01/05 12:00:01 http: proxy error: EOF"))
+    assert "router's log" not in cause.summary
+    assert [error.lines[0] for error in errors[1:]] == ["http: proxy error: EOF"]
 
 
 def test_routine_lines_are_no_errors():
