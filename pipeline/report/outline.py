@@ -21,7 +21,8 @@ def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     yield from sections.search(result)
     yield from sections.history(result)
     if result.cause:
-        yield from sections.diagnosis(result.cause)
+        yield from sections.diagnosis(result.cause, result.errors)
+    yield from sections.trial_errors(result)
     yield from sections.warnings(result)
     if trouble := wording.trouble(result):
         yield Paragraph(trouble, warning=True)

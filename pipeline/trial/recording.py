@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
+from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import RigError, Untestable, explained
 from pipeline.model import Stage, Trial
 from pipeline.report.journal import record_patch
@@ -85,4 +86,5 @@ def record(run: Run, prepared: Prepared, examined: Examined) -> Trial:
         deployed=placement.deployed,
         not_deployed=placement.not_deployed,
         lines=outcome.lines,
+        errors=errors_in(outcome.logs) if outcome.verdict == "fail" else (),
     )
