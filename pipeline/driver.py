@@ -18,7 +18,7 @@ from pipeline.bisect.trials import CommitTester
 from pipeline.cluster.connection import Connection, connect
 from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
-from pipeline.diagnosis import offline, places, saved
+from pipeline.diagnosis import advice, offline, places, saved
 from pipeline.errors import DryRun, RigError, UsageError
 from pipeline.flows import consent, diagnose, doctor, init, nightly, release, single_stage, validate
 from pipeline.flows.webhook import Webhook
@@ -83,6 +83,7 @@ class Driver:
         *,
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         rev: str = "HEAD",
         base_patches: Names = (),
         checks: Names = (),
@@ -98,7 +99,9 @@ class Driver:
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
         if keep or smoke.needs_cluster:
             self._require_repository()
-        with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
+        with self._submission(
+            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
+        ) as work:
             job = validate.Validation(
                 work, self.target, smoke, control, roll_control, keep, tag, lines, strict
             )
@@ -116,7 +119,8 @@ class Driver:
                 if tag:
                     release.require_unused(builder, tag)
                 self._ask(cluster, *job.consent(), installs=True)
-                with self._journal("validate", work, smoke, **job.choices()) as journal:
+                again = {"rev": rev != "HEAD" and rev, "base_patch": arguments.listed(base_patches)}
+                with self._journal("validate", work, smoke, again, **job.choices()) as journal:
                     validate.validate(job, cluster, builder, journal, self._progress)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
         return journal.result
@@ -127,10 +131,13 @@ class Driver:
         *,
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         rev: str = "HEAD",
         base_patches: Names = (),
     ) -> Result:
-        with self._submission(rev, base_patches, patches, commits, worktree, need_candidates=True) as work:
+        with self._submission(
+            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
+        ) as work:
             self._stop_if_dry([f"apply {one.name} to a copy of {work.commit[:9]}" for one in work.subjects])
             with self._journal("apply", work) as journal:
                 single_stage.apply(work, journal, self._progress)
@@ -142,11 +149,12 @@ class Driver:
         *,
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         rev: str = "HEAD",
         base_patches: Names = (),
     ) -> Result:
         self._require_repository()
-        with self._submission(rev, base_patches, patches, commits, worktree) as work:
+        with self._submission(rev, base_patches, patches, commits, worktree, exclude) as work:
             repository = self.target.repository or "the lab's registry"
             self._stop_if_dry([f"build {one.name}, and push it to {repository}" for one in work.subjects])
             with self._cluster() as (cluster, images), self._journal("build", work) as journal:
@@ -282,13 +290,16 @@ class Driver:
             with self._cluster() as (cluster, images):
                 self._ask(cluster, what)
                 with (
-                    self._journal("diagnose", invokes=plan.invokes, pause=pause) as journal,
+                    self._journal(
+                        "diagnose", again={"rev": rev}, invokes=plan.invokes, pause=pause
+                    ) as journal,
                     lock_cluster(cluster, self._progress) as lock,
                     Smoker(lock, images, plan, self._progress).context() as context,
                 ):
                     may_wait = functools.partial(consent.may_wait, self._progress, wait_idle, self._yes)
-                    cause, notes = diagnose.Diagnoser(context, pause, may_wait).run(journal.run)
-                    journal.update(cause=locate(cause), notes=notes)
+                    diagnoser = diagnose.Diagnoser(context, pause, may_wait)
+                    cause, notes = diagnoser.run(journal.run)
+                    journal.update(cause=locate(cause), notes=notes, errors=diagnoser.errors)
         return journal.result
 
     def checks(self) -> list[CheckEntry]:
@@ -400,14 +411,15 @@ class Driver:
         patches: Names = (),
         commits: Names = (),
         worktree: bool = False,
+        exclude: Names = (),
         *,
         need_candidates: bool = False,
     ) -> contextlib.AbstractContextManager[Submission]:
         src = self.settings.src
         if need_candidates and not (patches or commits or worktree):
             raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
-        base, patches, commits = map(arguments.listed, (base, patches, commits))
-        return open_submission(src, rev, base, patches, commits, worktree, self._progress)
+        base, patches, commits, exclude = map(arguments.listed, (base, patches, commits, exclude))
+        return open_submission(src, rev, base, patches, commits, worktree, self._progress, exclude)
 
     @contextlib.contextmanager
     def _cluster(self) -> Iterator[tuple[Connection, ImageBuilder]]:
@@ -429,9 +441,17 @@ class Driver:
 
     @contextlib.contextmanager
     def _journal(
-        self, kind: Kind, work: Submission | None = None, smoke: SmokePlan | None = None, **choices: Any
+        self,
+        kind: Kind,
+        work: Submission | None = None,
+        smoke: SmokePlan | None = None,
+        again: dict[str, Any] | None = None,
+        **choices: Any,
     ) -> Iterator[Journal]:
-        """`choices` are the task's own settings, for whoever repeats the run."""
+        """`choices` are the task's own settings, for whoever repeats the run.
+
+        `again` has the flags, beside the Driver's options, that an advised `validate` command needs.
+        """
         choices |= (
             {"checks": [*smoke.checks, *["auto"] * smoke.auto], "invokes": smoke.invokes} if smoke else {}
         )
@@ -446,7 +466,11 @@ class Driver:
         try:
             with open_journal(journal, self._progress):
                 journal.update(source=work.recorded(journal.run) if work else None)
-                yield journal
+                try:
+                    yield journal
+                finally:
+                    flags = {**self._options, **(again or {}), "results": None}
+                    journal.result = advice.advised(journal.result, arguments.command_line("", flags)[2:])
         finally:
             self.result, self.folder = journal.result, journal.run.folder
 
@@ -502,7 +526,12 @@ class Driver:
                     yield TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
 
-        with self._journal(kind, work, question.smoke, **choices) as journal, contextlib.ExitStack() as stack:
+        with (
+            self._journal(
+                kind, work, question.smoke, {"base_patch": flags["base_patch"]}, **choices
+            ) as journal,
+            contextlib.ExitStack() as stack,
+        ):
             runner = functools.cache(lambda: stack.enter_context(open_runner()))
             yield CommitTester(
                 checkout,
@@ -532,10 +561,14 @@ class Driver:
                 log = offline.read_logs(names, function)
             cause, notes = offline.explain_log(log, function, settings.target.fission_namespace)
             given = {"logs": [Path(name).name for name in names]}
-            self.result, self.folder = (
-                Result("diagnose", settings=given, cause=locate(cause), notes=notes),
-                None,
-            )
+            errors = log.errors.described()
+            found = Result("diagnose", settings=given, cause=locate(cause), notes=notes, errors=errors)
+        # The lab has neither the function that the log is about nor its namespace.
+        flags = {**self._options, "rev": rev, "results": None, "function": None, "namespace": None}
+        if not settings.target.lab and cause.id in advice.ADVICE:
+            flags["namespace"] = (cause.function or "").rpartition("/")[0] or None
+        words = arguments.command_line("", flags)[2:]
+        self.result, self.folder = advice.advised(found, words, names_cluster=not settings.target.lab), None
         try:
             with open_journal(
                 Journal(store.Run.create(settings.results, "diagnose"), self.result), self._progress

@@ -42,6 +42,7 @@ CANDIDATES = (
     ),
     Flag("commit", "A candidate: a commit of the checkout, or a range A..B. Repeatable.", "list"),
     Flag("worktree", "A candidate: the checkout's uncommitted changes.", "switch"),
+    Flag("exclude", "A quoted glob of files or folders to leave out of each candidate. Repeatable.", "list"),
 )
 
 CLUSTER = (
@@ -186,7 +187,7 @@ COMMANDS = (
         (
             Flag(
                 "logs",
-                "A saved executor or router log, or - for stdin. Needs no cluster. Repeatable.",
+                "A saved log in any form, a support dump, or - for stdin. Needs no cluster. Repeatable.",
                 "list",
             ),
             Flag("pause", "Seconds between calls, from 0 to 3600. Default: 0.2."),
