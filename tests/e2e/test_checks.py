@@ -29,10 +29,9 @@ def verdicts(ended):
 def test_the_right_fix_passes_every_check(cli, installed, sample):
     ended = validate(cli, sample, "live-read", "--check", "all")
     assert ended.code == 0, ended
-    assert (
-        verdicts(ended).items()
-        >= dict.fromkeys(["reuse", "update", "burst", "recovery", "release"], "pass").items()
-    )
+    served = "reuse update burst recovery release latency sustained http package healthy"
+    assert verdicts(ended).items() >= dict.fromkeys(served.split(), "pass").items()
+    assert "newdeploy was left out" in " ".join(ended.result["trials"][0]["warnings"])
     assert installed.leftovers() == []
 
 
@@ -52,14 +51,16 @@ def test_a_wrong_fix_passes_reuse_and_fails_its_own_check(cli, installed, sample
     assert verdicts(ended) == {"reuse": "pass", check: "fail"}
 
 
-def test_the_users_command_gets_the_router_and_a_kubeconfig(cli, installed):
+def test_the_users_command_gets_the_router_a_function_and_a_kubeconfig(cli, installed):
     script = cli.folder / "my check.py"
     script.write_text(
         "import os, subprocess, sys, urllib.request\n"
         "direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))\n"
         "direct.open(os.environ['ROUTER_URL'] + '/router-healthz')\n"
         f"subprocess.run([{str(installed.lab.bin_dir / 'kubectl')!r}, 'get', 'functions'], check=True)\n"
-        "print('all reached', file=sys.stderr)\n"
+        "assert b'smoke_pod' in direct.open(os.environ['FUNCTION_URL']).read()\n"
+        "assert os.environ['FUNCTION_NAME'] and '@sha256:' in os.environ['RUNTIME_IMAGE']\n"
+        "print('all reached'); print('a warning', file=sys.stderr)\n"
     )
     ended = cli.json("smoke", "--check-command", f"python3 '{script}'")
     assert ended.code == 0, ended

@@ -8,7 +8,7 @@ REVISION = "good"
 
 
 def test_a_fault_of_late_namespaces_shows_only_in_one(cli, installed, sample):
-    common = ["--src", sample, "--rev", "good", "--invokes", "4", *patches("live-read")]
+    common = ["--src", sample, "--rev", "good", "--invokes", "4", "--check=reuse", *patches("live-read")]
     common += patches("faults/tenant-lister", flag="--base-patch")
 
     usual = cli.json("validate", *common)
@@ -22,7 +22,15 @@ def test_a_fault_of_late_namespaces_shows_only_in_one(cli, installed, sample):
 
 def test_an_executor_that_crashes_under_a_call_fails_and_regresses(cli, installed, sample):
     ended = cli.json(
-        "validate", "--src", sample, "--rev", "good", "--invokes", "4", *patches("faults/crash-on-call")
+        "validate",
+        "--src",
+        sample,
+        "--rev",
+        "good",
+        "--invokes",
+        "4",
+        "--check=reuse",
+        *patches("faults/crash-on-call"),
     )
     assert ended.code == 1, ended
     trial = ended.trials["crash-on-call.patch"]
@@ -33,7 +41,15 @@ def test_an_executor_that_crashes_under_a_call_fails_and_regresses(cli, installe
 def test_ctrl_c_restores_the_cluster_and_leaves_a_valid_result(cli, installed, sample):
     templates = installed.templates()
     running = cli.start(
-        "validate", "--src", sample, "--rev", "good", "--format", "json", *patches("harmless")
+        "validate",
+        "--src",
+        sample,
+        "--rev",
+        "good",
+        "--format",
+        "json",
+        "--check=reuse",
+        *patches("harmless"),
     )
     running.wait_for("Smoking harmless.patch ...").process.send_signal(signal.SIGINT)
     ended = running.wait()

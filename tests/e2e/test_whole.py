@@ -11,7 +11,7 @@ REVISION = "timer"
 
 def flags(sample, *names):
     patches = [word for name in names for word in ("--patch", sample_patch(f"whole/{name}"))]
-    return "validate", "--src", sample, "--rev", REVISION, "--invokes", "4", *patches
+    return "validate", "--src", sample, "--rev", REVISION, "--invokes", "4", "--check=reuse", *patches
 
 
 def named(ended):

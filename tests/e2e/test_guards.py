@@ -1,0 +1,106 @@
+"""Guards and scenarios, on the sample that has a timer."""
+
+from pipeline.sample import sample_patch
+from pipeline.waiting import wait_until
+from tests.support.live import left_as_found, write_target
+
+REVISION = "timer"
+EVERY_STEP = """\
+version: 1
+steps:
+  - function: {name: echo}
+  - call: {function: echo, method: POST, query: "a=1", headers: {X-A: no}, body: 010, times: 3}
+    expect: {status: 200, json: {query: "a=1", body: 010, headers: {X-A: no}}}
+    save: {pod: smoke_pod}
+  - pods: {function: echo}
+    expect: {count: 1, object: {metadata: {name: "${pod}"}}}
+    holds: 0.5s
+  - metric: {component: executor, name: fission_function_cold_starts_total, labels: {function_name: "${echo}"}}
+    expect: {value: 1}
+  - log: {component: executor}
+    expect: {contains: "${pod}", lacks: panic}
+  - update: {function: echo, code: "$(second)"}
+  - call: {function: echo}
+    expect: {json: {code: "$(second)"}}
+    within: 10s
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {a: "1"}}
+  - patch: {kind: ConfigMap, name: note, merge: {data: {b: "2"}}}
+  - patch: {kind: ConfigMap, name: note, merge: {data: {"no key": "3"}}}
+    expect: {refused: valid config key}
+  - get: {kind: ConfigMap, name: note}
+    expect: {object: {data: {a: 1, b: 2, c: null}}}
+  - get: {kind: Deployment, pool: true}
+  - run: [sh, -c, 'echo "$0 in $SMOKE_NAMESPACE"; exit 3', "${note}; $HOME"]
+    expect: {exit: 3, contains: "${note}; $HOME in default"}
+  - delete: {kind: ConfigMap, name: note}
+  - get: {kind: ConfigMap, name: note}
+    expect: {count: 0}
+"""
+LEAVES_EARLY = """\
+version: 1
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {a: b}}
+  - %s
+"""
+
+
+def validate(cli, sample, *names, flags=()):
+    patches = [word for name in names for word in ("--patch", sample_patch(name))]
+    return cli.json("validate", "--src", sample, "--rev", REVISION, "--invokes", "4", *patches, *flags)
+
+
+def verdicts(trial):
+    return {check["name"]: check["verdict"] for check in trial["checks"]}
+
+
+def test_auto_chooses_the_guard_that_each_fault_fails_and_the_control_passes(cli, installed, sample):
+    names = ("http", "latency", "healthy", "package", "timer")
+    with left_as_found(installed):
+        ended = validate(cli, sample, *(f"guards/{name}" for name in names))
+    assert verdicts(ended.result["control"]) == {"reuse": "pass", "latency": "pass"}, ended
+    for name in names:
+        trial = ended.trials[f"{name}.patch"]
+        [failed] = [check for check in trial["checks"] if check["verdict"] != "pass"]
+        assert (trial["verdict"], trial["effect"], failed["name"]) == ("fail", "regresses", name), trial
+        assert (failed["effect"], bool(failed["why"])) == ("regresses", True)
+    assert set(verdicts(ended.trials["http.patch"])) == {"reuse", "http", "latency", "healthy"}
+    assert 'expected json.headers.Authorization to be "Basic' in ended.trials["http.patch"]["reason"]
+
+
+def test_a_rare_leak_fails_by_default_and_a_guard_that_the_control_fails_does_not_count(
+    cli, installed, sample
+):
+    base = ("--base-patch", sample_patch("guards/http"), "--no-control")
+    ended = validate(cli, sample, "guards/sustained", "whole/router-and-cli", flags=base)
+    leaky, harmless = ended.result["trials"]
+    assert (leaky["verdict"], verdicts(leaky)["reuse"], verdicts(leaky)["sustained"]) == (
+        "fail",
+        "pass",
+        "fail",
+    ), ended
+    [http] = [check for check in harmless["checks"] if check["name"] == "http"]
+    assert (harmless["verdict"], http["verdict"], http["counts"]) == ("pass", "fail", False), ended
+
+
+def test_every_kind_of_step_works_on_a_live_cluster_and_leaves_nothing(cli, installed, sample):
+    write_target(cli.folder, installed.lab, sample)
+    (cli.folder / "mine").mkdir()
+    (cli.folder / "mine/every-step.yaml").write_text(EVERY_STEP)
+    wrong = "{get: {kind: ConfigMap, name: note}, expect: {object: {data: {a: c}}}}"
+    (cli.folder / "mine/wrong.yml").write_text(LEAVES_EARLY % wrong)
+    with left_as_found(installed):
+        ended = cli.json("smoke", "--check", "mine/", "--yes")
+    trial = ended.trials["deployed"]
+    assert verdicts(trial) == {"every-step": "pass", "wrong": "fail"}, ended
+    assert trial["reason"].endswith('data.a to be "c", and saw "b".')
+    assert "objects of their own: Function, ConfigMap" in ended.err
+
+
+def test_a_scenarios_objects_are_removed_after_a_kill(cli, installed):
+    (cli.folder / "slow.yaml").write_text(LEAVES_EARLY % "run: [sh, -c, 'touch begun; sleep 5']")
+    with left_as_found(installed):
+        run = cli.start("smoke", "--check", "slow.yaml")
+        wait_until((cli.folder / "begun").exists, "the second step", 60)
+        run.kill()
+        assert any(name.endswith("-note") for name in installed.leftovers())
+        assert cli("restore").code == 0
