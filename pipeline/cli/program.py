@@ -77,6 +77,25 @@ class _Program(Program):
             super().parse_tasks()
         except ParseError as error:
             raise Exit(f"Error: {_reworded(error)} See --help.", exits.USAGE) from error
+        self._refuse_flags_as_values()
+
+    def _refuse_flags_as_values(self) -> None:
+        """Invoke gives the next word to an argument that waits for one, even `--help` or `--dry`."""
+        for task in self.tasks:
+            for argument in task.args.values():
+                for value in argument.value if isinstance(argument.value, list) else [argument.value]:
+                    if not isinstance(value, str) or argument.name == "body":
+                        continue
+                    if value in ("--help", "-h"):
+                        self.args.help.value = task.name
+                        return
+                    if argument.positional and value.startswith("-"):
+                        problem = (
+                            f"{task.name} needs its {argument.name.upper()} first, and {value} is a flag"
+                        )
+                        raise Exit(f"Error: {problem}. If that is its name, write ./{value}.", exits.USAGE)
+                    if value == "--dry":
+                        raise Exit(f"Error: {spelled(argument.name)} needs a value.", exits.USAGE)
 
     def parse_cleanup(self) -> None:
         if self.args.complete.value and _is_typing_a_value(self.core.remainder):
