@@ -136,7 +136,14 @@ def main(namespace: Collection | None = None, name: str = "fission-pipeline") ->
         binary_names=["fission-pipeline"],
     )
     try:
-        program.run()
-    except BrokenPipeError:
-        # `--help | head`. Otherwise Python fails again when it flushes at exit.
+        try:
+            program.run()
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except OSError as error:
+        # Invoke prints the help itself. Without this, Python fails again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            sys.stderr.write(f"Error: The output could not be written: {error.strerror}.\n")
+            raise SystemExit(exits.ERROR) from error

@@ -17,6 +17,15 @@ from pipeline.signals import interrupts_raised
 
 def run_command(command: Command, options: Mapping[str, Any], *, dry: bool) -> int:
     call = Call({name: value for name, value in options.items() if value or value == ""}, dry, Terminal())
+    code = _exit_code_of(command, call)
+    if error := call.terminal.unwritten:
+        call.terminal.error(f"The output could not be written: {error.strerror}.")
+        # A signal's code is higher, and stays.
+        return max(code, exits.ERROR)
+    return code
+
+
+def _exit_code_of(command: Command, call: Call) -> int:
     try:
         with interrupts_raised():
             _refuse_what_invoke_lets_through(command, call)

@@ -28,10 +28,14 @@ class Terminal(Progress):
         self._lock = threading.RLock()
         self._steps: list[str] = []
         self._spinner: Status | None = None
+        self.unwritten: OSError | None = None
+        """Why a result was lost. A reader that has stopped reading, such as `head`, loses nothing."""
 
     def result(self, text: str) -> None:
         """Already safe to show: the renderers escape users' text."""
-        _write(sys.stdout, text if text.endswith("\n") else text + "\n")
+        error = _write(sys.stdout, text if text.endswith("\n") else text + "\n")
+        if error and not isinstance(error, BrokenPipeError):
+            self.unwritten = error
 
     def note(self, text: str) -> None:
         self._say(text, "")
@@ -106,12 +110,14 @@ class Terminal(Progress):
                 self._spinner = None
 
 
-def _write(stream: TextIO, text: str) -> None:
-    """A closed terminal or pipe must not stop a restore."""
+def _write(stream: TextIO, text: str) -> OSError | None:
+    """Returns its error: a full disk, or a closed terminal or pipe, must not stop a restore."""
     encoding = stream.encoding or "utf-8"
     try:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
-    except OSError:
+    except OSError as error:
         with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), stream.fileno())
+        return error
+    return None
