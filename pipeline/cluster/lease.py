@@ -23,6 +23,10 @@ PERIOD = 30
 _RENEW_EVERY = 3
 
 
+class LeaseLost(RigError):
+    """Another run has taken over, and has undone what this one had changed."""
+
+
 class Lease:
     """The holder also locks a local file, so that a later run on this machine knows at once if it died."""
 
@@ -76,7 +80,7 @@ class Lease:
             except ApiError as error:
                 if error.status != 422:
                     raise
-            raise RigError("This run lost its Lease to another, which now answers for the cluster.")
+            raise LeaseLost("This run lost its Lease to another, which now answers for the cluster.")
 
     def release(self) -> None:
         self._released.set()

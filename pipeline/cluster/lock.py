@@ -9,7 +9,7 @@ from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace
 from pipeline.cluster.kube import MANAGER, Kube, uid_of
-from pipeline.cluster.lease import Lease
+from pipeline.cluster.lease import Lease, LeaseLost
 from pipeline.cluster.record import Reinstall, Rolled, Smoked, read_record, write_record
 from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
 from pipeline.cluster.sweep import sweep, wait_namespace_gone
@@ -217,6 +217,9 @@ class ClusterLock:
         except Interrupted:
             self._progress.warn("The images are set back, but the wait was cut short. `restore` finishes it.")
             raise
+        except LeaseLost as error:
+            # No advice to restore: that would undo what the other run has kept.
+            raise RestoreFailed(f"{error} Leave the cluster as it is.") from error
         except PipelineError as error:
             raise RestoreFailed(
                 f"The restore failed: {error} Run `restore` once that is put right."
