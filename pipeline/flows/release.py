@@ -7,9 +7,11 @@ from pipeline.cluster.workloads import Workload
 from pipeline.errors import RigError, UsageError
 from pipeline.paths import program_name
 from pipeline.report.journal import Journal
+from pipeline.report.store import Run
 from pipeline.source.components import CHART, CHART_FOLDER, CRDS
 from pipeline.target import Target
 from pipeline.trial.building import Builder
+from pipeline.trial.sources import Sources
 from pipeline.trial.values import Change, Prepared
 
 
@@ -32,18 +34,32 @@ def keep(lock: ClusterLock, builder: Builder, prepared: Prepared, tag: str | Non
         digest = images.engine.copy(f"{images.repository}@{digest}", repository, tag)
         pulled = lock.target.release_repository or image.rpartition("@")[0]
         image, named = f"{pulled}:{tag}@{digest}", f"\nIts release name is:\n  {repository}:{tag}@{digest}"
-    checkout = builder.sources.checkout
-    diff = checkout.patch_between(change.commit, change.tree)
-    saved = journal.run.folder / journal.run.keep(change.name, "release.patch", diff)
+    commands = git_commands(builder.sources, change, journal.run)
     lock.keep()
     journal.note(
         f"{change.name} stays deployed as:\n  {artifacts.image}{named}",
         f"The way back:\n$ {program_name()} restore{_selector(lock.target)}",
-        "To make it permanent, in your checkout (release.patch holds any base patches too):\n"
-        f"$ {shlex.join(['git', 'apply', '--3way', '--index', str(saved.absolute())])}\n"
-        f"$ {shlex.join(['git', 'commit', '-m', f'Apply {change.name}'])}\n"
+        "To make it permanent, with any base patches, at the top of your checkout:\n"
+        + "".join(f"$ {command}\n" for command in commands)
         + _to_deploy(lock, builder, change, image),
     )
+
+
+def git_commands(sources: Sources, change: Change, run: Run) -> list[str]:
+    """They commit the tree that was tried. The patches that they name are saved with the run."""
+    checkout = sources.checkout
+
+    def apply(name: str, tree: str) -> list[list[str]]:
+        if not (diff := checkout.patch_between(change.commit, tree)):
+            return []
+        saved = run.folder / run.keep(change.name, name, diff)
+        return [["git", "apply", "--3way", "--index", str(saved.absolute())]]
+
+    commands = apply("release.patch", change.tree)
+    if change.patch and change.patch.name == "worktree" and checkout.uncommitted():
+        # Its edits are in the checkout already, and git would refuse to make them again.
+        commands = [["git", "add", "--all"], *apply("base.patch", sources.base(change.commit).tree)]
+    return [shlex.join(words) for words in (*commands, ["git", "commit", "-m", f"Apply {change.name}"])]
 
 
 def _to_deploy(lock: ClusterLock, builder: Builder, change: Change, image: str) -> str:
