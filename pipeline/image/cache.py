@@ -17,14 +17,16 @@ def key_of(*inputs: object) -> str:
 
 
 def recall(key: str) -> str | None:
+    """A damaged entry counts as absent, so its work is done again and it is replaced."""
     try:
-        return (cache_dir("built") / key).read_text() or None
+        check, _, value = (cache_dir("built") / key).read_text(encoding="utf-8").partition("\n")
     except (OSError, ValueError):
         return None
+    return value if check == key_of(key, value) else None
 
 
 def remember(key: str, value: str) -> None:
-    write_atomically(cache_dir("built") / key, value)
+    write_atomically(cache_dir("built") / key, f"{key_of(key, value)}\n{value}")
 
 
 def prune() -> None:
