@@ -34,18 +34,23 @@ def go_for(go_mod: str, progress: Progress) -> Go:
     needed = needed_by(go_mod)
     if (found := shutil.which("go")) and (go := _from_path(Path(found).absolute(), needed, progress)):
         return go
-    if order(GO_VERSION) < order(needed):
-        raise RigError(
-            f"This checkout needs Go {needed}, and the newest that can be fetched is {GO_VERSION}. "
-            f"Put Go {needed} or later on PATH, or let yours download it with GOTOOLCHAIN=auto."
-        )
     path = conda_tool("go", progress)
     env = {
         "GOROOT": str(path.parents[1] / "go"),
         "GOTOOLCHAIN": "local",
         "PATH": f"{path.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
     }
-    return Go(path, GO_VERSION, env)
+    if order(GO_VERSION) >= order(needed):
+        return Go(path, GO_VERSION, env)
+    env["GOTOOLCHAIN"] = _toolchain(needed)
+    with progress.step(f"Switching to {env['GOTOOLCHAIN']}"):
+        version, said = _ask(path, env)
+    if order(version) < order(needed):
+        raise RigError(
+            f"This checkout needs Go {needed}, which Go {GO_VERSION} could not download"
+            f"{'' if version else f' ({said})'}. Put Go {needed} or later on PATH, or check GOPROXY."
+        )
+    return Go(path, version, env)
 
 
 def needed_by(go_mod: str) -> str:
@@ -72,8 +77,7 @@ def _from_path(path: Path, needed: str, progress: Progress) -> Go | None:
         return Go(path, version, {"GOTOOLCHAIN": chosen if chosen.startswith("go") else "local"})
     if order(version) < order(_FIRST_TO_SWITCH) or not setting.endswith(("auto", "path")):
         return None
-    # `go 1.25` names a language; its first toolchain is 1.25.0.
-    name = f"go{needed}.0" if re.fullmatch(r"\d+\.\d+", needed) else f"go{needed}"
+    name = _toolchain(needed)
     # With `path`, the user allows a switch but no download.
     env = {"GOTOOLCHAIN": f"{name}+path" if setting.endswith("path") else name}
     with progress.step(f"Switching to {name}"):
@@ -81,13 +85,18 @@ def _from_path(path: Path, needed: str, progress: Progress) -> Go | None:
     return Go(path, version, env) if order(version) >= order(needed) else None
 
 
+def _toolchain(needed: str) -> str:
+    # `go 1.25` names a language; its first toolchain is 1.25.0.
+    return f"go{needed}.0" if re.fullmatch(r"\d+\.\d+", needed) else f"go{needed}"
+
+
 def _ask(path: Path, env: Mapping[str, str]) -> tuple[str, str]:
-    """The version and the GOTOOLCHAIN setting; empty when this Go does not work."""
+    """The version and the GOTOOLCHAIN setting. When this Go does not work: no version, and why."""
     try:
         # From the root, where no go.mod can make it switch.
         said = run([path, "env", "GOVERSION", "GOTOOLCHAIN"], cwd=Path("/"), env=env, seconds=FETCH_SECONDS)
-    except RigError:
-        return "", ""
+    except RigError as error:
+        return "", str(error).rstrip(".")
     version, _, setting = said.stdout.partition("\n")
     found = _VERSION.search(version)
     return (found[0] if found else ""), setting.strip()

@@ -72,3 +72,13 @@ def test_without_go_on_path_the_fetched_one_compiles_a_program(monkeypatch, tmp_
     run([go.path, "build", "-buildvcs=false"], cwd=tmp_path, env={**go.env, "CGO_ENABLED": "0"}, seconds=300)
 
     assert run([tmp_path / "hello"], seconds=30).stderr == f"go{GO_VERSION}"
+
+
+def test_the_fetched_go_switches_toolchains_for_a_checkout_that_needs_more(go_on_path, tmp_path):
+    fetched = tmp_path / "fetched/bin/go"
+    fetched.parent.mkdir(parents=True)
+    go_on_path(GO_VERSION, "local", can_get="go1.99.1").rename(fetched)
+
+    go = go_for("go 1.99.1\n", Progress())
+
+    assert (go.path, go.version, go.env["GOTOOLCHAIN"]) == (fetched, "1.99.1", "go1.99.1")
