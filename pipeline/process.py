@@ -38,8 +38,9 @@ def run(
     stdin: bytes = b"",
     check: bool = True,
     cancel: threading.Event | None = None,
+    inherit: bool = True,
 ) -> Finished:
-    """Run a child to its end. `env` is added to ours; with `check`, a non-zero exit is a RigError."""
+    """Run a child to its end. With `inherit`, `env` is added to ours; with `check`, a non-zero exit is a RigError."""
     words = [str(word) for word in argv]
     # Files, not pipes: a grandchild that keeps a pipe open would keep us waiting.
     with (
@@ -53,7 +54,7 @@ def run(
             child = subprocess.Popen(
                 words,
                 cwd=cwd,
-                env={**os.environ, **(env or {})},
+                env={**(os.environ if inherit else {}), **(env or {})},
                 stdin=feed,
                 stdout=out,
                 stderr=err,

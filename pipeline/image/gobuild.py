@@ -24,6 +24,33 @@ COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319}
 # Linux shares the CPU among sessions first, and `nice` counts only within one. A build has its own.
 _NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'
 
+# All of the user's environment that Go gets. Listed by name, as GOOGLE_... starts with GO too.
+_PASSED_ON = (
+    *(
+        "PATH",
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "TMPDIR",
+        "LANG",
+        "LC_ALL",
+        "TZ",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+    ),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "NO_PROXY", "no_proxy"),
+    *("GOROOT", "GOPATH", "GOENV", "GOCACHE", "GOMODCACHE", "GOTMPDIR", "GOTOOLCHAIN", "GODEBUG"),
+    *("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE", "GOVCS", "GOGC", "GOMEMLIMIT", "GOMAXPROCS"),
+    *("GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140"),
+    # A version manager's shim needs these to find its Go.
+    *("ASDF_DIR", "ASDF_DATA_DIR", "ASDF_GOLANG_VERSION", "GOENV_ROOT", "GOENV_VERSION", "MISE_DATA_DIR"),
+)
+# Go needs these to fetch modules. They can hold or unlock a password, so a test binary does not get them.
+_FOR_DOWNLOADS = (
+    *("GOPROXY", "GOSUMDB", "GOAUTH", "GOCACHEPROG", "NETRC", "SSH_AUTH_SOCK", "GIT_SSH_COMMAND"),
+    *("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"),
+)
+
 _MACHINE = re.compile(
     r"no space left|disk quota exceeded|signal: (killed|terminated|interrupt)|out of memory|cannot allocate memory"
     r"|read-only file system|permission denied|input/output error|too many open files|resource temporarily unav"
@@ -83,6 +110,7 @@ class Compiler:
 
     def run(self, folder: Path, *arguments: str, env: dict[str, str]) -> process.Finished:
         settings = {
+            **{name: os.environ[name] for name in (*_PASSED_ON, *_FOR_DOWNLOADS) if name in os.environ},
             **_collector(),
             **self.go.env,
             "CGO_ENABLED": "0",
@@ -92,7 +120,13 @@ class Compiler:
         }
         argv = [*_wrapper(), str(self.go.path), *arguments]
         return process.run(
-            argv, cwd=folder, env=settings, seconds=self.seconds, check=False, cancel=self.cancel
+            argv,
+            cwd=folder,
+            env=settings,
+            seconds=self.seconds,
+            check=False,
+            cancel=self.cancel,
+            inherit=False,
         )
 
 
@@ -144,8 +178,11 @@ def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> process
     )
     if not packages:
         return process.Finished(0, "", "")
+    bare = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS)
     # Tests must not find the user's cluster.
-    done = compiler.run(folder, "test", "-trimpath", "-count=1", *packages, env={"KUBECONFIG": os.devnull})
+    done = compiler.run(
+        folder, "test", "-trimpath", "-count=1", bare, *packages, env={"KUBECONFIG": os.devnull}
+    )
     if done.code and "--- FAIL" not in done.stdout:
         error = blame(done, own_modules=False)
         if isinstance(error, RigError) and not re.search("(?m)^panic: ", done.stdout):
