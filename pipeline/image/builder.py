@@ -34,6 +34,8 @@ class Program:
     own_modules: bool = False
     cover: tuple[str, ...] = ()
     """The packages whose lines are counted."""
+    touched: tuple[str, ...] = ()
+    """The candidate's files, if it is a candidate's."""
 
 
 def smoke_runtime() -> Program:
@@ -172,7 +174,12 @@ class ImageBuilder:
                 draft = self._scratch / "draft"
                 draft.unlink(missing_ok=True)
                 binary = compiler.build(
-                    folder, program.package, draft, own_modules=program.own_modules, cover=program.cover
+                    folder,
+                    program.package,
+                    draft,
+                    own_modules=program.own_modules,
+                    cover=program.cover,
+                    touched=program.touched,
                 )
             draft.replace(self._file(program))
             cache.remember(self._binary_key(program), binary)

@@ -1,5 +1,6 @@
 """A reproducible `go build`, and whose fault it is when that fails."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -8,7 +9,7 @@ import shutil
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from string import Template
 
 from pipeline import process
@@ -57,6 +58,12 @@ _MACHINE = re.compile(
     r"|dial tcp|TLS handshake|connection reset|x509: |go-build\S*: no such file|toolchain not available"
     r"|: (429|5\d\d) [A-Z]|GOPROXY=off"
 )
+# The compiler says this, at a line of the importer, when it cannot read what Go has cached.
+_UNREADABLE = re.compile(r": could not import \S+ \(")
+_PLACE = re.compile(r"(?m)^(\S+\.(?:go|s)):\d+(?::\d+)?: ")
+_CACHED = re.compile(r"(?m)^.*/[0-9a-f]{64}-d$")
+# A change to one of these can break any package.
+_EVERYWHERE = re.compile(r"(.*/)?go\.(mod|sum|work)|vendor/.*")
 _MODULE = re.compile(
     r"reading https?://|verifying \S+|unrecognized import path|unknown revision|invalid version"
 )
@@ -89,10 +96,12 @@ class Compiler:
         *,
         own_modules: bool = False,
         cover: Sequence[str] = (),
+        touched: Sequence[str] = (),
     ) -> str:
         """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum.
 
         The packages in `cover` count their lines, for which a file is added to the scratch `folder`.
+        `touched` are the candidate's files, if there is a candidate.
         """
         flags = list(FLAGS)
         if cover:
@@ -100,13 +109,62 @@ class Compiler:
                 coverage_server(package), encoding="utf-8"
             )
             flags += ["-cover", "-covermode=atomic", f"-coverpkg={','.join([package, *cover])}"]
-        done = self.run(
-            folder, "build", *flags, "-o", str(output), package, env={"GOOS": "linux", "GOARCH": self.arch}
-        )
+        env = {"GOOS": "linux", "GOARCH": self.arch}
+        arguments = ("build", *flags, "-o", str(output), package)
+        done = self.run(folder, *arguments, env=env)
+        if done.code and self.repair_cache(done, folder, [*flags, package], env):
+            done = self.run(folder, *arguments, env=env)
         if done.code:
-            raise blame(done, own_modules=own_modules)
+            error = blame(done, own_modules=own_modules)
+            raise self.beyond_reach(error, folder, touched, env) or error
         with output.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def repair_cache(
+        self, failed: process.Finished, folder: Path, built: Sequence[str], env: dict[str, str]
+    ) -> bool:
+        """Whether packages that were `built` had damaged entries in Go's cache, which are now deleted.
+
+        Go names an entry by its SHA-256, but checks only its size.
+        """
+        if failed.code < 0 or isinstance(blame(failed, own_modules=True), Untestable):
+            return False
+        listed = self.run(folder, "list", "-e", "-deps", "-export", "-f={{.Export}}", *built, env=env)
+        repaired = False
+        for entry in map(Path, _CACHED.findall(listed.stdout)):
+            with contextlib.suppress(OSError), entry.open("rb") as file:
+                if f"{hashlib.file_digest(file, 'sha256').hexdigest()}-d" != entry.name:
+                    entry.unlink()
+                    repaired = True
+        return repaired
+
+    def beyond_reach(
+        self, error: PipelineError, folder: Path, touched: Sequence[str], env: dict[str, str]
+    ) -> RigError | None:
+        """The rig's error, if no package that does not compile holds or imports a `touched` file."""
+        places = _PLACE.findall(error.detail)
+        if not (isinstance(error, Untestable) and touched and places) or any(
+            map(_EVERYWHERE.fullmatch, touched)
+        ):
+            return None
+        root = folder.resolve()
+        homes = {(root / place).resolve().parent for place in places}
+        if own := [f"./{home.relative_to(root)}" for home in homes if home.is_relative_to(root)]:
+            tests = ["-test"] * any(place.endswith("_test.go") for place in places)
+            # By import path, as a package that the patch has deleted has no folder.
+            listed = self.run(folder, "list", "-e", "-deps", *tests, "-f={{.ImportPath}}", *own, env=env)
+            module = self.run(folder, "list", "-m", env=env).stdout.split()
+            if listed.code or len(module) != 1:
+                return None
+            # A file that is no Go may be embedded from any folder above it.
+            packages = {
+                str(PurePosixPath(module[0], home))
+                for file in map(PurePosixPath, touched)
+                for home in ([file.parent] if file.suffix == ".go" else file.parents)
+            }
+            if packages & set(listed.stdout.split()):
+                return None
+        return RigError(f"Code that the patch does not reach is at fault. {error}", error.detail)
 
     def run(self, folder: Path, *arguments: str, env: dict[str, str]) -> process.Finished:
         settings = {
@@ -164,6 +222,8 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
         return RigError(f"Go was killed by signal {-done.code}.", output)
     if line := line_with(_MACHINE):
         return RigError(f"Go could not run: {line}", output)
+    if line := line_with(_UNREADABLE):
+        return RigError(f"Go's cache is damaged, and `go clean -cache` empties it: {line}", output)
     if line := line_with(_MODULE):
         return (Untestable if own_modules else RigError)(f"A module cannot be downloaded: {line}", output)
     if line := line_with(_SOURCE):
@@ -173,18 +233,26 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
 
 def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> process.Finished:
     """Of the packages that hold `files`. A non-zero exit is the source's fault; the machine's is raised."""
+    files = tuple(files)
     packages = sorted(
         {f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))}
     )
     if not packages:
         return process.Finished(0, "", "")
     bare = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS)
+    arguments = ("test", "-trimpath", "-count=1", bare, *packages)
     # Tests must not find the user's cluster.
-    done = compiler.run(
-        folder, "test", "-trimpath", "-count=1", bare, *packages, env={"KUBECONFIG": os.devnull}
-    )
-    if done.code and "--- FAIL" not in done.stdout:
+    env = {"KUBECONFIG": os.devnull}
+
+    def did_not_run(done: process.Finished) -> bool:
+        return bool(done.code) and not re.search("(?m)--- FAIL|^panic: ", done.stdout)
+
+    done = compiler.run(folder, *arguments, env=env)
+    if did_not_run(done) and compiler.repair_cache(done, folder, ["-test", "-trimpath", *packages], env):
+        done = compiler.run(folder, *arguments, env=env)
+    if did_not_run(done):
         error = blame(done, own_modules=False)
-        if isinstance(error, RigError) and not re.search("(?m)^panic: ", done.stdout):
+        error = compiler.beyond_reach(error, folder, files, env) or error
+        if isinstance(error, RigError):
             raise error
     return done

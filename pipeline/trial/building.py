@@ -37,7 +37,8 @@ class Builder:
 
     def program(self, change: Change, name: str = BUNDLE) -> Program:
         title = change.name if name == BUNDLE else f"{change.name}'s {name}"
-        return self.sources.program(name, title, change.tree, self.target.base_image, change.files)
+        program = self.sources.program(name, title, change.tree, self.target.base_image, change.files)
+        return replace(program, touched=change.files) if change.patch else program
 
     def base(self, commit: str, name: str = BUNDLE) -> Program:
         title = f"{commit[:7]}'s {name}"
@@ -55,7 +56,9 @@ class Builder:
             edits = self._edits(change)
             changed = self._changed(change, edits)
             self._require_something_new(change, changed)
-            programs = {name: self.base(change.commit, name) for name in names} | changed
+            programs = {
+                name: replace(self.base(change.commit, name), touched=change.files) for name in names
+            } | changed
         cached = all(self.images.known_binary(program) for program in programs.values())
         try:
             binaries = {name: self.images.binary(program) for name, program in programs.items()}
