@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pipeline import process
 from pipeline.cluster.kubeconfig import as_file
+from pipeline.cluster.proxy import no_proxy_env
 from pipeline.evidence import Json
 from pipeline.target import Target
 
@@ -22,6 +23,7 @@ def run_with_cluster(
             "KUBECONFIG": str(path),
             "SMOKE_NAMESPACE": namespace,
             "FISSION_NAMESPACE": target.fission_namespace,
+            **no_proxy_env(kubeconfig, direct=target.lab),
             **(env or {}),
         }
         return process.run(argv, seconds=target.timeouts.command, env=told, check=check)

@@ -28,7 +28,9 @@ class Connection:
     @functools.cached_property
     def kube(self) -> Kube:
         folder = self.stack.enter_context(secret_folder())
-        return self.stack.enter_context(contextlib.closing(Kube(self.kubeconfig, folder)))
+        return self.stack.enter_context(
+            contextlib.closing(Kube(self.kubeconfig, folder, direct=self.target.lab))
+        )
 
     @functools.cached_property
     def version(self) -> Json:

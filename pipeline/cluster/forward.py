@@ -57,6 +57,8 @@ class Forward:
                 self.problem = f"the port-forward broke: {error}"
 
     def _open(self) -> websocket.WebSocket:
+        if (proxy := self._kube.proxy) and not proxy.url.startswith("http://"):
+            raise OSError(f"it needs an http:// proxy, not {proxy.url}")
         url, headers = self._kube.signed(self._path, {"ports": str(self._port)})
         headers = {name.lower(): value for name, value in headers.items()}
         headers["sec-websocket-protocol"] = "v4.channel.k8s.io"

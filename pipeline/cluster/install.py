@@ -14,6 +14,7 @@ import yaml
 from pipeline import process
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
 from pipeline.cluster.kubeconfig import as_file
+from pipeline.cluster.proxy import no_proxy_env
 from pipeline.cluster.rollout import wait_rolled
 from pipeline.cluster.sweep import remove
 from pipeline.cluster.workloads import Workload
@@ -169,7 +170,8 @@ class Installer:
             ]
             # Helm's variables would outrank the kubeconfig, and could point it at another cluster.
             unset = dict.fromkeys(("HELM_KUBEAPISERVER", "HELM_KUBETOKEN", "HELM_DRIVER"), "")
-            done = process.run(argv, seconds=self.target.timeouts.roll, env=unset, check=False)
+            env = unset | no_proxy_env(self.kubeconfig, direct=self.target.lab)
+            done = process.run(argv, seconds=self.target.timeouts.roll, env=env, check=False)
         if done.code:
             said = re.search(r"(?m)^Error: (?:INSTALLATION FAILED: )?(.*)", done.stderr)
             raise RigError(

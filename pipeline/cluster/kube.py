@@ -1,5 +1,6 @@
 """The API server, as plain JSON. Every call has a deadline, and every failure is a RigError."""
 
+import copy
 import json
 import logging
 import time
@@ -14,6 +15,7 @@ from kubernetes.client.configuration import Configuration
 from kubernetes.client.exceptions import ApiException
 from kubernetes.config.kube_config import KubeConfigLoader
 
+from pipeline.cluster.proxy import proxy_for
 from pipeline.errors import RigError
 from pipeline.evidence import Json
 
@@ -29,6 +31,7 @@ _TIMEOUT = (5, 15)
 # Long enough for a tunnel to reopen, or a webhook to get its endpoints.
 _PATIENCE = 20
 _STALLED = 5
+_NO_HOST = "none.invalid"
 _PASSING = (429, 500, 502, 503, 504)
 
 
@@ -55,21 +58,34 @@ def uid_of(thing: Json) -> str:
 
 
 class Kube:
-    """`kind` is a resource's plural, such as `pods`. TLS needs a client key as a file, kept in `folder`."""
+    """`kind` is a resource's plural, such as `pods`. TLS needs a client key as a file, kept in `folder`.
 
-    def __init__(self, kubeconfig: Json, folder: Path | None = None) -> None:
+    A `direct` server, such as the lab's, is never reached through a proxy.
+    """
+
+    def __init__(self, kubeconfig: Json, folder: Path | None = None, *, direct: bool = False) -> None:
+        kubeconfig = copy.deepcopy(kubeconfig)
+        cluster = _entry(kubeconfig, "cluster")
+        self.proxy = None if direct else proxy_for(cluster)
+        # The loader would set it again, in its raw form, before each request.
+        cluster.pop("proxy-url", None)
         self.configuration = Configuration(retries=0, connection_pool_maxsize=16)
         try:
             loader = KubeConfigLoader(kubeconfig, config_base_path=None, temp_file_path=folder)  # type: ignore[no-untyped-call]
             loader.load_and_set(self.configuration)  # type: ignore[no-untyped-call]
         except Exception as error:  # the loader raises whatever a malformed file leads it into
             raise RigError(f"Cannot use the kubeconfig: {error}") from error
-        # As kubectl does: a tunnel or a kind cluster on loopback is out of a proxy's reach.
-        self.configuration.no_proxy = f"127.0.0.1,localhost,{self.configuration.no_proxy or ''}".rstrip(",")
+        # Both are always set: given an empty one, the port-forward's library reads the variables its own way.
+        self.configuration.proxy = self.proxy.url if self.proxy else f"http://{_NO_HOST}"
+        self.configuration.no_proxy = _NO_HOST if self.proxy else "*"
+        self.configuration.proxy_headers = self.proxy.headers if self.proxy else None
         if not self.configuration.verify_ssl:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         logging.getLogger("urllib3").setLevel(logging.ERROR)
-        self._client = ApiClient(self.configuration)
+        try:
+            self._client = ApiClient(self.configuration)
+        except ImportError as error:
+            raise RigError("A SOCKS proxy cannot be used. Name an HTTP proxy, or set `ssh`.") from error
         self.server = str(self.configuration.host)
         self.outages = 0
         """How often the server was out of reach or stalled. A build cannot be blamed for that time."""
@@ -128,8 +144,9 @@ class Kube:
             except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
                 self.outages += 1
                 if not self._reached or time.monotonic() > deadline:
+                    way = f" through the proxy {self.proxy.url}" if self.proxy else ""
                     raise RigError(
-                        f"Cannot reach the API server at {self.server}: {_cause(error)}"
+                        f"Cannot reach the API server at {self.server}{way}: {_cause(error)}"
                     ) from error
             time.sleep(0.5)  # gives whatever broke a moment to come back
 
@@ -164,6 +181,11 @@ class Kube:
             if error.status == 404:
                 return None
             raise
+
+
+def _entry(kubeconfig: Json, kind: str) -> Json:
+    """The `cluster` or the `user` of a kubeconfig that has one context."""
+    return next((one.get(kind) or {} for one in kubeconfig.get(f"{kind}s") or ()), {})
 
 
 def _refusal(method: str, path: str, status: int, data: bytes) -> str:
