@@ -11,6 +11,7 @@ import websocket
 from kubernetes.stream import ws_client
 
 from pipeline.cluster.kube import Kube, path_of
+from pipeline.errors import RigError
 
 _DATA, _ERROR = 0, 1
 
@@ -53,7 +54,7 @@ class Forward:
                     stream.shutdown()  # type: ignore[no-untyped-call]
             except websocket.WebSocketBadStatusException as error:
                 self.problem = f"the API server answered {error.status_code} to a port-forward"
-            except (websocket.WebSocketException, OSError) as error:
+            except (websocket.WebSocketException, OSError, RigError) as error:
                 self.problem = f"the port-forward broke: {error}"
 
     def _open(self) -> websocket.WebSocket:

@@ -15,6 +15,7 @@ from kubernetes.client.configuration import Configuration
 from kubernetes.client.exceptions import ApiException
 from kubernetes.config.kube_config import KubeConfigLoader
 
+from pipeline.cluster.login import ExecLogin
 from pipeline.cluster.proxy import proxy_for
 from pipeline.errors import RigError
 from pipeline.evidence import Json
@@ -67,6 +68,10 @@ class Kube:
         kubeconfig = copy.deepcopy(kubeconfig)
         cluster = _entry(kubeconfig, "cluster")
         self.proxy = None if direct else proxy_for(cluster)
+        user, self._login = _entry(kubeconfig, "user"), None
+        if (plugin := user.pop("exec", None)) and not any(map(user.get, ("token", "tokenFile"))):
+            self._login = ExecLogin(plugin, dict(cluster))
+            user.update(self._login.certificate())
         # The loader would set it again, in its raw form, before each request.
         cluster.pop("proxy-url", None)
         self.configuration = Configuration(retries=0, connection_pool_maxsize=16)
@@ -158,7 +163,7 @@ class Kube:
             query_params=[(key, value) for key, value in query.items() if value],
             auth_settings=["BearerToken"],
         )
-        return url, headers
+        return url, headers | (self._login.headers() if self._login else {})
 
     def _once(self, method: str, path: str, body: Any, query: Mapping[str, str], form: str) -> bytes:
         writes = method in ("POST", "PUT", "PATCH")
