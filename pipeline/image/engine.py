@@ -12,9 +12,9 @@ import docker
 import docker.auth
 import docker.errors
 import urllib3
-from docker.credentials.errors import StoreError
 
 from pipeline.errors import RigError
+from pipeline.image.logins import HUB, Logins, address_of, registry_of
 from pipeline.image.recipe import BuildFailed, Recipe, context
 
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
@@ -23,7 +23,7 @@ _ABSENT = re.compile(r"manifest unknown|name unknown|not found|no such manifest"
 
 class Engine:
     def __init__(self, host: str | None, seconds: float) -> None:
-        self._seconds = seconds
+        self._seconds, self._logins = seconds, Logins()
         self.host = host or os.environ.get("DOCKER_HOST") or "Docker's default socket"
         with self._translated("connect"):
             # Without a host of our own, the SDK follows DOCKER_HOST and Docker's contexts.
@@ -37,6 +37,10 @@ class Engine:
 
     def build(self, recipe: Recipe, binary: Path, name: str) -> None:
         with self._translated("build the image"):
+            registries = sorted({registry_of(image) for image in recipe.bases})
+            logins = {address_of(registry): self._logins.of(registry) for registry in registries}
+            # `build` takes no logins. Finding none here, the SDK would ask every helper for all that it has.
+            self._api._auth_configs = docker.auth.AuthConfig({"auths": logins or {address_of(HUB): {}}})  # type: ignore[attr-defined]
             stream = self._api.build(
                 fileobj=context(recipe, binary),  # type: ignore[arg-type]
                 custom_context=True,
@@ -54,6 +58,7 @@ class Engine:
             output = "".join(str(message.get("stream", "")) for message in messages)
             at_base = "FROM " in output.rpartition("Step ")[2].upper()
             remedy = " If the base image cannot be pulled from there, set --base-image." if at_base else ""
+            remedy += self._logins.trouble(*registries) if at_base else ""
             of_the_rig = at_base or "Step " not in output or "no space left" in failure
             raise (RigError if of_the_rig else BuildFailed)(
                 f"The image did not build: {failure}.{remedy}", output
@@ -69,6 +74,7 @@ class Engine:
         if failure:
             denied = re.search("denied|unauthorized|credentials|authentication", failure)
             remedy = " Log in with `docker login`." if denied else ""
+            remedy += self._logins.trouble(registry_of(repository))
             raise RigError(f"The push to {repository} failed: {failure}.{remedy}")
         # The classic image store reports it as data, the containerd store only in a status line.
         for message in reversed(messages):
@@ -81,7 +87,7 @@ class Engine:
 
     def digest_of(self, image: str) -> str | None:
         """Asks the registry. None only when it says that the image is not there."""
-        with self._translated(f"look up {image}"):
+        with self._translated(f"look up {image}", image):
             try:
                 found = self._api.inspect_distribution(image, auth_config=self._auth(image))  # type: ignore[no-untyped-call]
             except docker.errors.APIError as error:
@@ -92,12 +98,14 @@ class Engine:
 
     def copy(self, image: str, repository: str, tag: str) -> str:
         """Gives an image in a registry another name. Returns the digest there."""
-        with self._translated(f"pull {image}"):
+        with self._translated(f"pull {image}", image):
             _, failure = self._drain(
                 self._api.pull(image, stream=True, decode=True, auth_config=self._auth(image))
             )
             if failure:
-                raise RigError(f"The pull of {image} failed: {failure}.")
+                raise RigError(
+                    f"The pull of {image} failed: {failure}.{self._logins.trouble(registry_of(image))}"
+                )
             self._api.tag(image, repository, tag)
         return self.push(repository, tag)
 
@@ -108,8 +116,7 @@ class Engine:
 
     def _auth(self, image: str) -> dict[str, Any]:
         """Empty, never absent: Engine 28.3.3 crashes on a push without the header."""
-        registry, _ = docker.auth.resolve_repository_name(image)
-        return dict(docker.auth.load_config().resolve_authconfig(registry) or {})
+        return self._logins.of(registry_of(image))
 
     def _drain(self, stream: Iterable[Any]) -> tuple[list[dict[str, Any]], str | None]:
         deadline = time.monotonic() + self._seconds
@@ -125,13 +132,11 @@ class Engine:
         return messages, None
 
     @contextlib.contextmanager
-    def _translated(self, doing: str) -> Iterator[None]:
+    def _translated(self, doing: str, image: str = "") -> Iterator[None]:
         try:
             yield
-        except StoreError as error:
-            raise RigError(
-                f"A Docker credential helper failed: {error} Check Docker's config.json."
-            ) from error
         except (docker.errors.DockerException, urllib3.exceptions.HTTPError, OSError) as error:
             cause = " ".join(str(getattr(error, "explanation", None) or error).split()).rstrip(".")
-            raise RigError(f"Docker at {self.host} could not {doing}: {cause}.") from error
+            refused = image and isinstance(error, docker.errors.APIError)
+            trouble = self._logins.trouble(registry_of(image)) if refused else ""
+            raise RigError(f"Docker at {self.host} could not {doing}: {cause}.{trouble}") from error

@@ -7,10 +7,12 @@ import tarfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
 from pipeline.errors import RigError
 
 _FROM = re.compile(r"(?im)^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)(\S+)")
+_ARG = re.compile(r"(?im)^[ \t]*ARG[ \t]+(\w+)=(\S+)")
 
 
 class BuildFailed(RigError):
@@ -22,6 +24,14 @@ class Recipe:
     dockerfile: str
     binary_at: str
     platform: str
+
+    @property
+    def bases(self) -> list[str]:
+        """The images that the engine may have to pull."""
+        defaults = {name: value.strip("\"'") for name, value in _ARG.findall(self.dockerfile)}
+        stages = {"scratch", *re.findall(r"(?im)^[ \t]*FROM[ \t].*[ \t]AS[ \t]+(\S+)", self.dockerfile)}
+        named = (Template(image).safe_substitute(defaults) for _, image in _FROM.findall(self.dockerfile))
+        return [image for image in named if image not in stages]
 
 
 def recipe_for(
