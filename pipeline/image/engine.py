@@ -19,6 +19,7 @@ from pipeline.image.recipe import BuildFailed, Recipe, context
 
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
 _ABSENT = re.compile(r"manifest unknown|name unknown|not found|no such manifest", re.IGNORECASE)
+_DENIED = re.compile(r"requested access to the resource is denied|repository does not exist")
 
 
 class Engine:
@@ -88,10 +89,14 @@ class Engine:
     def digest_of(self, image: str) -> str | None:
         """Asks the registry. None only when it says that the image is not there."""
         with self._translated(f"look up {image}", image):
+            login = self._auth(image)
             try:
-                found = self._api.inspect_distribution(image, auth_config=self._auth(image))  # type: ignore[no-untyped-call]
+                found = self._api.inspect_distribution(image, auth_config=login)  # type: ignore[no-untyped-call]
             except docker.errors.APIError as error:
-                if _ABSENT.search(str(error.explanation)):
+                said = str(error.explanation)
+                # Hub denies a repository that does not exist yet. One that is closed to our login refuses the push too.
+                new_on_hub = registry_of(image) == HUB and login and _DENIED.search(said)
+                if _ABSENT.search(said) or new_on_hub:
                     return None
                 raise
         return str(found["Descriptor"]["digest"])

@@ -115,3 +115,24 @@ def test_a_login_in_the_file_itself_is_sent(docker):
     engine, server = docker(auths={"own.test": {"auth": base64.b64encode(b"me:hush").decode()}})
     engine.push("own.test/app", "1")
     assert server.logins[0]["password"] == "hush"
+
+
+@pytest.mark.parametrize("image", ["me/new:v1", "docker.io/me/new:v1"])
+def test_a_repository_that_docker_hub_does_not_have_yet_has_no_release(docker, image):
+    engine, _ = docker(credsStore="good")
+    assert engine.digest_of(image) is None
+
+
+@pytest.mark.parametrize(
+    ("image", "config", "refusal"),
+    [
+        ("me/new:v1", {}, DENIED),
+        ("me/new:v1", {"credsStore": "good"}, "unauthorized: incorrect username or password"),
+        ("other.test/me/new:v1", {"credsStore": "good"}, DENIED),
+    ],
+)
+def test_any_other_refusal_does_not_show_that_a_tag_is_free(docker, image, config, refusal):
+    engine, server = docker(**config)
+    server.refusal = refusal
+    with pytest.raises(RigError, match="could not look up"):
+        engine.digest_of(image)
