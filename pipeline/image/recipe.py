@@ -34,6 +34,12 @@ class Recipe:
         return [image for image in named if image not in stages]
 
 
+def dockerfile_paths(program: str) -> tuple[str, str]:
+    """Today's name, and the one that older releases such as v1.17.0 use."""
+    usual = f"cmd/{program}/Dockerfile"
+    return usual, f"{usual}.fission-{program.removeprefix('fission-')}"
+
+
 def recipe_for(
     dockerfile: str, program: str, arch: str, base_image: str | None, labels: Mapping[str, str]
 ) -> Recipe:
@@ -43,7 +49,9 @@ def recipe_for(
     stages = list(_FROM.finditer(dockerfile))
     # An image that got its binary elsewhere would put another build's verdict on this patch.
     if not copies or not stages:
-        raise RigError(f"cmd/{program}/Dockerfile does not copy a prebuilt {program}, so it cannot be used.")
+        raise RigError(
+            f"The Dockerfile in cmd/{program} does not copy a prebuilt {program}, so it cannot be used."
+        )
     if base_image:
         dockerfile = dockerfile[: stages[-1].start(2)] + base_image + dockerfile[stages[-1].end(2) :]
     if labels:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from pipeline.errors import PipelineError, Untestable
 from pipeline.image import cache
 from pipeline.image.builder import ImageBuilder, Program
-from pipeline.image.recipe import BuildFailed
+from pipeline.image.recipe import BuildFailed, dockerfile_paths
 from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Layout, title
 from pipeline.source.lines import Edits, edits_between
 from pipeline.source.patches import Patch
@@ -77,7 +77,7 @@ class Builder:
                     program, change.commit, change.patch if name in build.changed else None
                 )
         except BuildFailed as error:
-            if change.patch and f"cmd/{name}/Dockerfile" in change.files:
+            if change.patch and set(dockerfile_paths(name)) & set(change.files):
                 raise Untestable(str(error), error.detail) from error
             raise
         finally:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pipeline.errors import Untestable, UsageError
 from pipeline.image.builder import Program
+from pipeline.image.recipe import dockerfile_paths
 from pipeline.model import Source
 from pipeline.progress import Progress
 from pipeline.report.journal import record_patch
@@ -69,10 +70,11 @@ class Sources:
     def program(
         self, name: str, title: str, tree: str, base_image: str | None, changed: Sequence[str] = ()
     ) -> Program:
-        def text(path: str) -> str:
-            if (data := self.checkout.read(tree, path)) is None:
-                raise Untestable(f"The tree has no {path}.")
-            return data.decode("utf-8-sig", errors="replace")
+        def text(*paths: str) -> str:
+            for path in paths:
+                if (data := self.checkout.read(tree, path)) is not None:
+                    return data.decode("utf-8-sig", errors="replace")
+            raise Untestable(f"The tree has no {paths[0]}.")
 
         return Program(
             name,
@@ -81,7 +83,7 @@ class Sources:
             tree,
             lambda: self.checkout.worktree(tree),
             text("go.mod"),
-            text(f"cmd/{name}/Dockerfile"),
+            text(*dockerfile_paths(name)),
             base_image,
             own_modules=bool({"go.mod", "go.sum"} & set(changed)),
         )
