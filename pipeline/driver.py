@@ -20,6 +20,7 @@ from pipeline.cluster.survey import survey
 from pipeline.diagnosis import offline, places, saved
 from pipeline.errors import DryRun, RigError, UsageError
 from pipeline.flows import consent, diagnose, doctor, init, nightly, release, single_stage, validate
+from pipeline.flows.buildable import require_buildable
 from pipeline.flows.webhook import Webhook
 from pipeline.image.builder import ImageBuilder, open_image_builder
 from pipeline.lab import control
@@ -99,7 +100,7 @@ class Driver:
             job = validate.Validation(
                 work, self.target, smoke, control, roll_control, keep, tag, lines, strict
             )
-            self._stop_if_dry(job.steps())
+            self._stop_if_dry(job.steps(), work)
             with self._cluster() as (cluster, images):
                 builder = Builder(work.sources, images, cluster.target, job.scope)
                 if tag:
@@ -137,7 +138,11 @@ class Driver:
         self._require_repository()
         with self._submission(rev, base_patches, patches, commits, worktree) as work:
             repository = self.target.repository or "the lab's registry"
-            self._stop_if_dry([f"build {one.name}, and push it to {repository}" for one in work.subjects])
+            self._stop_if_dry(
+                [f"build {one.name}, and push it to {repository}" for one in work.subjects],
+                work,
+                fetcher=False,
+            )
             with self._cluster() as (cluster, images), self._journal("build", work) as journal:
                 single_stage.build(
                     work, Builder(work.sources, images, cluster.target), journal, self._progress
@@ -182,7 +187,11 @@ class Driver:
         self._require_repository()
         with self._submission(rev, base_patches) as work:
             what = f"install the CRDs and chart of {work.commit[:9]} into namespace {self.target.fission_namespace}"
-            self._stop_if_dry(["build and push the bundle and the fetcher", f"on {self.target.name}, {what}"])
+            self._stop_if_dry(
+                ["build and push the bundle and the fetcher", f"on {self.target.name}, {what}"],
+                work,
+                fetcher=True,
+            )
             with self._cluster() as (cluster, images):
                 single_stage.require_installable(cluster)
                 self._ask(cluster, what, installs=True)
@@ -210,7 +219,9 @@ class Driver:
             ends = search.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
             checkout.require_fission(ends.bad)
             steps = search.steps(checkout, ends, self.settings.results, question.key, restart=restart)
-            self._stop_if_dry(steps + question.steps())
+            sources = Sources(checkout, question.base_patches)
+            built = (Submission(sources, end, end) for end in (ends.good, ends.bad))
+            self._stop_if_dry(steps + question.steps(), *built)
             choices = {"good": ends.good, "bad": ends.bad, "find_fix": find_fix}
             with self._tester("bisect", question, flags, checkout, bad, ends.bad, **choices) as tester:
                 if search.bisect(tester, ends, restart=restart) == "error":
@@ -358,8 +369,12 @@ class Driver:
     def lab_status(self) -> control.Lab | None:
         return control.running()
 
-    def _stop_if_dry(self, steps: list[str]) -> None:
+    def _stop_if_dry(self, steps: list[str], *built: Submission, fetcher: bool | None = None) -> None:
+        """`fetcher` says whether that is built too. By default it is on a disposable target."""
         if self._dry:
+            for work in built:
+                whole = self.target.is_disposable if fetcher is None else fetcher
+                require_buildable(work, self._progress, fetcher=whole)
             raise DryRun(steps)
 
     def _smoke_plan(self, checks: Names, command: str | None, invokes: int) -> SmokePlan:

@@ -5,7 +5,6 @@ import itertools
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
 from pipeline import process
@@ -16,6 +15,7 @@ from pipeline.cluster.lock import leftovers
 from pipeline.cluster.rollout import require_rollable
 from pipeline.cluster.workloads import NotInstalled, Workload, find_all, has_ready_pod
 from pipeline.errors import PipelineError, RigError
+from pipeline.flows.buildable import require_dockerfiles
 from pipeline.image.engine import Engine
 from pipeline.lab import control
 from pipeline.paths import resource
@@ -27,8 +27,8 @@ from pipeline.smoke.plan import SmokePlan
 from pipeline.source.checkout import open_checkout
 from pipeline.target import Target
 from pipeline.text import count
-from pipeline.tools.conda import GO_VERSION
-from pipeline.tools.go import needed_by, order
+from pipeline.tools.go import require_go
+from pipeline.trial.sources import Sources
 
 Status = Literal["ok", "note", "problem", "skipped"]
 
@@ -65,7 +65,7 @@ def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
     sheet.add(
         "settings", "ok", f"Target {target.name}" + (f"; {settings.file} is valid." if settings.file else ".")
     )
-    _source(sheet, settings.src, rev, progress)
+    _source(sheet, settings.src, rev, progress, fetcher=target.is_disposable)
     _own_files(sheet, target)
     if target.lab and not _lab_runs(sheet):
         return sheet.items
@@ -86,7 +86,7 @@ def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
     return sheet.items
 
 
-def _source(sheet: _Sheet, src: str, rev: str, progress: Progress) -> None:
+def _source(sheet: _Sheet, src: str, rev: str, progress: Progress, *, fetcher: bool) -> None:
     if not shutil.which("git"):
         sheet.add("git", "problem", "It is not on PATH. Install it.")
         return
@@ -96,23 +96,10 @@ def _source(sheet: _Sheet, src: str, rev: str, progress: Progress) -> None:
         commit = checkout.resolve(rev)
         checkout.require_fission(commit)
         ok(f"{checkout.name} at {commit[:9]}.")
-        _go(sheet, needed_by((checkout.read(commit, "go.mod") or b"").decode(errors="replace")))
-
-
-def _go(sheet: _Sheet, needed: str) -> None:
-    have = ""
-    with contextlib.suppress(RigError):
-        said = process.run(
-            ["go", "env", "GOVERSION"], cwd=Path("/"), env={"GOTOOLCHAIN": "local"}, seconds=30
-        )
-        have = said.stdout.strip().removeprefix("go")
-    if order(have) >= order(needed):
-        sheet.add("go", "ok", f"Go {have}; the checkout needs {needed}.")
-    elif order(GO_VERSION) >= order(needed):
-        sheet.add("go", "ok", f"The checkout needs Go {needed}, which PATH lacks, so a build fetches one.")
-    else:
-        remedy = "Put that on PATH, or let your Go download it with GOTOOLCHAIN=auto."
-        sheet.add("go", "note" if have else "problem", f"The checkout needs Go {needed}. {remedy}")
+        with sheet.checking("go") as ok:
+            ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
+        with sheet.checking("dockerfile"):
+            require_dockerfiles(Sources(checkout, ()), checkout.tree(commit), fetcher=fetcher)
 
 
 def _own_files(sheet: _Sheet, target: Target) -> None:

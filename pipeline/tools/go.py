@@ -53,6 +53,17 @@ def go_for(go_mod: str, progress: Progress) -> Go:
     return Go(path, version, env)
 
 
+def require_go(go_mod: str, progress: Progress) -> str:
+    """Raises what `go_for` would, or says where the Go comes from. It fetches one only if nothing else can tell."""
+    needed, found = needed_by(go_mod), shutil.which("go")
+    have = _ask(Path(found), {"GOTOOLCHAIN": "local"})[0] if found else ""
+    if order(have) < order(needed):
+        if order(GO_VERSION) >= order(needed):
+            return f"The checkout needs Go {needed}, which PATH lacks, so a build fetches one."
+        have = go_for(go_mod, progress).version
+    return f"Go {have}; the checkout needs {needed}."
+
+
 def needed_by(go_mod: str) -> str:
     line = _GO_LINE.search(go_mod)
     return max(line[1] if line else _OLDEST, _OLDEST, key=order)

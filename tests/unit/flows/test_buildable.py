@@ -1,0 +1,55 @@
+import pytest
+
+from pipeline.driver import Driver
+from pipeline.errors import DryRun, RigError
+from pipeline.tools import go
+from tests.support.repos import Repo
+
+DOCKERFILE = "cmd/fission-bundle/Dockerfile"
+FILES = {
+    "go.mod": "module m\n\ngo 1.21\n",
+    "cmd/fission-bundle/main.go": "package main\n",
+    DOCKERFILE: "FROM scratch\nCOPY fission-bundle /\n",
+}
+FAULTS = [
+    ({DOCKERFILE: None}, f"has no {DOCKERFILE}"),
+    ({DOCKERFILE: "FROM golang\nRUN go build\n"}, "does not copy a prebuilt fission-bundle"),
+    ({"go.mod": "module m\n\ngo 1.99.1\n"}, "needs Go 1.99.1"),
+]
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FISSION_PIPELINE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("GOPROXY", "off")
+    monkeypatch.setattr(go, "conda_tool", lambda *_: tmp_path / "absent/bin/go")
+    return Repo(tmp_path / "src", FILES)
+
+
+def driver(repo, **options):
+    nowhere = {"context": "none", "kubeconfig": "absent", "docker_host": f"unix://{repo.path}/absent"}
+    return Driver(src=str(repo.path), repository="registry.invalid/bundle", **nowhere, **options)
+
+
+@pytest.mark.parametrize(("fault", "reason"), FAULTS)
+def test_dry_and_doctor_refuse_what_the_build_would(repo, tmp_path, fault, reason):
+    repo.commit(fault)
+    (tmp_path / "fix.patch").write_bytes(repo.diff({"new.txt": "new\n"}))
+    dry = driver(repo, dry=True)
+    for task in (
+        lambda: dry.validate("fix.patch"),
+        dry.build,
+        dry.install,
+        lambda: dry.bisect("HEAD~", "HEAD"),
+    ):
+        with pytest.raises(RigError, match=reason):
+            task()
+    assert [item.status for item in driver(repo).doctor() if reason in item.detail] == ["problem"]
+
+
+def test_a_candidate_may_bring_what_its_commit_lacks(repo, tmp_path):
+    repo.commit({DOCKERFILE: None})
+    (tmp_path / "fix.patch").write_bytes(repo.diff(FILES))
+    with pytest.raises(DryRun):
+        driver(repo, dry=True).validate("fix.patch")
