@@ -370,10 +370,10 @@ class Driver:
         return control.running()
 
     def _stop_if_dry(self, steps: list[str], *built: Submission, fetcher: bool | None = None) -> None:
-        """`fetcher` says whether that is built too. By default it is on a disposable target."""
+        """`fetcher` says whether that is built too. By default it is, where it can be rolled."""
         if self._dry:
             for work in built:
-                whole = self.target.is_disposable if fetcher is None else fetcher
+                whole = self.target.rolls_whole if fetcher is None else fetcher
                 require_buildable(work, self._progress, fetcher=whole)
             raise DryRun(steps)
 

@@ -12,6 +12,8 @@ from pipeline.trial.sources import Sources, Submission
 
 
 def require_dockerfiles(sources: Sources, tree: str, *, fetcher: bool) -> None:
+    """The bundle's, and with `fetcher` that of the tree's fetcher."""
+    fetcher = fetcher and bool(sources.checkout.entry(tree, f"cmd/{FETCHER}"))
     for name in (BUNDLE, *[FETCHER] * fetcher):
         # Whether it can be used does not depend on the architecture.
         recipe_for(sources.program(name, name, tree, None).dockerfile, name, "amd64", None, {})

@@ -65,7 +65,7 @@ def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
     sheet.add(
         "settings", "ok", f"Target {target.name}" + (f"; {settings.file} is valid." if settings.file else ".")
     )
-    _source(sheet, settings.src, rev, progress, fetcher=target.is_disposable)
+    _source(sheet, settings.src, rev, progress, fetcher=target.rolls_whole)
     _own_files(sheet, target)
     if target.lab and not _lab_runs(sheet):
         return sheet.items
@@ -96,8 +96,8 @@ def _source(sheet: _Sheet, src: str, rev: str, progress: Progress, *, fetcher: b
         commit = checkout.resolve(rev)
         checkout.require_fission(commit)
         ok(f"{checkout.name} at {commit[:9]}.")
-        with sheet.checking("go") as ok:
-            ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
+        with sheet.checking("go") as go_ok:
+            go_ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
         with sheet.checking("dockerfile"):
             require_dockerfiles(Sources(checkout, ()), checkout.tree(commit), fetcher=fetcher)
 

@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.driver import Driver
 from pipeline.errors import DryRun, RigError
+from pipeline.flows import doctor
 from pipeline.tools import go
 from tests.support.repos import Repo
 
@@ -14,6 +15,7 @@ FILES = {
 FAULTS = [
     ({DOCKERFILE: None}, f"has no {DOCKERFILE}"),
     ({DOCKERFILE: "FROM golang\nRUN go build\n"}, "does not copy a prebuilt fission-bundle"),
+    ({"cmd/fetcher/main.go": "package main\n"}, "has no cmd/fetcher/Dockerfile"),
     ({"go.mod": "module m\n\ngo 1.99.1\n"}, "needs Go 1.99.1"),
 ]
 
@@ -24,11 +26,12 @@ def repo(tmp_path, monkeypatch):
     monkeypatch.setenv("FISSION_PIPELINE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("GOPROXY", "off")
     monkeypatch.setattr(go, "conda_tool", lambda *_: tmp_path / "absent/bin/go")
+    monkeypatch.setattr(doctor, "_images", lambda *_: None)
     return Repo(tmp_path / "src", FILES)
 
 
 def driver(repo, **options):
-    nowhere = {"context": "none", "kubeconfig": "absent", "docker_host": f"unix://{repo.path}/absent"}
+    nowhere = {"context": "none", "kubeconfig": "absent", "disposable": True}
     return Driver(src=str(repo.path), repository="registry.invalid/bundle", **nowhere, **options)
 
 
