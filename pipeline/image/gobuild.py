@@ -197,7 +197,10 @@ def _collector() -> dict[str, str]:
     """Go's tools spend a quarter of their time collecting garbage, unless they may use more memory."""
     if {"GOGC", "GOMEMLIMIT"} & os.environ.keys():
         return {}
-    per_core = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (os.cpu_count() or 1)
+    per_core = 0
+    # Not every system tells its memory this way.
+    with contextlib.suppress(ValueError, OSError):
+        per_core = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (os.cpu_count() or 1)
     return {"GOGC": "off", "GOMEMLIMIT": "2GiB"} if per_core >= 3 * 2**30 else {"GOGC": "400"}
 
 

@@ -1,3 +1,4 @@
+import os
 import threading
 from pathlib import Path
 
@@ -39,3 +40,14 @@ def test_go_itself_gets_its_proxy_and_not_the_rest(tmp_path, monkeypatch):
 
     assert f"HTTPS_PROXY={PROXY}" in said
     assert "API_TOKEN" not in said
+
+
+def test_go_runs_on_a_system_that_does_not_tell_its_memory(tmp_path, monkeypatch):
+    ask = os.sysconf
+    monkeypatch.setattr(os, "sysconf", lambda _: ask("SC_UNKNOWN_HERE"))
+    for name in ("GOGC", "GOMEMLIMIT"):
+        monkeypatch.delenv(name, raising=False)
+
+    said = Compiler(Go(Path("env"), "1.21", {}), "amd64", 60, threading.Event()).run(tmp_path, env={}).stdout
+
+    assert "GOGC=400" in said
