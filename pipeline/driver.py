@@ -45,6 +45,17 @@ from pipeline.trial.values import Scope
 
 Names = Sequence[str | Path] | Path
 _DEMO = {"live-read": "pass", "generation": "fail", "typo": "untestable"}
+# All that the demo takes from a target. The other settings could change its verdicts.
+_DEMO_TARGET = (
+    "name",
+    "lab",
+    "context",
+    "kubeconfig",
+    "disposable",
+    "repository",
+    "pull_repository",
+    "docker_host",
+)
 
 
 class Driver:
@@ -338,10 +349,22 @@ class Driver:
 
     def demo(self) -> Result:
         """Raises RigError unless the patches get the verdicts that they were written to get."""
-        settings, helper = load_settings({**self._options, "target": "lab"}), copy.copy(self)
+        target, helper = Target(), copy.copy(self)
+        if self._options.get("context"):
+            settings = self.settings
+            if not settings.target.disposable:
+                raise UsageError(
+                    "The demo replaces a cluster's Fission with the sample. Pass --disposable if it serves nobody."
+                )
+            target = replace(target, **{name: getattr(settings.target, name) for name in _DEMO_TARGET})
+        else:
+            settings = load_settings({**self._options, "target": "lab"})
         with tempfile.TemporaryDirectory(prefix="fission-sample-") as folder:
             sample.write_sample(Path(folder))
-            helper.settings, helper._yes = replace(settings, src=folder, target=Target()), True
+            helper.settings, helper._yes = (
+                replace(settings, src=folder, target=target),
+                self._yes or target.lab,
+            )
             try:
                 result = helper.validate([sample.sample_patch(name) for name in _DEMO])
             finally:

@@ -248,7 +248,23 @@ COMMANDS = (
         "Write the sample checkout: a miniature Fission with a history.",
         (Flag("dir", "A new or empty folder.", "positional"),),
     ),
-    Command("demo", "Validate the sample's patches in the lab.", _OUTPUT),
+    Command(
+        "demo",
+        "Validate the sample's patches in the lab, or on a disposable cluster.",
+        (
+            Flag(
+                "context", "A kube context to use in place of the lab. Needs --disposable and --repository."
+            ),
+            *(
+                flag
+                for flag in (*CLUSTER, *IMAGES)
+                if flag.name in ("kubeconfig", "repository", "docker_host")
+            ),
+            _DISPOSABLE,
+            YES,
+            *_OUTPUT,
+        ),
+    ),
 )
 
 MAINTAINERS_COMMANDS = (

@@ -62,6 +62,9 @@ def bisect(call: Call) -> int:
 
 
 def demo(call: Call) -> None:
+    extra = sorted(call.options.keys() - {"results", "format", "yes"})
+    if extra and "context" not in extra:
+        raise UsageError(f"{spelled(extra[0])} is for a demo outside the lab. Pass --context too.")
     _run(call, Driver.demo)
 
 
