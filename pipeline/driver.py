@@ -433,7 +433,11 @@ class Driver:
     @contextlib.contextmanager
     def _cluster(self) -> Iterator[tuple[Connection, ImageBuilder]]:
         """Neither the cluster nor Docker is contacted before its first use."""
-        if self.target.lab and self._progress.interactive and not (self._yes or control.ever_started()):
+        if (
+            self.target.lab
+            and self._progress.interactive
+            and not (self._yes or control.ever_started() or control.lacking())
+        ):
             self._progress.confirm(consent.FIRST_START)
         with (
             connect(self.target, self._progress) as cluster,

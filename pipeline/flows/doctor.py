@@ -117,7 +117,9 @@ def _lab_runs(sheet: _Sheet) -> bool:
             ok("It is running.")
             return True
         if reason := control.lacking():
-            raise RigError(reason)
+            raise RigError(
+                f"{reason.splitlines()[0]} `lab.status` shows how to use another cluster, with --context."
+            )
         ok("It can run here, and the first run starts it.")
     sheet.add("cluster", "skipped", "The lab holds it, with Docker and the registry. lab.up starts them.")
     return False

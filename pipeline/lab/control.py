@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pipeline.errors import RigError
 from pipeline.lab import cgroups, network, services, state
+from pipeline.lab.elsewhere import with_way_out
 from pipeline.lab.processes import children_of, command_of
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
@@ -73,7 +74,10 @@ def up(progress: Progress) -> Lab:
         return lab
     if reason := lacking():
         raise RigError(reason)
-    authorize("start the lab", progress)
+    try:
+        authorize("start the lab", progress)
+    except RigError as error:
+        raise RigError(with_way_out(str(error)), error.detail) from error
     programs = gather(progress)
     _administer("Starting the lab", ["up", str(os.getuid()), str(programs.debian), programs.path], progress)
     if not (lab := running()):
@@ -107,9 +111,9 @@ def ever_started() -> bool:
 
 
 def lacking() -> str | None:
-    """Why this machine cannot run the lab, as a message for the user."""
+    """Why this machine cannot run the lab, in one line, and below that what to do instead."""
     need = _unmet_need()
-    return need and f"The lab needs {need}. Pass --context to use a cluster of your own."
+    return need and with_way_out(f"The lab needs {need}.")
 
 
 def pids(lab: Lab) -> dict[str, int]:
