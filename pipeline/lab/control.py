@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.lab import cgroups, network, services, state
+from pipeline.lab import cgroups, kernel, network, services, state
 from pipeline.lab.elsewhere import with_way_out
 from pipeline.lab.processes import children_of, command_of
 from pipeline.lab.programs import gather
@@ -137,6 +137,8 @@ def _unmet_need() -> str | None:
     bounds = Path("/proc/self/status").read_text().partition("CapBnd:")[2].split()[0]
     if int(bounds, 16) & _NEEDED_CAPABILITIES != _NEEDED_CAPABILITIES:
         return "to make namespaces, which this container does not allow"
+    if modules := kernel.unavailable():
+        return f"kernel modules that Linux {platform.release()} lacks here: {', '.join(modules)}"
     return None
 
 

@@ -10,11 +10,10 @@ from pathlib import Path
 from string import Template
 
 from pipeline.errors import RigError
-from pipeline.lab import api, cgroups, images, network, state, stopping
+from pipeline.lab import api, cgroups, images, kernel, network, state, stopping
 from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, children_of
 from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, Record
-from pipeline.process import run
 from pipeline.tools.store import python_module
 from pipeline.waiting import wait_until
 
@@ -24,10 +23,10 @@ _STEP_SECONDS = 120
 
 def start(owner: int, debian: Path) -> None:
     """`owner` is the one user who may use it. Expects the lab's programs on PATH."""
+    kernel.load()
     addresses = network.free_addresses(network.routes())
     node = addresses.node
     _lay_out(owner, node, debian)
-    _load_bridge_filter()
     cgroups.create()
     with (LOGS / "init.log").open("ab") as log:
         # Not `with`: it outlives us.
@@ -97,13 +96,3 @@ def _lay_out(owner: int, node: str, debian: Path) -> None:
         Path(name).mkdir()
     for path in (KUBECONFIG, STATE):
         os.chown(path, owner, 0)
-
-
-def _load_bridge_filter() -> None:
-    if Path("/proc/sys/net/bridge").exists():
-        return
-    if not shutil.which("modprobe") or run(["modprobe", "br_netfilter"], seconds=30, check=False).code:
-        raise RigError(
-            "The lab's Services need the kernel module br_netfilter, which does not load. "
-            "Pass --context to use another cluster."
-        )
