@@ -1,4 +1,4 @@
-"""The part of the lab that runs as root, one at a time: `up OWNER DEBIAN PATH`, `down` or `prune`.
+"""The part of the lab that runs as root, one at a time: `up OWNER DEBIAN PATH SECONDS`, `down` or `prune`.
 
 A failure is one JSON object on stdout, for the unprivileged side to raise again.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import filelock
 
 from pipeline.errors import Interrupted, PipelineError, RigError
-from pipeline.lab import pruning, starting, state, stopping
+from pipeline.lab import patience, pruning, starting, state, stopping
 from pipeline.lab.programs import SYSTEM_PATH
 from pipeline.signals import interrupts_deferred, interrupts_raised
 
@@ -19,10 +19,12 @@ _LOCK = "/run/fission-lab.lock"
 _LOCK_SECONDS = 300
 
 
-def _up(owner: str, debian: str, path: str) -> None:
+def _up(owner: str, debian: str, path: str, seconds: str) -> None:
     if (record := state.load()) and record.ready:
         return
     os.environ["PATH"] = path
+    # An argument, as sudo drops the user's variables.
+    os.environ[patience.VARIABLE] = seconds
     stopping.stop()
     try:
         starting.start(int(owner), Path(debian))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.lab import cgroups, kernel, network, services, state
+from pipeline.lab import cgroups, kernel, network, patience, services, state
 from pipeline.lab.elsewhere import with_way_out
 from pipeline.lab.processes import children_of, command_of
 from pipeline.lab.programs import gather
@@ -19,6 +19,7 @@ from pipeline.tools.root import as_root, authorize, is_root
 from pipeline.tools.store import python_module
 
 _ADMIN_SECONDS = 900
+_WAITS_IN_A_START = 5
 _NEEDED_CAPABILITIES = 1 << 12 | 1 << 21  # CAP_NET_ADMIN, CAP_SYS_ADMIN
 
 
@@ -74,12 +75,14 @@ def up(progress: Progress) -> Lab:
         return lab
     if reason := lacking():
         raise RigError(reason)
+    seconds = patience.seconds()
     try:
         authorize("start the lab", progress)
     except RigError as error:
         raise RigError(with_way_out(str(error)), error.detail) from error
     programs = gather(progress)
-    _administer("Starting the lab", ["up", str(os.getuid()), str(programs.debian), programs.path], progress)
+    words = ["up", str(os.getuid()), str(programs.debian), programs.path, str(seconds)]
+    _administer("Starting the lab", words, progress, _ADMIN_SECONDS + _WAITS_IN_A_START * seconds)
     if not (lab := running()):
         raise RigError(f"The lab stopped as soon as it had started; its logs are in {state.LOGS}.")
     return lab
@@ -142,10 +145,10 @@ def _unmet_need() -> str | None:
     return None
 
 
-def _administer(title: str, words: list[str], progress: Progress) -> None:
+def _administer(title: str, words: list[str], progress: Progress, seconds: int = _ADMIN_SECONDS) -> None:
     authorize("manage the lab", progress)
     with progress.step(title):
-        done = as_root([*python_module("pipeline.lab.admin"), *words], seconds=_ADMIN_SECONDS)
+        done = as_root([*python_module("pipeline.lab.admin"), *words], seconds=seconds)
         if not done.code:
             return
         try:

@@ -9,10 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pipeline.lab import api, services
+from pipeline.lab import api, patience, services
 from pipeline.lab.state import CONTAINERD_SOCKET, LOGS
 from pipeline.process import run
-from pipeline.waiting import wait_until
 
 # Folders at fixed places, where the services must neither see nor change the machine's own files.
 PRIVATE_FOLDERS = ("/run", "/var/log", "/var/lib/cni", "/var/lib/kubelet", "/etc/docker")
@@ -26,7 +25,6 @@ _KUBELET_SETTINGS = {
     "kernel/keys/root_maxkeys": 1_000_000,
     "kernel/keys/root_maxbytes": 25_000_000,
 }
-_START_SECONDS = 120
 
 
 def main(node: str) -> str:
@@ -49,9 +47,9 @@ def main(node: str) -> str:
     start("etcd", "containerd", "registry")
     run(services.MAKE_ACCOUNT_KEY, seconds=30)
     start("apiserver")
-    wait_until(lambda: ended() or CONTAINERD_SOCKET.exists(), "containerd", _START_SECONDS, every=0.02)
+    patience.wait_for(lambda: ended() or CONTAINERD_SOCKET.exists(), "the lab's containerd", every=0.02)
     start("dockerd")
-    wait_until(lambda: ended() or api.has(node, "/readyz"), "the API server", _START_SECONDS)
+    patience.wait_for(lambda: ended() or api.has(node, "/readyz"), "the lab's API server", every=0.1)
     start("kubelet", "controllers", "scheduler", "proxy", "coredns")
     names = {child.pid: name for name, child in started.items()}
     name = ended()

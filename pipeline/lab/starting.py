@@ -10,15 +10,13 @@ from pathlib import Path
 from string import Template
 
 from pipeline.errors import RigError
-from pipeline.lab import api, cgroups, images, kernel, network, state, stopping
+from pipeline.lab import api, cgroups, images, kernel, network, patience, state, stopping
 from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, children_of
 from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, Record
 from pipeline.tools.store import python_module
-from pipeline.waiting import wait_until
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_STEP_SECONDS = 120
 
 
 def start(owner: int, debian: Path) -> None:
@@ -33,7 +31,7 @@ def start(owner: int, debian: Path) -> None:
         keeper = subprocess.Popen(
             [*stopping.UNSHARE, *python_module(stopping.INIT_MODULE), node],
             cwd="/",
-            env={"PATH": os.environ["PATH"]},
+            env={"PATH": os.environ["PATH"], patience.VARIABLE: str(patience.seconds())},
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -41,7 +39,7 @@ def start(owner: int, debian: Path) -> None:
         )
 
     def wait_for(probe: Callable[[], object], what: str) -> None:
-        wait_until(lambda: keeper.poll() is not None or probe(), what, _STEP_SECONDS, every=0.05)
+        patience.wait_for(lambda: keeper.poll() is not None or probe(), what, every=0.05)
         if keeper.returncode is not None:
             said = (LOGS / "init.log").read_text(errors="replace")
             raise RigError(f"The lab stopped while starting; its logs are in {LOGS}.", said)
