@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from pipeline.errors import Interrupted, PipelineError, RigError
+from pipeline.errors import Interrupted, PipelineError, RigError, explained
 from pipeline.lab import patience, pruning, starting, state, stopping
 from pipeline.lab.programs import SYSTEM_PATH
 from pipeline.signals import interrupts_deferred, interrupts_raised
@@ -59,8 +59,8 @@ def main(verb: str, *words: str) -> int:
         return _fail(RigError(f"The lab's `{verb}` was interrupted."))
     except OSError as error:
         return _fail(RigError(f"The lab's `{verb}` failed: {error}."))
-    except PipelineError as error:
-        return _fail(error)
+    except Exception as error:
+        return _fail(explained(error))
     return 0
 
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pipeline.errors import explained
 from pipeline.lab import api, patience, services
 from pipeline.lab.state import CONTAINERD_SOCKET, LOGS
 from pipeline.process import run
@@ -28,6 +29,14 @@ _KUBELET_SETTINGS = {
 
 
 def main(node: str) -> str:
+    """Returns why the lab has ended. Its last line is what the user is told."""
+    try:
+        return _supervise(node)
+    except Exception as error:
+        return " ".join(f"The lab could not start its services. {explained(error)}".split())
+
+
+def _supervise(node: str) -> str:
     # End of input means that our starter died before it recorded us, and nobody could stop us.
     if not sys.stdin.readline():
         return "The lab's start was abandoned."
@@ -56,8 +65,16 @@ def main(node: str) -> str:
     while not name:
         # Also reaps the orphans that containers leave to PID 1.
         name = names.get(os.wait()[0])
-    last_lines = (LOGS / f"{name}.log").read_text(errors="replace").splitlines()[-10:]
-    return "\n".join([*last_lines, f"The lab's {name} ended."])
+    return last_words(name, (LOGS / f"{name}.log").read_text(errors="replace"))
+
+
+def last_words(service: str, log: str) -> str:
+    """The end of its log, and then one line that says which service ended and why."""
+    lines = log.strip().splitlines()
+    # A Go program that panics gives the reason first, and a stack after it.
+    reasons = [line for line in lines if line.startswith(("panic: ", "fatal error: "))] or lines
+    why = f", saying: {reasons[-1].strip()[-300:].rstrip('.')}" if reasons else " without a word"
+    return "\n".join([*lines[-10:], f"The lab's {service} ended{why}."])
 
 
 def _seal() -> None:

@@ -41,8 +41,7 @@ def start(owner: int, debian: Path) -> None:
     def wait_for(probe: Callable[[], object], what: str) -> None:
         patience.wait_for(lambda: keeper.poll() is not None or probe(), what, every=0.05)
         if keeper.returncode is not None:
-            said = (LOGS / "init.log").read_text(errors="replace")
-            raise RigError(f"The lab stopped while starting; its logs are in {LOGS}.", said)
+            raise why_stopped()
 
     wait_for(lambda: children_of(keeper.pid), "the lab's namespaces")
     init = Process.of(children_of(keeper.pid)[0])
@@ -63,6 +62,12 @@ def start(owner: int, debian: Path) -> None:
     wait_for(lambda: api.has(node, f"{default}/serviceaccounts/default"), "the default service account")
     wait_for(lambda: api.has(node, f"{default}/configmaps/kube-root-ca.crt"), "the cluster's certificate")
     state.save(dataclasses.replace(record, ready=True))
+
+
+def why_stopped() -> RigError:
+    before, _, last = (LOGS / "init.log").read_text(errors="replace").strip().rpartition("\n")
+    why = last.rstrip(".") or "The lab stopped while starting"
+    return RigError(f"{why} (its logs are in {LOGS}).", before)
 
 
 def _lay_out(owner: int, node: str, debian: Path) -> None:
