@@ -15,7 +15,6 @@ FILES = {
 FAULTS = [
     ({DOCKERFILE: None}, f"has no {DOCKERFILE}"),
     ({DOCKERFILE: "FROM golang\nRUN go build\n"}, "does not copy a prebuilt fission-bundle"),
-    ({"cmd/fetcher/main.go": "package main\n"}, "has no cmd/fetcher/Dockerfile"),
     ({"go.mod": "module m\n\ngo 1.99.1\n"}, "needs Go 1.99.1"),
 ]
 
@@ -56,3 +55,11 @@ def test_a_candidate_may_bring_what_its_commit_lacks(repo, tmp_path):
     (tmp_path / "fix.patch").write_bytes(repo.diff(FILES))
     with pytest.raises(DryRun):
         driver(repo, dry=True).validate("fix.patch")
+
+
+def test_the_fetchers_dockerfile_counts_only_where_the_fetcher_is_built(repo):
+    repo.commit({"cmd/fetcher/main.go": "package main\n"})
+    with pytest.raises(RigError, match="has no cmd/fetcher/Dockerfile"):
+        driver(repo, dry=True).install()
+    with pytest.raises(DryRun):
+        driver(repo, dry=True).build()
