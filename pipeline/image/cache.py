@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import time
+from pathlib import Path
 
 from pipeline.paths import cache_dir, write_atomically
 
@@ -19,14 +20,19 @@ def key_of(*inputs: object) -> str:
 def recall(key: str) -> str | None:
     """A damaged entry counts as absent, so its work is done again and it is replaced."""
     try:
-        check, _, value = (cache_dir("built") / key).read_text(encoding="utf-8").partition("\n")
+        check, _, value = _entry(key).read_text(encoding="utf-8").partition("\n")
     except (OSError, ValueError):
         return None
     return value if check == key_of(key, value) else None
 
 
 def remember(key: str, value: str) -> None:
-    write_atomically(cache_dir("built") / key, f"{key_of(key, value)}\n{value}")
+    write_atomically(_entry(key), f"{key_of(key, value)}\n{value}")
+
+
+def _entry(key: str) -> Path:
+    # The first release may share this folder, and would take a checksum for part of the value.
+    return cache_dir("built") / f"{key}.checked"
 
 
 def prune() -> None:

@@ -10,7 +10,7 @@ from pipeline.image import cache
 def test_a_damaged_entry_is_absent_until_it_is_written_again(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("FISSION_PIPELINE_CACHE", str(tmp_path))
     cache.remember("key", "a" * 64)
-    entry = tmp_path / "built/key"
+    [entry] = (tmp_path / "built").iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
     assert cache.recall("key") is None
 
