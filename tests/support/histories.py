@@ -34,7 +34,11 @@ class Repo:
         folder.mkdir()
         self.git("init", "--initial-branch=main")
         self.root = self.write(
-            {"go.mod": "module example.invalid/fission\n", f"{BUNDLE}/main.go": "package main\n"}
+            {
+                "go.mod": "module example.invalid/fission\n",
+                f"{BUNDLE}/main.go": "package main\n",
+                f"{BUNDLE}/Dockerfile": "FROM scratch\nCOPY fission-bundle /\n",
+            }
         )
 
     def git(self, *words):
