@@ -11,6 +11,7 @@ import websocket
 from kubernetes.stream import ws_client
 
 from pipeline.cluster.kube import Kube, path_of
+from pipeline.errors import RigError
 
 _DATA, _ERROR = 0, 1
 
@@ -53,10 +54,12 @@ class Forward:
                     stream.shutdown()  # type: ignore[no-untyped-call]
             except websocket.WebSocketBadStatusException as error:
                 self.problem = f"the API server answered {error.status_code} to a port-forward"
-            except (websocket.WebSocketException, OSError) as error:
+            except (websocket.WebSocketException, OSError, RigError) as error:
                 self.problem = f"the port-forward broke: {error}"
 
     def _open(self) -> websocket.WebSocket:
+        if (proxy := self._kube.proxy) and not proxy.url.startswith("http://"):
+            raise OSError(f"it needs an http:// proxy, not {proxy.url}")
         url, headers = self._kube.signed(self._path, {"ports": str(self._port)})
         headers = {name.lower(): value for name, value in headers.items()}
         headers["sec-websocket-protocol"] = "v4.channel.k8s.io"

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.lab import cgroups, network, services, state
+from pipeline.lab import cgroups, kernel, network, patience, services, state
+from pipeline.lab.elsewhere import with_way_out
 from pipeline.lab.processes import children_of, command_of
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
@@ -18,6 +19,7 @@ from pipeline.tools.root import as_root, authorize, is_root
 from pipeline.tools.store import python_module
 
 _ADMIN_SECONDS = 900
+_WAITS_IN_A_START = 5
 _NEEDED_CAPABILITIES = 1 << 12 | 1 << 21  # CAP_NET_ADMIN, CAP_SYS_ADMIN
 
 
@@ -73,9 +75,14 @@ def up(progress: Progress) -> Lab:
         return lab
     if reason := lacking():
         raise RigError(reason)
-    authorize("start the lab", progress)
+    seconds = patience.seconds()
+    try:
+        authorize("start the lab", progress)
+    except RigError as error:
+        raise RigError(with_way_out(str(error)), error.detail) from error
     programs = gather(progress)
-    _administer("Starting the lab", ["up", str(os.getuid()), str(programs.debian), programs.path], progress)
+    words = ["up", str(os.getuid()), str(programs.debian), programs.path, str(seconds)]
+    _administer("Starting the lab", words, progress, _ADMIN_SECONDS + _WAITS_IN_A_START * seconds)
     if not (lab := running()):
         raise RigError(f"The lab stopped as soon as it had started; its logs are in {state.LOGS}.")
     return lab
@@ -107,9 +114,9 @@ def ever_started() -> bool:
 
 
 def lacking() -> str | None:
-    """Why this machine cannot run the lab, as a message for the user."""
+    """Why this machine cannot run the lab, in one line, and below that what to do instead."""
     need = _unmet_need()
-    return need and f"The lab needs {need}. Pass --context to use a cluster of your own."
+    return need and with_way_out(f"The lab needs {need}.")
 
 
 def pids(lab: Lab) -> dict[str, int]:
@@ -133,13 +140,15 @@ def _unmet_need() -> str | None:
     bounds = Path("/proc/self/status").read_text().partition("CapBnd:")[2].split()[0]
     if int(bounds, 16) & _NEEDED_CAPABILITIES != _NEEDED_CAPABILITIES:
         return "to make namespaces, which this container does not allow"
+    if modules := kernel.unavailable():
+        return f"kernel modules that Linux {platform.release()} lacks here: {', '.join(modules)}"
     return None
 
 
-def _administer(title: str, words: list[str], progress: Progress) -> None:
+def _administer(title: str, words: list[str], progress: Progress, seconds: int = _ADMIN_SECONDS) -> None:
     authorize("manage the lab", progress)
     with progress.step(title):
-        done = as_root([*python_module("pipeline.lab.admin"), *words], seconds=_ADMIN_SECONDS)
+        done = as_root([*python_module("pipeline.lab.admin"), *words], seconds=seconds)
         if not done.code:
             return
         try:
