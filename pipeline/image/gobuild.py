@@ -1,14 +1,17 @@
 """A reproducible `go build`, and whose fault it is when that fails."""
 
+import contextlib
 import functools
 import hashlib
+import json
 import os
+from dataclasses import replace
 import re
 import shutil
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from string import Template
 
 from pipeline import process
@@ -24,12 +27,45 @@ COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319}
 # Linux shares the CPU among sessions first, and `nice` counts only within one. A build has its own.
 _NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'
 
+# All of the user's environment that Go gets. Listed by name, as GOOGLE_... starts with GO too.
+_PASSED_ON = (
+    *(
+        "PATH",
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "TMPDIR",
+        "LANG",
+        "LC_ALL",
+        "TZ",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+    ),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "NO_PROXY", "no_proxy"),
+    *("GOROOT", "GOPATH", "GOENV", "GOCACHE", "GOMODCACHE", "GOTMPDIR", "GOTOOLCHAIN", "GODEBUG"),
+    *("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE", "GOVCS", "GOGC", "GOMEMLIMIT", "GOMAXPROCS"),
+    *("GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140"),
+    # A version manager's shim needs these to find its Go.
+    *("ASDF_DIR", "ASDF_DATA_DIR", "ASDF_GOLANG_VERSION", "GOENV_ROOT", "GOENV_VERSION", "MISE_DATA_DIR"),
+)
+# Go needs these to fetch modules. They can hold or unlock a password, so a test binary does not get them.
+_FOR_DOWNLOADS = (
+    *("GOPROXY", "GOSUMDB", "GOAUTH", "GOCACHEPROG", "NETRC", "SSH_AUTH_SOCK", "GIT_SSH_COMMAND"),
+    *("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"),
+)
+
 _MACHINE = re.compile(
     r"no space left|disk quota exceeded|signal: (killed|terminated|interrupt)|out of memory|cannot allocate memory"
     r"|read-only file system|permission denied|input/output error|too many open files|resource temporarily unav"
     r"|dial tcp|TLS handshake|connection reset|x509: |go-build\S*: no such file|toolchain not available"
     r"|: (429|5\d\d) [A-Z]|GOPROXY=off"
 )
+# The compiler says this, at a line of the importer, when it cannot read what Go has cached.
+_UNREADABLE = re.compile(r": could not import \S+ \(")
+_PLACE = re.compile(r"(?m)^(\S+\.(?:go|s)):\d+(?::\d+)?: ")
+_CACHED = re.compile(r"(?m)^.*/[0-9a-f]{64}-d$")
+# A change to one of these can break any package.
+_EVERYWHERE = re.compile(r"(.*/)?go\.(mod|sum|work)|vendor/.*")
 _MODULE = re.compile(
     r"reading https?://|verifying \S+|unrecognized import path|unknown revision|invalid version"
 )
@@ -62,10 +98,12 @@ class Compiler:
         *,
         own_modules: bool = False,
         cover: Sequence[str] = (),
+        touched: Sequence[str] = (),
     ) -> str:
         """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum.
 
         The packages in `cover` count their lines, for which a file is added to the scratch `folder`.
+        `touched` are the candidate's files, if there is a candidate.
         """
         flags = list(FLAGS)
         if cover:
@@ -73,16 +111,66 @@ class Compiler:
                 coverage_server(package), encoding="utf-8"
             )
             flags += ["-cover", "-covermode=atomic", f"-coverpkg={','.join([package, *cover])}"]
-        done = self.run(
-            folder, "build", *flags, "-o", str(output), package, env={"GOOS": "linux", "GOARCH": self.arch}
-        )
+        env = {"GOOS": "linux", "GOARCH": self.arch}
+        arguments = ("build", *flags, "-o", str(output), package)
+        done = self.run(folder, *arguments, env=env)
+        if done.code and self.repair_cache(done, folder, [*flags, package], env):
+            done = self.run(folder, *arguments, env=env)
         if done.code:
-            raise blame(done, own_modules=own_modules)
+            error = blame(done, own_modules=own_modules)
+            raise self.beyond_reach(error, folder, touched, env) or error
         with output.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
+    def repair_cache(
+        self, failed: process.Finished, folder: Path, built: Sequence[str], env: dict[str, str]
+    ) -> bool:
+        """Whether packages that were `built` had damaged entries in Go's cache, which are now deleted.
+
+        Go names an entry by its SHA-256, but checks only its size.
+        """
+        if failed.code < 0 or isinstance(blame(failed, own_modules=True), Untestable):
+            return False
+        listed = self.run(folder, "list", "-e", "-deps", "-export", "-f={{.Export}}", *built, env=env)
+        repaired = False
+        for entry in map(Path, _CACHED.findall(listed.stdout)):
+            with contextlib.suppress(OSError), entry.open("rb") as file:
+                if f"{hashlib.file_digest(file, 'sha256').hexdigest()}-d" != entry.name:
+                    entry.unlink()
+                    repaired = True
+        return repaired
+
+    def beyond_reach(
+        self, error: PipelineError, folder: Path, touched: Sequence[str], env: dict[str, str]
+    ) -> RigError | None:
+        """The rig's error, if no package that does not compile holds or imports a `touched` file."""
+        places = _PLACE.findall(error.detail)
+        if not (isinstance(error, Untestable) and touched and places) or any(
+            map(_EVERYWHERE.fullmatch, touched)
+        ):
+            return None
+        root = folder.resolve()
+        homes = {(root / place).resolve().parent for place in places}
+        if own := [f"./{home.relative_to(root)}" for home in homes if home.is_relative_to(root)]:
+            tests = ["-test"] * any(place.endswith("_test.go") for place in places)
+            # By import path, as a package that the patch has deleted has no folder.
+            listed = self.run(folder, "list", "-e", "-deps", *tests, "-f={{.ImportPath}}", *own, env=env)
+            module = self.run(folder, "list", "-m", env=env).stdout.split()
+            if listed.code or len(module) != 1:
+                return None
+            # A file that is no Go may be embedded from any folder above it.
+            packages = {
+                str(PurePosixPath(module[0], home))
+                for file in map(PurePosixPath, touched)
+                for home in ([file.parent] if file.suffix == ".go" else file.parents)
+            }
+            if packages & set(listed.stdout.split()):
+                return None
+        return RigError(f"Code that the patch does not reach is at fault. {error}", error.detail)
+
     def run(self, folder: Path, *arguments: str, env: dict[str, str]) -> process.Finished:
         settings = {
+            **{name: os.environ[name] for name in (*_PASSED_ON, *_FOR_DOWNLOADS) if name in os.environ},
             **_collector(),
             **self.go.env,
             "CGO_ENABLED": "0",
@@ -92,7 +180,13 @@ class Compiler:
         }
         argv = [*_wrapper(), str(self.go.path), *arguments]
         return process.run(
-            argv, cwd=folder, env=settings, seconds=self.seconds, check=False, cancel=self.cancel
+            argv,
+            cwd=folder,
+            env=settings,
+            seconds=self.seconds,
+            check=False,
+            cancel=self.cancel,
+            inherit=False,
         )
 
 
@@ -105,7 +199,10 @@ def _collector() -> dict[str, str]:
     """Go's tools spend a quarter of their time collecting garbage, unless they may use more memory."""
     if {"GOGC", "GOMEMLIMIT"} & os.environ.keys():
         return {}
-    per_core = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (os.cpu_count() or 1)
+    per_core = 0
+    # Not every system tells its memory this way.
+    with contextlib.suppress(ValueError, OSError):
+        per_core = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (os.cpu_count() or 1)
     return {"GOGC": "off", "GOMEMLIMIT": "2GiB"} if per_core >= 3 * 2**30 else {"GOGC": "400"}
 
 
@@ -130,8 +227,47 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
         return RigError(f"Go was killed by signal {-done.code}.", output)
     if line := line_with(_MACHINE):
         return RigError(f"Go could not run: {line}", output)
+    if line := line_with(_UNREADABLE):
+        return RigError(f"Go's cache is damaged, and `go clean -cache` empties it: {line}", output)
     if line := line_with(_MODULE):
         return (Untestable if own_modules else RigError)(f"A module cannot be downloaded: {line}", output)
     if line := line_with(_SOURCE):
         return Untestable(f"Does not compile: {line}", output)
     return RigError(f"Go failed: {lines[-1] if lines else f'exit code {done.code}'}", output)
+
+
+def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> tuple[list[dict[str, str]], str]:
+    """Go's events and its output, for the packages that hold `files`. A failure of the machine's is raised."""
+    files = tuple(files)
+    packages = sorted({f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))})
+    if not packages:
+        return [], ""
+    bare = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS)
+    # Tests must not find the user's cluster.
+    env = {"KUBECONFIG": os.devnull}
+
+    def attempt() -> tuple[list[dict[str, str]], process.Finished]:
+        done = compiler.run(folder, "test", "-trimpath", "-count=1", "-json", bare, *packages, env=env)
+        events = list(map(_event, done.stdout.splitlines()))
+        return events, replace(done, stdout="".join(event.get("Output", "") for event in events))
+
+    def did_not_run(done: process.Finished) -> bool:
+        return bool(done.code) and not re.search("(?m)--- FAIL|^panic: ", done.stdout)
+
+    events, done = attempt()
+    if did_not_run(done) and compiler.repair_cache(done, folder, ["-test", "-trimpath", *packages], env):
+        events, done = attempt()
+    if did_not_run(done):
+        error = blame(done, own_modules=False)
+        error = compiler.beyond_reach(error, folder, files, env) or error
+        if isinstance(error, RigError):
+            raise error
+    return events, done.stdout + done.stderr
+
+
+def _event(line: str) -> dict[str, str]:
+    """An older Go prints a build's failure as plain text among the events."""
+    try:
+        return dict(json.loads(line))
+    except (ValueError, TypeError):
+        return {"Output": f"{line}\n"}

@@ -9,10 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pipeline.lab import api, services
+from pipeline.errors import explained
+from pipeline.lab import api, patience, services
 from pipeline.lab.state import CONTAINERD_SOCKET, LOGS
 from pipeline.process import run
-from pipeline.waiting import wait_until
 
 # Folders at fixed places, where the services must neither see nor change the machine's own files.
 PRIVATE_FOLDERS = ("/run", "/var/log", "/var/lib/cni", "/var/lib/kubelet", "/etc/docker")
@@ -26,10 +26,17 @@ _KUBELET_SETTINGS = {
     "kernel/keys/root_maxkeys": 1_000_000,
     "kernel/keys/root_maxbytes": 25_000_000,
 }
-_START_SECONDS = 120
 
 
 def main(node: str) -> str:
+    """Returns why the lab has ended. Its last line is what the user is told."""
+    try:
+        return _supervise(node)
+    except Exception as error:
+        return " ".join(f"The lab could not start its services. {explained(error)}".split())
+
+
+def _supervise(node: str) -> str:
     # End of input means that our starter died before it recorded us, and nobody could stop us.
     if not sys.stdin.readline():
         return "The lab's start was abandoned."
@@ -49,17 +56,25 @@ def main(node: str) -> str:
     start("etcd", "containerd", "registry")
     run(services.MAKE_ACCOUNT_KEY, seconds=30)
     start("apiserver")
-    wait_until(lambda: ended() or CONTAINERD_SOCKET.exists(), "containerd", _START_SECONDS, every=0.02)
+    patience.wait_for(lambda: ended() or CONTAINERD_SOCKET.exists(), "the lab's containerd", every=0.02)
     start("dockerd")
-    wait_until(lambda: ended() or api.has(node, "/readyz"), "the API server", _START_SECONDS)
+    patience.wait_for(lambda: ended() or api.has(node, "/readyz"), "the lab's API server", every=0.1)
     start("kubelet", "controllers", "scheduler", "proxy", "coredns")
     names = {child.pid: name for name, child in started.items()}
     name = ended()
     while not name:
         # Also reaps the orphans that containers leave to PID 1.
         name = names.get(os.wait()[0])
-    last_lines = (LOGS / f"{name}.log").read_text(errors="replace").splitlines()[-10:]
-    return "\n".join([*last_lines, f"The lab's {name} ended."])
+    return last_words(name, (LOGS / f"{name}.log").read_text(errors="replace"))
+
+
+def last_words(service: str, log: str) -> str:
+    """The end of its log, and then one line that says which service ended and why."""
+    lines = log.strip().splitlines()
+    # A Go program that panics gives the reason first, and a stack after it.
+    reasons = [line for line in lines if line.startswith(("panic: ", "fatal error: "))] or lines
+    why = f", saying: {reasons[-1].strip()[-300:].rstrip('.')}" if reasons else " without a word"
+    return "\n".join([*lines[-10:], f"The lab's {service} ended{why}."])
 
 
 def _seal() -> None:

@@ -10,31 +10,28 @@ from pathlib import Path
 from string import Template
 
 from pipeline.errors import RigError
-from pipeline.lab import api, cgroups, images, network, state, stopping
+from pipeline.lab import api, cgroups, images, kernel, network, patience, state, stopping
 from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, children_of
 from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, Record
-from pipeline.process import run
 from pipeline.tools.store import python_module
-from pipeline.waiting import wait_until
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_STEP_SECONDS = 120
 
 
 def start(owner: int, debian: Path) -> None:
     """`owner` is the one user who may use it. Expects the lab's programs on PATH."""
+    kernel.load()
     addresses = network.free_addresses(network.routes())
     node = addresses.node
     _lay_out(owner, node, debian)
-    _load_bridge_filter()
     cgroups.create()
     with (LOGS / "init.log").open("ab") as log:
         # Not `with`: it outlives us.
         keeper = subprocess.Popen(
             [*stopping.UNSHARE, *python_module(stopping.INIT_MODULE), node],
             cwd="/",
-            env={"PATH": os.environ["PATH"]},
+            env={"PATH": os.environ["PATH"], patience.VARIABLE: str(patience.seconds())},
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -42,10 +39,9 @@ def start(owner: int, debian: Path) -> None:
         )
 
     def wait_for(probe: Callable[[], object], what: str) -> None:
-        wait_until(lambda: keeper.poll() is not None or probe(), what, _STEP_SECONDS, every=0.05)
+        patience.wait_for(lambda: keeper.poll() is not None or probe(), what, every=0.05)
         if keeper.returncode is not None:
-            said = (LOGS / "init.log").read_text(errors="replace")
-            raise RigError(f"The lab stopped while starting; its logs are in {LOGS}.", said)
+            raise why_stopped()
 
     wait_for(lambda: children_of(keeper.pid), "the lab's namespaces")
     init = Process.of(children_of(keeper.pid)[0])
@@ -66,6 +62,12 @@ def start(owner: int, debian: Path) -> None:
     wait_for(lambda: api.has(node, f"{default}/serviceaccounts/default"), "the default service account")
     wait_for(lambda: api.has(node, f"{default}/configmaps/kube-root-ca.crt"), "the cluster's certificate")
     state.save(dataclasses.replace(record, ready=True))
+
+
+def why_stopped() -> RigError:
+    before, _, last = (LOGS / "init.log").read_text(errors="replace").strip().rpartition("\n")
+    why = last.rstrip(".") or "The lab stopped while starting"
+    return RigError(f"{why} (its logs are in {LOGS}).", before)
 
 
 def _lay_out(owner: int, node: str, debian: Path) -> None:
@@ -97,13 +99,3 @@ def _lay_out(owner: int, node: str, debian: Path) -> None:
         Path(name).mkdir()
     for path in (KUBECONFIG, STATE):
         os.chown(path, owner, 0)
-
-
-def _load_bridge_filter() -> None:
-    if Path("/proc/sys/net/bridge").exists():
-        return
-    if not shutil.which("modprobe") or run(["modprobe", "br_netfilter"], seconds=30, check=False).code:
-        raise RigError(
-            "The lab's Services need the kernel module br_netfilter, which does not load. "
-            "Pass --context to use another cluster."
-        )

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from pipeline.errors import PipelineError, Untestable
 from pipeline.image import cache
 from pipeline.image.builder import ImageBuilder, Program
-from pipeline.image.recipe import BuildFailed
+from pipeline.image.recipe import BuildFailed, dockerfile_paths
 from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Layout, title
 from pipeline.source.lines import Edits, edits_between
 from pipeline.source.patches import Patch
@@ -37,7 +37,8 @@ class Builder:
 
     def program(self, change: Change, name: str = BUNDLE) -> Program:
         title = change.name if name == BUNDLE else f"{change.name}'s {name}"
-        return self.sources.program(name, title, change.tree, self.target.base_image, change.files)
+        program = self.sources.program(name, title, change.tree, self.target.base_image, change.files)
+        return replace(program, touched=change.files) if change.patch else program
 
     def base(self, commit: str, name: str = BUNDLE) -> Program:
         title = f"{commit[:7]}'s {name}"
@@ -61,7 +62,9 @@ class Builder:
             edits = self._edits(change)
             changed = self._changed(change, edits)
             self._require_something_new(change, changed)
-            programs = {name: self.base(change.commit, name) for name in names} | changed
+            programs = {
+                name: replace(self.base(change.commit, name), touched=change.files) for name in names
+            } | changed
         cached = all(self.images.known_binary(program) for program in programs.values())
         try:
             binaries = {name: self.images.binary(program) for name, program in programs.items()}
@@ -80,7 +83,7 @@ class Builder:
                     program, change.commit, change.patch if name in build.changed else None
                 )
         except BuildFailed as error:
-            if change.patch and f"cmd/{name}/Dockerfile" in change.files:
+            if change.patch and set(dockerfile_paths(name)) & set(change.files):
                 raise Untestable(str(error), error.detail) from error
             raise
         finally:
