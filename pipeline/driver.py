@@ -39,6 +39,7 @@ from pipeline.smoke.plan import SmokePlan, plan_smoke
 from pipeline.source.checkout import Checkout, open_checkout
 from pipeline.source.patches import read_patches
 from pipeline.target import Target
+from pipeline.trial import repeats
 from pipeline.trial.building import Builder
 from pipeline.trial.runner import TrialRunner, trial_of_deployed
 from pipeline.trial.smoking import Smoker
@@ -107,6 +108,7 @@ class Driver:
         tag: str | None = None,
         lines: bool | None = None,
         strict: bool = False,
+        repeat: int = repeats.USUAL,
     ) -> Result:
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
         if keep or smoke.needs_cluster:
@@ -115,7 +117,16 @@ class Driver:
             rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
         ) as work:
             job = validate.Validation(
-                work, self.target, smoke, control, roll_control, keep, tag, lines, strict
+                work,
+                self.target,
+                smoke,
+                control,
+                roll_control,
+                keep,
+                tag,
+                lines,
+                strict,
+                arguments.whole_number("repeat", repeat, 1, repeats.MOST),
             )
             self._stop_if_dry(job.steps(), work if job.needs_cluster else None)
             if not job.needs_cluster:
@@ -392,7 +403,9 @@ class Driver:
                 self._yes or target.lab,
             )
             try:
-                result = helper.validate([sample.sample_patch(name) for name in _DEMO], checks=["reuse"])
+                result = helper.validate(
+                    [sample.sample_patch(name) for name in _DEMO], checks=["reuse"], repeat=1
+                )
             finally:
                 self.result, self.folder = helper.result, helper.folder
         if [trial.verdict for trial in (result.control, *result.trials) if trial] != [

@@ -72,6 +72,10 @@ class Check(Record):
     """False for a guard that the control does not pass either, which has no part in the trial's verdict."""
     why: str | None = None
     """Why `auto` chose it."""
+    runs: int | None = None
+    """How often it ran on this build, when it was repeated to confirm an effect."""
+    failures: int | None = None
+    """How many of those runs failed."""
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,7 @@ COMMANDS = (
             Flag("roll_control", "Outside the lab, build and roll the control like a candidate.", "switch"),
             Flag("keep", "Leave the one candidate deployed if it passes.", "switch"),
             Flag("tag", "With --keep, a release name for the image. Never overwrites one."),
+            Flag("repeat", "Runs on each side before a patch is said to fix or regress. Default: 3."),
             Flag("lines", "Count the changed lines that run, on a live cluster too.", "switch"),
             Flag("no_lines", "Do not count them, even on a disposable target.", "switch"),
             Flag(

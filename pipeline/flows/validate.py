@@ -10,7 +10,7 @@ from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import PipelineError, UsageError
 from pipeline.flows import release
 from pipeline.flows.consent import deployed_phrase
-from pipeline.flows.outcome import advice, against
+from pipeline.flows.outcome import advice
 from pipeline.image.builder import ImageBuilder
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
@@ -19,9 +19,10 @@ from pipeline.smoke.smoke import outcome_of
 from pipeline.target import Target
 from pipeline.text import count
 from pipeline.trial.building import Builder, ahead
+from pipeline.trial.comparing import CONTROL, announced
 from pipeline.trial.go_tests import go_tests, require_compiles
 from pipeline.trial.recording import StageClock, record
-from pipeline.trial.runner import CONTROL, TrialRunner, announced
+from pipeline.trial.runner import TrialRunner
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
@@ -40,6 +41,7 @@ class Validation:
     tag: str | None
     lines: bool | None
     strict: bool
+    repeat: int
 
     def __post_init__(self) -> None:
         if self.keep and len(self.work.candidates) != 1:
@@ -84,7 +86,7 @@ class Validation:
         return control + self.work.subjects
 
     def choices(self) -> dict[str, object]:
-        chosen = {"lines": self.scope.lines, "strict": self.strict}
+        chosen = {"lines": self.scope.lines, "strict": self.strict, "repeat": self.repeat}
         return {"control": self.control, "roll_control": self.builds_control, "keep": self.keep, **chosen}
 
     def consent(self) -> tuple[str, int | str]:
@@ -96,6 +98,8 @@ class Validation:
             if self.keep
             else count(rolls + 1, "time")
         )
+        if self.control and self.repeat > 1:
+            what += f"; a check that shows a difference runs {self.repeat} times on each side"
         return what, f"{usual}; twice more when a candidate's failure must be compared with the control"
 
     def steps(self) -> list[str]:
@@ -142,6 +146,7 @@ def validate(
             builder,
             journal.run,
             builds_control=job.builds_control,
+            repeat=job.repeat,
         )
         if job.control and job.builds_control:
             journal.update(control=runner.control(next(built), footprints, roll=True))
@@ -149,8 +154,9 @@ def validate(
             deployed = _deployed(job.work.commit, builder, lock.workloads()["executor"].version.image)
             journal.update(control=runner.control(Prepared(deployed), footprints, roll=False))
         for prepared in built:
-            journal.add_trial(trial := against(journal.result.control, runner.finish(prepared)))
+            journal.add_trial(trial := runner.finish(prepared))
             if job.keep and trial.verdict == "pass":
+                runner.experiments.redeploy(prepared)
                 release.keep(lock, builder, prepared, job.tag, journal)
             elif job.keep:
                 journal.note(f"{trial.name} did not pass, so it was not kept.")

@@ -5,12 +5,11 @@ import functools
 import hashlib
 import json
 import os
-from dataclasses import replace
 import re
 import shutil
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from string import Template
 
@@ -239,7 +238,9 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
 def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> tuple[list[dict[str, str]], str]:
     """Go's events and its output, for the packages that hold `files`. A failure of the machine's is raised."""
     files = tuple(files)
-    packages = sorted({f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))})
+    packages = sorted(
+        {f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))}
+    )
     if not packages:
         return [], ""
     bare = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS)

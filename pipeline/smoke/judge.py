@@ -14,6 +14,8 @@ from pipeline.text import count
 class Judgement:
     outcome: Literal["reused", "leak", "extra-pod", "call-failed", "spoiled"]
     reason: str = ""
+    symptom: str | None = None
+    """Where it is not a plain leak. A spoiled round with one is a fail, if the control's rounds are sound."""
 
 
 def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgement:
@@ -25,9 +27,20 @@ def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgeme
         return Judgement("spoiled", reason)
     if not last.answered and min(new, seen.cold_starts) < LEAK:
         return Judgement("call-failed")
-    if reason := _disagreement(seen):
-        return Judgement("spoiled", reason)
     calls = count(seen.answered, "call")
+    if seen.unused:
+        return Judgement(
+            "leak", f"In {calls}, {count(seen.unused, 'pod')} left the pool and served none.", "unused-pods"
+        )
+    if reason := _disagreement(seen):
+        return Judgement("spoiled", reason, "disagreement" if seen.function.ours else None)
+    if seen.stuck is not None:
+        end = (
+            "one of which never came free again"
+            if seen.stuck
+            else "as one came too soon; both are free again"
+        )
+        return Judgement("leak" if seen.stuck else "reused", f"{calls} took {count(new, 'pod')}, {end}.")
     if new >= LEAK:
         then = "" if last.answered else f", then one failed: {describe(last)}"
         return Judgement("leak", f"{calls} took {count(new, 'new pod')}{then}.")

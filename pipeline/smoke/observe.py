@@ -38,6 +38,10 @@ class Round:
     """The Function after the last call."""
     since: dict[str, str]
     """Where the logs stood before the first call."""
+    unused: int = 0
+    """Pods that left the pool meanwhile, and served no call."""
+    stuck: int | None = None
+    """Of two pods, how many never came free again. None where that was not tried."""
 
     @property
     def answered(self) -> int:

@@ -82,8 +82,8 @@ def outcome_of(found: Sequence[Found]) -> Outcome:
         cause=explain(evidence) if evidence and any(check.symptom == "leak" for check in checks) else None,
         logs={one.name: one.text for one in found if isinstance(one, Output)},
         warnings=tuple(one.text for one in found if isinstance(one, Caveat)),
-        if_proven={_unproven(check): _proven(check) for check in checks if _in_doubt(check)},
-    ).with_checks([_unproven(check) if _in_doubt(check) else check for check in checks])
+        if_proven={_unproven(check): _proven(check) for check in checks if is_doubtful(check)},
+    ).with_checks([_unproven(check) if is_doubtful(check) else check for check in checks])
 
 
 @contextlib.contextmanager
@@ -142,7 +142,7 @@ def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
     return replace(outcome_of(found), image=executor)
 
 
-def _in_doubt(check: Check) -> bool:
+def is_doubtful(check: Check) -> bool:
     """An error has a symptom only while it is unproven."""
     return (check.symptom or "").endswith(_DOUBTFUL) or (check.verdict == "error" and bool(check.symptom))
 
@@ -205,7 +205,7 @@ def _run_check(context: CheckContext, entry: CheckEntry) -> tuple[list[Check], l
     results = [_with_logged_error(check, context, since) for check in results]
     disturbed = False
     try:
-        odd = any(c.verdict == "error" or c.symptom == "command" or _in_doubt(c) for c in results)
+        odd = any(c.verdict == "error" or c.symptom == "command" or is_doubtful(c) for c in results)
         context.fission.require_undisturbed(suspicious=odd)
     except (BuildFault, RigError) as error:
         results, disturbed = [_blamed(check, error) for check in results or [Check(name, "error")]], True

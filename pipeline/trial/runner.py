@@ -3,35 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.errors import Untestable
-from pipeline.model import Check, Trial
+from pipeline.flows.outcome import against
+from pipeline.model import Trial
 from pipeline.progress import Progress
 from pipeline.report.store import Run
 from pipeline.report.wording import short
-from pipeline.smoke.head_start import can_start_early
 from pipeline.smoke.plan import SmokePlan
-from pipeline.source.components import BUILDER, CHART, CRDS, Footprint
+from pipeline.source.components import CHART, CRDS, Footprint
 from pipeline.trial import verdict
 from pipeline.trial.building import Builder
-from pipeline.trial.deploying import Deployer
+from pipeline.trial.comparing import Experiments
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.stages import examine, prepare
 from pipeline.trial.values import Artifacts, Examined, Prepared, Subject
 
-CONTROL = "control"
-
 
 class TrialRunner:
-    def __init__(self, smoker: Smoker, builder: Builder, run: Run, *, builds_control: bool = True) -> None:
-        """Without `builds_control`, the control is what was deployed when the run began."""
-        self._builder, self._run, self._progress = builder, run, smoker.progress
-        self._smoker = replace(smoker, builder=builder)
-        early = can_start_early(smoker.lock.target, smoker.plan)
-        self._deployer = Deployer(smoker.lock, builder, smoker.progress, lambda: smoker.runtime, early)
-        self._builds_control = builds_control
-        self._control: dict[str, Check] = {}
-        """The control's latest answer to each check. It serves all the candidates."""
+    def __init__(
+        self, smoker: Smoker, builder: Builder, run: Run, *, builds_control: bool = True, repeat: int = 1
+    ) -> None:
+        self._plan, self._builder, self._run, self._progress = smoker.plan, builder, run, smoker.progress
+        self.experiments, self._repeat = Experiments(smoker, builder, builds_control=builds_control), repeat
+        self._control: Trial | None = None
         self._running: tuple[Artifacts, tuple[str, ...]] | None = None
 
     def trial_of(self, commit: str) -> Trial:
@@ -48,29 +42,27 @@ class TrialRunner:
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
-        plan = self._smoker.plan.for_changes(changes, ("question", "comparison"))
+        plan = self._plan.for_changes(changes, ("question", "comparison"))
         compared = [entry.name for entry in plan.entries if entry.role == "comparison"]
         keep = [name for name in plan.checks if name not in plan.guards or name in compared]
-        trial = self.finish(prepared, replace(plan, entries=plan.only(keep).entries), roll=roll)
-        self._control = {check.name: check for check in trial.checks if check.verdict != "error"}
-        return trial
+        self._control = self.finish(prepared, replace(plan, entries=plan.only(keep).entries), roll=roll)
+        self.experiments.repeat_failing_control(self._control, prepared, plan, self._repeat)
+        return self._control
 
     def finish(self, prepared: Prepared, plan: SmokePlan | None = None, *, roll: bool = True) -> Trial:
         change, examined = prepared.change, Examined(prepared.timeline)
         footprint = change.footprint if change else None
-        plan = plan or self._smoker.plan.for_changes([footprint] if footprint else [])
+        plan = plan or self._plan.for_changes([footprint] if footprint else [])
         if not prepared.timeline.error:
             if chosen := [f"{name} ({why})" for name, why in plan.extras.items() if why and footprint]:
                 self._progress.note(f"Also checking {prepared.subject.name} with: {'; '.join(chosen)}.")
-            smoker = replace(self._smoker, plan=plan)
-            examined = examine(
-                self._deployer if roll else None, smoker, prepared, self._control if footprint else None
-            )
+            examined = self.experiments.examine(prepared, plan, roll=roll)
         if footprint:
-            examined = self._counted(prepared, self._compared(prepared, plan, examined))
+            examined = self._counted(prepared, self.experiments.compared(prepared, plan, examined))
         trial = record(self._run, prepared, examined)
         if change and change.footprint:
             trial = verdict.bounded(trial, change.footprint, self._builder.scope)
+            trial = self.experiments.repeated(against(self._control, trial), prepared, plan, self._repeat)
         if change and trial.lines and trial.lines.changed:
             sources = self._builder.sources
             applied = sources.checkout.patch_between(sources.base(change.commit).tree, change.tree)
@@ -78,64 +70,6 @@ class TrialRunner:
                 trial, lines=replace(trial.lines, patch=self._run.keep(trial.name, "applied.patch", applied))
             )
         return announced(trial, examined, self._progress)
-
-    def _compared(self, prepared: Prepared, plan: SmokePlan, first: Examined) -> Examined:
-        """A guard counts only if the control passes it. What a broken cluster could explain counts only if the
-        control works now, and the candidate then goes wrong again.
-        """
-        outcome, guards = None if first.timeline.error else first.outcome, plan.guards
-        unsure = verdict.suspects(outcome, guards) if outcome else []
-        doubtful = [check for check in unsure if outcome and check in outcome.if_proven]
-        unknown = [check for check in unsure if check.name not in self._control and not check.effect]
-        if not (unsure or (not outcome and verdict.in_doubt(first))):
-            return first
-        works: bool | None = True
-        if doubtful or unknown or not outcome:
-            works = self._try_control(
-                prepared, plan.only({"reuse", *(check.name for check in (*doubtful, *unknown))})
-            )
-        if works is None:
-            return first
-        names = {
-            c.name
-            for c in doubtful
-            if not (c.name in guards and verdict.fails_already(c, self._control.get(c.name)))
-        }
-        again = None
-        if works and (names or not outcome):
-            smoker = replace(self._smoker, plan=plan.only(names or {"reuse"}))
-            again = examine(self._deployer, smoker, prepared, self._control)
-        if outcome:
-            control = self._control if works else None
-            return replace(
-                first, outcome=verdict.settled(outcome, guards, control, again.outcome if again else None)
-            )
-        proven = bool(again and (verdict.in_doubt(again) or isinstance(again.timeline.error, Untestable)))
-        return verdict.blamed(
-            first,
-            proven=proven,
-            why=verdict.TWICE if proven else verdict.ONCE if works else verdict.CONTROL_BROKEN,
-        )
-
-    def _try_control(self, candidate: Prepared, plan: SmokePlan) -> bool | None:
-        """Whether it works, here and now. None when the commit does not build without a candidate."""
-        assert candidate.change
-        self._progress.note(f"Trying the control, to see whether {candidate.subject.name} is to blame.")
-        control = Prepared(Subject(CONTROL, None))
-        if self._builds_control:
-            with_builder = bool(candidate.artifacts and BUILDER in candidate.artifacts.images)
-            builder = replace(self._builder, always=(BUILDER,) * with_builder)
-            control = prepare(builder, Subject(CONTROL, candidate.change.commit))
-        if control.timeline.error:
-            return None if isinstance(control.timeline.error, Untestable) else False
-        examined = examine(
-            self._deployer, replace(self._smoker, plan=replace(plan, stop_early=False)), control
-        )
-        if examined.outcome and verdict.works(examined):
-            self._control |= {
-                check.name: examined.outcome.if_proven.get(check, check) for check in examined.outcome.checks
-            }
-        return verdict.works(examined)
 
     def _counted(self, prepared: Prepared, examined: Examined) -> Examined:
         """A pass in which no changed line ran may be of a patch that changes no code at all."""

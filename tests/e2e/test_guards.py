@@ -46,7 +46,9 @@ steps:
 
 def validate(cli, sample, *names, flags=()):
     patches = [word for name in names for word in ("--patch", sample_patch(name))]
-    return cli.json("validate", "--src", sample, "--rev", REVISION, "--invokes", "4", *patches, *flags)
+    return cli.json(
+        "validate", "--src", sample, "--rev", REVISION, "--invokes", "4", "--repeat=1", *patches, *flags
+    )
 
 
 def verdicts(trial):

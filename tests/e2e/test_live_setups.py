@@ -121,7 +121,7 @@ def test_a_whole_run_needs_only_our_rbac(cli, cluster, account):
     with left_as_found(cluster):
         examined = cli("doctor")
         checks = ("--check", "reuse,update,recovery", "--invokes", "4")
-        done = cli.json("validate", *FIX, *checks, "--keep", "--yes")
+        done = cli.json("validate", *FIX, *checks, "--repeat=1", "--keep", "--yes")
         restored = cli("restore")
     assert (examined.code, "No problems found." in examined.out) == (0, True), examined
     assert (done.code, done.trials["live-read.patch"]["effect"], restored.code) == (0, "fixes", 0), done

@@ -64,8 +64,9 @@ def test_validate_works_through_ssh_alone_and_shows_the_token_nowhere(cli, clust
     assert done.code == 0, done
     control, fixed = done.result["control"], done.trials["live-read.patch"]
     assert (control["verdict"], fixed["verdict"], fixed["effect"]) == ("fail", "pass", "fixes")
-    # The control stops as soon as the leak is proven.
-    assert front.seen == [("POST", f"/fn{ROUTE}", 200)] * (3 + 10)
+    # The control stops as soon as the leak is proven, and each side runs three times.
+    assert front.seen == [("POST", f"/fn{ROUTE}", 200)] * (3 + 10) * 3
+    assert (fixed["checks"][0]["runs"], fixed["checks"][0]["failures"]) == (3, 0)
     assert "a restart alone" in " ".join(done.result["notes"])
     assert live.specialized(cluster, TENANT) == []
     assert cluster.items("functions,packages", "-n", TENANT) == theirs

@@ -17,7 +17,7 @@ def test_each_patch_gets_its_own_verdict_and_nothing_is_left_changed(cli, instal
 
     ended = cli.json(
         "validate",
-        *("--src", sample, "--invokes", "4", "--check=reuse", "--patch", stray),
+        *("--src", sample, "--invokes", "4", "--check=reuse", "--repeat=1", "--patch", stray),
         *patches("typo", "comment", "faults/crash-on-start", "generation", "live-read"),
     )
 
@@ -53,7 +53,15 @@ def test_a_patch_that_was_built_before_is_smoked_again_but_not_built_again(cli, 
     assert cli("build", "--src", sample, *patches("live-read")).code == 0
 
     ended = cli.json(
-        "validate", "--src", sample, "--invokes", "4", "--check=reuse", "--no-control", *patches("live-read")
+        "validate",
+        "--src",
+        sample,
+        "--invokes",
+        "4",
+        "--check=reuse",
+        "--repeat=1",
+        "--no-control",
+        *patches("live-read"),
     )
 
     assert ended.code == 0, ended

@@ -8,7 +8,17 @@ REVISION = "good"
 
 
 def test_a_fault_of_late_namespaces_shows_only_in_one(cli, installed, sample):
-    common = ["--src", sample, "--rev", "good", "--invokes", "4", "--check=reuse", *patches("live-read")]
+    common = [
+        "--src",
+        sample,
+        "--rev",
+        "good",
+        "--invokes",
+        "4",
+        "--check=reuse",
+        "--repeat=1",
+        *patches("live-read"),
+    ]
     common += patches("faults/tenant-lister", flag="--base-patch")
 
     usual = cli.json("validate", *common)
@@ -30,6 +40,7 @@ def test_an_executor_that_crashes_under_a_call_fails_and_regresses(cli, installe
         "--invokes",
         "4",
         "--check=reuse",
+        "--repeat=1",
         *patches("faults/crash-on-call"),
     )
     assert ended.code == 1, ended
@@ -49,6 +60,7 @@ def test_ctrl_c_restores_the_cluster_and_leaves_a_valid_result(cli, installed, s
         "--format",
         "json",
         "--check=reuse",
+        "--repeat=1",
         *patches("harmless"),
     )
     running.wait_for("Smoking harmless.patch ...").process.send_signal(signal.SIGINT)

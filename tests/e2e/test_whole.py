@@ -11,7 +11,18 @@ REVISION = "timer"
 
 def flags(sample, *names):
     patches = [word for name in names for word in ("--patch", sample_patch(f"whole/{name}"))]
-    return "validate", "--src", sample, "--rev", REVISION, "--invokes", "4", "--check=reuse", *patches
+    return (
+        "validate",
+        "--src",
+        sample,
+        "--rev",
+        REVISION,
+        "--invokes",
+        "4",
+        "--check=reuse",
+        "--repeat=1",
+        *patches,
+    )
 
 
 def named(ended):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pipeline.cluster.kube import name_of
 from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.model import Check, Verdict
+from pipeline.smoke import accounting
 from pipeline.smoke.context import CheckContext, Found
 from pipeline.smoke.existing import earlier_pods, pods_left, tidily
-from pipeline.smoke.function import cannot_show_reuse
+from pipeline.smoke.function import LEAK, cannot_show_reuse
 from pipeline.smoke.judge import Judgement, judge
 from pipeline.smoke.observe import LONG_PAUSE, PAUSE, Round, evidence_of, observe
 
@@ -29,7 +30,22 @@ def run(context: CheckContext) -> Iterator[Found]:
 
 def _on_our_own(context: CheckContext, pause: float) -> Round:
     with context.own_function(any_runtime=True) as (function, caller):
-        return observe(context, function, caller, pause, stop_early=context.plan.stop_early)
+        before = accounting.out_of_pool(context, function)
+        seen = observe(context, function, caller, pause, stop_early=context.plan.stop_early)
+        if (
+            not function.names_pods
+            or seen.gone
+            or not all(invoke.answered and invoke.pod for invoke in seen.invokes)
+        ):
+            return seen
+        used = {str(invoke.pod) for invoke in seen.invokes}
+        unused = len(accounting.out_of_pool(context, function) - before - used)
+        ambiguous = 1 < len(used) < LEAK and not unused
+        return replace(
+            seen,
+            unused=unused,
+            stuck=accounting.stuck(context, function, caller, used) if ambiguous else None,
+        )
 
 
 def _on_existing(context: CheckContext, name: str) -> Iterator[Found]:
@@ -86,6 +102,8 @@ def _conclude(context: CheckContext, seen: Round, first: Judgement, last: Judgem
         return replace(
             check, reason=str(fault), symptom=fault.symptom if isinstance(fault, Unproven) else None
         )
+    if last.symptom:
+        return replace(check, symptom=last.symptom)
     return replace(check, symptom="leak") if check.verdict == "fail" else check
 
 
