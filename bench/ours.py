@@ -31,6 +31,7 @@ class Ours:
             "json",
             "--no-lines",
             "--check=reuse",
+            "--repeat=1",
         )
         started = time.monotonic()
         printed, megabytes = self.run("validate", *source, *output, *flags)

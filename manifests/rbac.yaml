@@ -21,6 +21,13 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [fission-pipeline-restore], verbs: [get, patch, delete]}
 ---
+# Taking the candidates out of the rollout history. Without it, a run warns that they stay there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: fission-pipeline-history, namespace: fission}
+rules:
+  - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list, patch, delete]}
+---
 # Only for --roll all, and not bound here: the other workloads, whichever they are. Bind it with a RoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -61,6 +68,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: fission-pipeline, namespace: fission}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-pipeline}
+subjects: [{kind: ServiceAccount, name: fission-pipeline, namespace: fission}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: fission-pipeline-history, namespace: fission}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-pipeline-history}
 subjects: [{kind: ServiceAccount, name: fission-pipeline, namespace: fission}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -23,7 +23,7 @@ from pipeline.evidence import Json
 MANAGER = "fission-pipeline"
 
 _GROUPS = {
-    "apis/apps/v1": ("deployments", "daemonsets", "replicasets"),
+    "apis/apps/v1": ("deployments", "daemonsets", "replicasets", "controllerrevisions"),
     "apis/coordination.k8s.io/v1": ("leases",),
     "apis/apiextensions.k8s.io/v1": ("customresourcedefinitions",),
     "apis/fission.io/v1": ("environments", "packages", "functions", "httptriggers"),

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.connection import Connection
+from pipeline.cluster.history import disown, erase_ours, make_room, read_history
 from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace
 from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease, LeaseLost
@@ -22,6 +23,7 @@ from pipeline.cluster.workloads import (
     find,
     find_all,
     has_ready_pod,
+    reread,
     set_version,
 )
 from pipeline.errors import Interrupted, PipelineError, RigError
@@ -82,7 +84,7 @@ class ClusterLock:
 
     def baseline(self, workload: Workload) -> Version:
         """What it goes back to when the run ends."""
-        entry = next((entry for entry in self._record.rolled if entry.name == workload.name), None)
+        entry = self._entry_of(workload)
         return _goal(entry, workload) if entry else workload.version
 
     def announce(
@@ -104,6 +106,7 @@ class ClusterLock:
                     image for one in (entry.baseline, now, version) for image in (one.image, one.fetcher)
                 )
                 entry.ours, entry.unconfirmed = list(dict.fromkeys(filter(None, images))), True
+                entry.tried = list(dict.fromkeys([*entry.tried, version.image]))
             wanted.append((workload, version))
         self._save()
         self._deployed.clear()
@@ -124,6 +127,8 @@ class ClusterLock:
         wait_rolled(self.kube, wanted, self.target.timeouts.roll, alone)
 
     def _set(self, workload: Workload, version: Version) -> None:
+        if (entry := self._entry_of(workload)) and entry.history:
+            make_room(self.kube, workload, entry.history)
         set_version(self.kube, workload, version)
         if self.target.is_disposable:
             retire_old(self.kube, workload, version)
@@ -133,7 +138,7 @@ class ClusterLock:
         changed = {entry.name for entry in self._record.rolled}
         for workload in (one for one in self.workloads().values() if one.name in changed):
             entry = self._entry_for(workload)
-            entry.baseline, entry.unconfirmed = workload.version, False
+            entry.baseline = workload.version
         if self._record.reinstall:
             self._record.reinstall = replace(self._record.reinstall, kept=True)
         self._save()
@@ -221,6 +226,10 @@ class ClusterLock:
                 wait_rolled(self.kube, waits, self.target.timeouts.roll, trusted=True)
                 for name in record.namespaces:
                     wait_namespace_gone(self.kube, name)
+                for entry in (one for one in record.rolled if one.unconfirmed):
+                    self._leave_no_trace(
+                        entry, find(self.kube, self.target.fission_namespace, entry.role, entry.name)
+                    )
                 # Only now: until the old pods are seen running, the record is the only way back.
                 record.rolled = [
                     replace(one, unconfirmed=False) for one in record.rolled if one.baseline != one.original
@@ -331,6 +340,7 @@ class ClusterLock:
             self._progress.warn(
                 f"{workload.last_writer()} has since deployed {goal.image} to {entry.name}; that stays."
             )
+            self._leave_no_trace(entry, reread(self.kube, workload))
             self._record.rolled.remove(entry)
             return None
         if entry.unconfirmed and workload.raw["spec"].get("paused"):
@@ -338,9 +348,22 @@ class ClusterLock:
         # What was broken before we came will not turn ready now.
         return (workload, goal) if entry.unconfirmed and entry.was_available else None
 
+    def _leave_no_trace(self, entry: Rolled, workload: Workload) -> None:
+        if entry.history:
+            erase_ours(self.kube, workload, entry.history, entry.tried)
+        elif entry.tried and not self.target.is_disposable:
+            self._progress.warn(
+                f"{entry.name}'s rollout history now holds candidates, which `kubectl rollout undo` would deploy. "
+                "With the role fission-pipeline-history of manifests/rbac.yaml, a run removes them."
+            )
+        disown(self.kube, workload)
+
+    def _entry_of(self, workload: Workload) -> Rolled | None:
+        return next((entry for entry in self._record.rolled if entry.name == workload.name), None)
+
     def _entry_for(self, workload: Workload) -> Rolled:
         now = workload.version
-        entry = next((entry for entry in self._record.rolled if entry.name == workload.name), None)
+        entry = self._entry_of(workload)
         if entry and now.image not in entry.ours:
             self._record.rolled.remove(entry)
             entry = None
@@ -349,6 +372,7 @@ class ClusterLock:
             self._record.rolled.append(
                 entry := Rolled(workload.role, workload.name, uid_of(workload.raw), now, now, available)
             )
+            entry.history = None if self.target.is_disposable else read_history(self.kube, workload)
         if now.fetcher not in entry.ours:
             entry.original, entry.baseline = (
                 replace(one, fetcher=now.fetcher) for one in (entry.original, entry.baseline)

@@ -14,6 +14,7 @@ from pipeline.target import Target
 OWN_FUNCTION = f"{MANAGER}-own-function"
 _FRESH_NAMESPACE = f"{MANAGER}-fresh-namespace"
 _ROLL_ALL = f"{MANAGER}-roll-all"
+HISTORY = f"{MANAGER}-history"
 CLUSTER_ADMIN = "cluster-admin"
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter
 
+from pipeline.cluster.history import History
 from pipeline.cluster.kube import MANAGER, Kube
 from pipeline.cluster.workloads import Version
 from pipeline.errors import RigError
@@ -29,6 +30,10 @@ class Rolled:
     """The images that may be there because of us. Any other is someone's newer deployment."""
     unconfirmed: bool = True
     """Its pods have not been seen running `baseline` since we last changed it."""
+    history: History | None = None
+    """On a live cluster, its rollout history before our first change."""
+    tried: list[str] = field(default_factory=list)
+    """Every image that we have given it."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from pipeline.sample import sample_patch
 from tests.support import live
 from tests.support.live import ENDLESS, FIX, left_as_found, write_target
 
@@ -44,3 +45,25 @@ def test_an_executor_deleted_by_someone_else_mid_smoke_is_an_error(cli, cluster)
         done = run.wait()
     assert done.code == 4, done
     assert "Someone else deleted or evicted executor" in done.trials["live-read.patch"]["reason"]
+
+
+def test_a_run_leaves_the_rollout_history_and_the_field_owners_as_they_were(cli, cluster):
+    def history():
+        listed = cluster.kubectl("rollout", "history", "deployment/router", "-n", "fission")
+        router = cluster.items("deployments", "-n", "fission", "-l", "svc=router", "--show-managed-fields")[0]
+        owners = {entry["manager"] for entry in router["metadata"]["managedFields"]}
+        return listed, router["spec"]["revisionHistoryLimit"], "fission-pipeline" in owners
+
+    with left_as_found(cluster):
+        cluster.kubectl("rollout", "restart", "deployment/router", "-n", "fission")
+        cluster.kubectl(
+            "patch", "deployment/router", "-n", "fission", "-p", '{"spec": {"revisionHistoryLimit": 1}}'
+        )
+        live.wait_settled(cluster)
+        before = history()
+        done = cli(*VALIDATE, "--patch", sample_patch("harmless"), "--invokes", "4")
+        after = history()
+        cluster.kubectl("rollout", "undo", "deployment/router", "-n", "fission")
+        live.wait_settled(cluster)
+    assert done.code == 1, done
+    assert after == (*before[:2], False)
