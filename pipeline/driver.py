@@ -128,7 +128,7 @@ class Driver:
                 strict,
                 arguments.whole_number("repeat", repeat, 1, repeats.MOST),
             )
-            self._stop_if_dry(job.steps(), work if job.needs_cluster else None)
+            self._stop_if_dry(job.steps(), *[work] * job.needs_cluster)
             if not job.needs_cluster:
                 with (
                     open_image_builder(self.target, platform.machine, self._progress) as images,

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable
 
-from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, uid_of
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
 from pipeline.cluster.record import Smoked
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
@@ -39,9 +39,9 @@ def _exists(kube: Kube, path: str) -> bool:
     return False
 
 
-def remove_pods(kube: Kube, namespace: str, labels: str, spare: frozenset[str] = frozenset()) -> None:
+def remove_pods(kube: Kube, namespace: str, labels: str) -> None:
     def gone() -> bool:
-        pods = [pod for pod in kube.items("pods", namespace, labels) if uid_of(pod) not in spare]
+        pods = kube.items("pods", namespace, labels)
         remove(kube, "pods", pods)
         return not pods
 

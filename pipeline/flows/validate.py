@@ -4,6 +4,7 @@ import contextlib
 import functools
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
@@ -19,10 +20,10 @@ from pipeline.smoke.smoke import outcome_of
 from pipeline.target import Target
 from pipeline.text import count
 from pipeline.trial.building import Builder, ahead
-from pipeline.trial.comparing import CONTROL, announced
+from pipeline.trial.comparing import CONTROL
 from pipeline.trial.go_tests import go_tests, require_compiles
 from pipeline.trial.recording import StageClock, record
-from pipeline.trial.runner import TrialRunner
+from pipeline.trial.runner import TrialRunner, announced
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
@@ -85,7 +86,7 @@ class Validation:
         control = [Subject(CONTROL, self.work.commit)] if self.control and self.builds_control else []
         return control + self.work.subjects
 
-    def choices(self) -> dict[str, object]:
+    def choices(self) -> dict[str, Any]:
         chosen = {"lines": self.scope.lines, "strict": self.strict, "repeat": self.repeat}
         return {"control": self.control, "roll_control": self.builds_control, "keep": self.keep, **chosen}
 

@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from pipeline.cluster.kube import name_of, uid_of
-from pipeline.cluster.sweep import remove_pods
+from pipeline.cluster.kube import name_of
+from pipeline.cluster.sweep import remove
 from pipeline.signals import interrupts_deferred
 from pipeline.smoke.context import Caveat, CheckContext
 from pipeline.smoke.function import Function
@@ -29,8 +29,9 @@ def pods_left(rounds: Iterable[Round]) -> list[Caveat]:
 
 @contextlib.contextmanager
 def tidily(context: CheckContext, function: Function) -> Iterator[list[Round]]:
-    """Deletes the pods that our calls specialized. Add each round to the list, so that others' calls are known."""
-    spare = frozenset(map(uid_of, context.kube.items("pods", function.pod_namespace, function.specialized)))
+    """Add each round to the list. Only the pods that came in those rounds are deleted, as any other may be
+    serving someone else.
+    """
     rounds: list[Round] = []
     try:
         yield rounds
@@ -38,4 +39,4 @@ def tidily(context: CheckContext, function: Function) -> Iterator[list[Round]]:
     finally:
         if not pods_left(rounds):
             with interrupts_deferred():
-                remove_pods(context.kube, function.pod_namespace, function.specialized, spare)
+                remove(context.kube, "pods", [pod for seen in rounds for pod in seen.new])
