@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pipeline.model import Effect, Result, Trial, Verdict, worst
+from pipeline.model import Check, Effect, Result, Trial, Verdict, worst
 
 _EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
     ("fail", "pass"): "fixes",
@@ -16,16 +16,7 @@ def against(control: Trial | None, trial: Trial) -> Trial:
     """A check that has compared itself with the control keeps its own answer."""
     if not control:
         return trial
-    theirs = {
-        check.name: worst(c.verdict for c in control.checks if c.name == check.name)
-        for check in control.checks
-    }
-    checks = tuple(
-        replace(check, effect=_EFFECTS.get((theirs[check.name], check.verdict)))
-        if check.name in theirs and check.name != "go-test" and not check.effect
-        else check
-        for check in trial.checks
-    )
+    checks = tuple(_compared(check, control) for check in trial.checks)
     effect, effects = _EFFECTS.get((control.verdict, trial.verdict)), {check.effect for check in checks}
     if effect and checks:
         # A patch can fix one thing and break another; and the control may fail a check that this one did not run.
@@ -34,10 +25,19 @@ def against(control: Trial | None, trial: Trial) -> Trial:
     return replace(trial, checks=checks, effect=effect)
 
 
+def _compared(check: Check, control: Trial) -> Check:
+    if check.effect or not check.counts or check.name == "go-test":
+        return check
+    # The user's functions are the same in each trial, and ours are new.
+    named = [one for one in control.checks if one.name == check.name]
+    theirs = [one for one in named if one.function == check.function] or named
+    return replace(check, effect=_EFFECTS.get((worst(one.verdict for one in theirs), check.verdict)))
+
+
 def advice(result: Result, *, control_rolled: bool) -> list[str]:
     control, notes = result.control, []
     fixes = [trial for trial in result.trials if trial.effect == "fixes"]
-    if control and control.verdict == "pass":
+    if control and control.verdict == "pass" and not fixes:
         notes.append(
             "The control passed: the fault did not reproduce, so a passing patch proves no fix. Try the "
             "namespace where it shows (--namespace, --namespace-label or --prepare), the function that has it "
@@ -45,7 +45,7 @@ def advice(result: Result, *, control_rolled: bool) -> list[str]:
         )
     if control and control.verdict in ("untestable", "error"):
         notes.append("The control could not be judged, so no patch can be said to fix or break anything.")
-    if fixes and not control_rolled:
+    if fixes and control and control.verdict == "fail" and not control_rolled:
         notes.append(
             "The control was not restarted and the candidates were, so a restart alone could explain a fix. "
             "--roll-control rules that out."

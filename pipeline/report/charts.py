@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.model import Invoke, Result, Verdict, worst
+from pipeline.model import Check, Invoke, Result, Trial, Verdict, worst
 from pipeline.report import wording
 from pipeline.text import count
 
@@ -15,6 +15,8 @@ _TALLEST = 300
 _LABEL_HEIGHT = 14
 _LATENCY_HEIGHT = 56
 _THINNEST_CALL = 1.0
+# A check that passed with more calls than this has nothing to show in them, unless it is reuse.
+_FEW_CALLS = 20
 # Past this, untried commits in a row become one cell.
 _MOST_CELLS = 150
 
@@ -56,6 +58,24 @@ class Latency:
 
 
 @dataclass(frozen=True)
+class Samples:
+    """One side's calls, each at its time on a scale that both sides share."""
+
+    label: str
+    y: float
+    dots: tuple[float, ...]
+    median: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    height: float
+    sides: tuple[Samples, ...]
+    ticks: tuple[tuple[float, str], ...]
+    caption: str
+
+
+@dataclass(frozen=True)
 class Cell:
     """A commit or a night on a strip; with `folded`, that many untried commits."""
 
@@ -64,6 +84,44 @@ class Cell:
     role: str = ""
     label: str = ""
     folded: int = 0
+
+
+def worth_drawing(check: Check) -> bool:
+    """Whether its calls get charts of their own."""
+    if not (check.invokes and check.counts):
+        return False
+    return (
+        check.name == "reuse"
+        or check.verdict != "pass"
+        or (len(check.invokes) <= _FEW_CALLS and not check.why)
+    )
+
+
+def comparison(check: Check, trial: Trial, control: Trial | None) -> Comparison | None:
+    """Of a candidate's latency check, when the control's trial has times too."""
+    if check.name != "latency" or not check.invokes or not control or trial is control:
+        return None
+    if not (theirs := next((one for one in control.checks if one.name == check.name and one.invokes), None)):
+        return None
+    times = {
+        label: [invoke.seconds for invoke in one.invokes]
+        for label, one in (("control", theirs), ("patch", check))
+    }
+    span = max(*times["control"], *times["patch"], 0.005)
+    sides = tuple(
+        Samples(
+            label,
+            (row + 0.5) * _LANE,
+            tuple(100 * one / span for one in seconds),
+            100 * statistics.median(seconds) / span,
+        )
+        for row, (label, seconds) in enumerate(times.items())
+    )
+    caption = "; ".join(
+        f"{label}: {count(len(seconds), 'call')}, median {_time(statistics.median(seconds))}"
+        for label, seconds in times.items()
+    )
+    return Comparison(2 * _LANE, sides, _ticks(span * 1000, "ms"), caption)
 
 
 def timeline(invokes: Sequence[Invoke]) -> Timeline:
@@ -158,8 +216,8 @@ def _served(invokes: Sequence[Invoke]) -> str:
     return ", ".join(parts)
 
 
-def _ticks(span: float) -> tuple[tuple[float, str], ...]:
+def _ticks(span: float, of: str = "s") -> tuple[tuple[float, str], ...]:
     """At most five, which is what a phone has room for."""
     unit = 10 ** math.floor(math.log10(span / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if span / (unit * factor) <= 5)
-    return tuple((100 * n * step / span, f"{n * step:g} s") for n in range(5) if n * step / span < 0.95)
+    return tuple((100 * n * step / span, f"{n * step:g} {of}") for n in range(5) if n * step / span < 0.95)

@@ -17,12 +17,13 @@ from pipeline.report.blocks import (
     lines_of,
     one_line,
 )
-from pipeline.report.wording import PARTIAL
+from pipeline.report.wording import ALREADY, PARTIAL
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _MAGENTA = "1", "2", "31", "32", "33", "35"
 _WORD_STYLES = {
     "pass": _GREEN,
     PARTIAL: _YELLOW,
+    ALREADY: _DIM,
     "fixes": f"{_BOLD};{_GREEN}",
     "fail": _RED,
     "regresses": f"{_BOLD};{_RED}",

@@ -92,7 +92,7 @@ def _case(trial: Trial, verdict: Verdict, message: str) -> _Case:
         *extent.remarks(trial),
         *([f"effect: {trial.effect}"] if trial.effect else []),
         *([f"image: {trial.image}"] if trial.image else []),
-        *(f"{check.name}: {check.verdict}: {check.reason}" for check in trial.checks),
+        *(f"{check.name}: {wording.answer(check)}: {check.reason}" for check in trial.checks),
         *(f"warning: {warning}" for warning in trial.warnings),
     )
     # Most readers show no more of a passed case than its name.

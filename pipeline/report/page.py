@@ -49,7 +49,11 @@ def _charted(trials: tuple[Trial, ...]) -> int:
     """How many trials, from the first, get charts."""
     calls = 0
     for index, trial in enumerate(trials):
-        calls += sum(len(check.invokes) for check in trial.checks)
+        calls += sum(
+            len(check.invokes)
+            for check in trial.checks
+            if charts.worth_drawing(check) or check.name == "latency"
+        )
         if calls > _MOST_CHARTED_CALLS:
             return index
     return len(trials)

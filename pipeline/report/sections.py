@@ -12,11 +12,20 @@ from pipeline.text import count
 
 _MOST_LISTED = 30
 _MOST_ERRORS = 3
+# With more checks than this, a sentence for each trial takes the place of their columns.
+_MOST_COLUMNS = 7
+_NOT_PASSED = {
+    "fail": "Failed",
+    "untestable": "Untestable",
+    "error": "Met an error",
+    wording.ALREADY: "Failing already",
+}
 
 
 def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
     names = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
-    checks = [] if names == ["reuse"] else names
+    many = len(names) > _MOST_COLUMNS
+    checks = [] if many or names == ["reuse"] else names
     counted = any(trial.lines for trial in trials)
     rows = []
     for trial in trials:
@@ -40,14 +49,25 @@ def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
         tuple(rows),
         movable=len(checks),
         spare=1 + counted if any(map(extent.is_known, trials)) else 0,
-        remarks=tuple(map(extent.remarks, trials)),
+        remarks=tuple((*(_checks_told(trial) if many else ()), *extent.remarks(trial)) for trial in trials),
     )
+
+
+def _checks_told(trial: Trial) -> list[str]:
+    """Names only those that did not pass."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys(check.name for check in trial.checks):
+        names[check_verdict(trial, name)].append(name)
+    passed = f"{count(len(names.pop('pass', ())), 'check')} passed."
+    others = (f"{_NOT_PASSED[answer]}: {', '.join(those)}." for answer, those in names.items())
+    return [" ".join([passed, *others])] if trial.checks else []
 
 
 def check_verdict(trial: Trial, name: str) -> str:
     """Empty when the check did not run. It runs once for each function."""
-    verdicts = [check.verdict for check in trial.checks if check.name == name]
-    return worst(verdicts) if verdicts else ""
+    checks = [check for check in trial.checks if check.name == name]
+    verdicts = [check.verdict for check in checks if check.counts]
+    return worst(verdicts) if verdicts else wording.ALREADY if checks else ""
 
 
 def stages_table(trials: Sequence[Trial]) -> Table:

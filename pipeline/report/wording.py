@@ -8,6 +8,7 @@ from pipeline.model import Check, Night, Result, Trial
 from pipeline.text import count
 
 PARTIAL = "pass (partial)"
+ALREADY = "failing already"
 _UNFINISHED = {
     "running": "This run has not finished: it is still going, or it was killed.",
     "interrupted": "This run was interrupted.",
@@ -50,6 +51,11 @@ def all_trials(result: Result) -> tuple[Trial, ...]:
 def verdict(trial: Trial) -> str:
     """As people read it: a pass that left part of the candidate untried is told from a full one."""
     return PARTIAL if trial.verdict == "pass" and trial.partial else trial.verdict
+
+
+def answer(check: Check) -> str:
+    """A guard that the control does not pass either is no failure of this trial's."""
+    return check.verdict if check.counts else ALREADY
 
 
 def reuse_check(trial: Trial) -> Check | None:
@@ -132,17 +138,17 @@ def headline(result: Result) -> str:
 
 def _validate_headline(result: Result) -> str:
     counts = tally(map(verdict, result.trials))
+    fixes = [trial for trial in result.trials if trial.effect == "fixes"]
+    if len(fixes) == 1:
+        return f"{fixes[0].name} fixes the fault{_but_partial(fixes)}."
+    if fixes:
+        return f"{len(fixes)} of {len(result.trials)} candidates fix the fault{_but_partial(fixes)}."
     if result.control is None:
         return f"{counts}."
     if result.control.verdict == "pass":
         return f"The fault did not reproduce. Candidates: {counts}."
     if result.control.verdict != "fail":
         return f"The control gave no answer. Candidates: {counts}."
-    fixes = [trial for trial in result.trials if trial.effect == "fixes"]
-    if len(fixes) == 1:
-        return f"{fixes[0].name} fixes the fault{_but_partial(fixes)}."
-    if fixes:
-        return f"{len(fixes)} of {len(result.trials)} candidates fix the fault{_but_partial(fixes)}."
     return f"No fix was shown. Candidates: {counts}."
 
 

@@ -19,6 +19,9 @@ from pipeline.paths import resource
 
 SCHEMA_FILE = "manifests/scenario.schema.json"
 MOST_TEXT = 4 << 20
+NAME = r"^[a-z]([a-z0-9-]{0,18}[a-z0-9])?$"
+KIND = r"^[A-Z][A-Za-z0-9]*$"
+API_VERSION = r"^([a-z0-9][a-z0-9.-]*/)?v\w+$"
 
 
 class Unquoted(str):
@@ -69,20 +72,34 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("is empty, and every text holds that")
+    return text
+
+
+def _command(words: list[str]) -> list[str]:
+    if not words[0] or any("\0" in word for word in words):
+        raise ValueError("takes a program and its arguments, with no NUL in them")
+    return words
+
+
 def _loose(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
 
 Text = Annotated[str, BeforeValidator(expanded), _loose("string", "number", "boolean", "object")]
 Seconds = Annotated[float, BeforeValidator(_seconds), _loose("string", "number")]
-Name = Annotated[str, Field(pattern=r"^[a-z]([a-z0-9-]{0,18}[a-z0-9])?$")]
+Name = Annotated[str, Field(pattern=NAME)]
+Word = Annotated[str, Field(min_length=1)]
+Sought = Annotated[Text, AfterValidator(_not_empty)]
 Object = Annotated[dict[str, Any], BeforeValidator(typed)]
 Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
 Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     def given(self, *keys: str) -> list[str]:
         return [key for key in keys if getattr(self, key) not in (None, False)]
@@ -108,7 +125,7 @@ class Update(Part):
 
 class Call(Part):
     function: Name | None = None
-    component: str | None = None
+    component: Word | None = None
     port: int = Field(8000, ge=1, le=65535)
     method: str = Field("GET", pattern="^[A-Z]{1,20}$")
     path: str = Field("", pattern=r"^(/[!-~]*)?$")
@@ -129,12 +146,12 @@ class Pods(Part):
 class Objects(Part):
     """By name; or those that Fission made for one of the scenario's functions, or for its pool."""
 
-    kind: str = Field(pattern="^[A-Z][A-Za-z0-9]*$")
-    api_version: str | None = Field(None, alias="apiVersion", pattern=r"^([a-z0-9.-]+/)?v\w+$")
-    name: str | None = None
+    kind: str = Field(pattern=KIND)
+    api_version: str | None = Field(None, alias="apiVersion", pattern=API_VERSION)
+    name: Word | None = None
     function: Name | None = None
     pool: bool = False
-    namespace: str | None = None
+    namespace: Word | None = None
 
     @model_validator(mode="after")
     def _has_one_selector(self) -> Self:
@@ -146,14 +163,14 @@ class Patch(Objects):
 
 
 class Metric(Part):
-    component: str
-    name: str
+    component: Word
+    name: Word
     labels: dict[str, Text] = {}
 
 
 class Log(Part):
     function: Name | None = None
-    component: str | None = None
+    component: Word | None = None
 
     @model_validator(mode="after")
     def _has_one_writer(self) -> Self:
@@ -161,19 +178,19 @@ class Log(Part):
 
 
 class Expect(Part):
-    status: int | None = None
+    status: int | None = Field(default=None, ge=100, le=599)
     headers: dict[str, Text] | None = None
     body: Text | None = None
     json_: Pattern = Field(default=None, alias="json")
-    count: int | None = None
+    count: int | None = Field(default=None, ge=0)
     object: Pattern = None
     value: float | None = None
     at_least: float | None = None
     at_most: float | None = None
-    contains: Text | None = None
-    lacks: Text | None = None
+    contains: Sought | None = None
+    lacks: Sought | None = None
     refused: Text | None = None
-    exit: int | None = None
+    exit: int | None = Field(default=None, ge=0, le=125)
 
 
 _AMOUNT = ("at_least", "at_most")
@@ -205,7 +222,7 @@ class Step(Part):
     get: Objects | None = None
     metric: Metric | None = None
     log: Log | None = None
-    run: Annotated[list[Text], Field(min_length=1)] | None = None
+    run: Annotated[list[Text], Field(min_length=1), AfterValidator(_command)] | None = None
     expect: Expect = Expect()
     within: Seconds | None = None
     holds: Seconds | None = None

@@ -49,8 +49,12 @@ def _differences(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
     if expect.body is not None:
         yield from _partial(expect.body, seen.text, "the body")
     if expect.json_ is not None:
+        if seen.document is None and seen.text.strip() != "null":
+            yield "JSON", _shown(seen.text)
         yield from _partial(expect.json_, seen.document, "json")
-    if expect.contains is not None and expect.contains not in seen.text:
+    # Where lines are counted, none may be the right number.
+    counted = (expect.count, expect.at_least, expect.at_most) != (None,) * 3
+    if expect.contains is not None and not counted and expect.contains not in seen.text:
         yield f"{_shown(expect.contains)} in it", "none"
     if expect.lacks is not None and expect.lacks in seen.text:
         yield (
@@ -70,26 +74,31 @@ def _amounts(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
         else expect.at_least
     )
     if exact is not None and amount != exact:
-        yield f"{exact:g}", f"{amount:g}"
+        yield f"{exact:.15g}", f"{amount:.15g}"
     if least is not None and amount < least:
-        yield f"at least {least:g}", f"{amount:g}"
+        yield f"at least {least:.15g}", f"{amount:.15g}"
     if expect.at_most is not None and amount > expect.at_most:
-        yield f"at most {expect.at_most:g}", f"{amount:g}"
+        yield f"at most {expect.at_most:.15g}", f"{amount:.15g}"
     for one in (seen.objects or ()) if expect.object is not None else ():
         yield from _partial(expect.object, one, one["metadata"]["name"])
 
 
 def _partial(wanted: Any, found: Any, where: str) -> Iterator[tuple[str, str]]:
-    """A mapping may have more keys, and a list more items, than are wanted. `null` wants nothing there."""
-    if isinstance(wanted, dict) and (isinstance(found, dict) or found is None):
+    """A mapping may have more keys, and a list more items, than are wanted. `null` and `[]` want nothing there."""
+    if wanted == [] and found is None:
+        return
+    if isinstance(wanted, dict) and (isinstance(found, dict) or (wanted and found is None)):
         for key, value in wanted.items():
             yield from _partial(value, (found or {}).get(key), f"{where}.{key}")
-    elif isinstance(wanted, list) and isinstance(found, list):
+    elif wanted and isinstance(wanted, list) and isinstance(found, list):
         for item in wanted:
             if all(any(_partial(item, one, "")) for one in found):
                 yield f"{where} to hold {_shown(typed(item))}", _shown(found)
-    elif (wanted if isinstance(found, str) else typed(wanted)) != found:
-        yield f"{where} to be {_shown(wanted if isinstance(found, str) else typed(wanted))}", _shown(found)
+    else:
+        value = wanted if isinstance(found, str) else typed(wanted)
+        # To Python, true is 1.
+        if value != found or isinstance(value, bool) != isinstance(found, bool):
+            yield f"{where} to be {_shown(value)}", _shown(found)
 
 
 def _shown(value: Any) -> str:

@@ -15,6 +15,8 @@ from pipeline.model import Invoke
 from pipeline.target import Calls
 
 _KEPT_BYTES = 1 << 20
+# These come from the front end, the route or a limit, and say nothing about the function.
+_ON_THE_WAY = (401, 403, 404, 429, 502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -88,13 +90,12 @@ class Caller:
     def _is_as_expected(self, status: int | None, body: bytes) -> bool:
         """Whether it is a status other than 2xx that the user expects. Raises for a reply that they do not."""
         wanted, text = self._request.expect_status, self._request.expect_body
-        # These come from the front end or the route, and say nothing about the function.
-        if status is None or (status != wanted and status in (401, 403, 404)):
+        if status is None or (status != wanted and status in _ON_THE_WAY):
             return False
         if wanted and status != wanted:
             raise BuildFault(f"The function answered {status}, and {wanted} was expected.", "calls-fail")
         if text and (wanted or status < 300) and text.encode() not in body:
-            saw = self._redact(" ".join(body[:200].decode(errors="replace").split()))[:80]
+            saw = " ".join(self._redact(body.decode(errors="replace")).split())[:80]
             raise BuildFault(
                 f"The function's reply lacks the expected text. It starts: {saw!r}.", "calls-fail"
             )

@@ -71,9 +71,9 @@ def built_in() -> Mapping[str, CheckEntry]:
 def scenarios_at(place: str) -> list[CheckEntry]:
     """Of a file, or of each file directly in a folder. A scenario is named after its file."""
     path = user_path(place)
-    files = (
-        sorted(one for one in path.iterdir() if one.suffix.lower() in _SUFFIXES) if path.is_dir() else [path]
-    )
+    # Editors and archivers leave hidden files beside the real ones.
+    listed = (one for one in path.glob("[!.]*") if one.suffix.lower() in _SUFFIXES)
+    files = sorted(listed) if path.is_dir() else [path]
     if not files:
         raise UsageError(f"{place} has no .yaml file directly in it.")
     return [_entry(file, read_scenario(file)) for file in files]

@@ -15,7 +15,8 @@ from pipeline.source.components import Footprint
 from pipeline.target import Target
 
 DEFAULT = ("reuse",)
-# Under `all` these count whatever the control does, as they did in the first release.
+# Under `all` these count whatever the control does, as they did in the first release. Saved searches are
+# found by this list, in this order.
 FIRST_RELEASE_ALL = ("burst", "go-test", "recovery", "release", "reuse", "update")
 
 
@@ -84,11 +85,14 @@ class SmokePlan:
     def described(self, target: Target) -> str:
         whom = f"function {', '.join(target.functions)}" if target.functions else "a new function"
         names = ", ".join([*self.checks, *["the guards for what each candidate reaches"] * self.auto])
-        scenarios = [entry.body for entry in self.entries if isinstance(entry.body, Scenario)]
-        kinds = {str(step.apply["kind"]) for one in scenarios for step in one.steps if step.apply}
+        entries = (*self.entries, *(built_in().values() if self.auto else ()))
+        steps = [step for entry in entries if isinstance(entry.body, Scenario) for step in entry.body.steps]
+        kinds = {str(step.apply["kind"]) for step in steps if step.apply}
         own = ", ".join(["Function", *sorted(kinds - {"Function"})])
         made = f"; its scenarios make and remove objects of their own: {own}"
-        calls = f"with up to {self.invokes} calls for reuse{made if scenarios else ''}"
+        if programs := sorted({step.run[0] for step in steps if step.run}):
+            made += f"; on this machine they run: {', '.join(programs)}"
+        calls = f"with up to {self.invokes} calls for reuse{made if steps else ''}"
         return f"check {names} on {whom} in {namespace_phrase(target)}, {calls}"
 
 
@@ -106,7 +110,7 @@ def plan_smoke(
     ]
     asked = asked or ([] if words else ["auto" if auto else "reuse"])
     known, named = built_in(), dict[str, CheckEntry]()
-    for name in asked:
+    for name in sorted(asked, key=lambda name: name != "all"):
         for entry in _entries(name, known):
             if named.setdefault(entry.name, entry) != entry or (
                 entry.name in ("command", *known) and entry != known.get(entry.name)

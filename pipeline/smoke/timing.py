@@ -15,7 +15,8 @@ def compare(
 ) -> tuple[Literal["slower", "same", "unknown"], str]:
     """A one-sided Mann-Whitney test against the control's times plus the tolerance.
 
-    A busy machine delays many calls and never all, so the quickest call must be slower by the tolerance too.
+    A busy machine delays calls unevenly, and slower code delays them all. So the quickest call must be slower
+    too: by the tolerance, and by more than our own calls are spread.
     """
     shifted = [seconds + TOLERANCE for seconds in control]
     wins = sum((one > other) + (one == other) / 2 for one in ours for other in shifted)
@@ -24,9 +25,10 @@ def compare(
     difference = median(one - other for one in ours for other in control)
     medians = f"{milliseconds(ours)} against the control's {milliseconds(control)}"
     figures = f"{medians}, a difference of {difference * 1000:+.0f} ms"
-    if 1 - below < _SIGNIFICANCE and min(ours) > min(shifted):
+    lag, spread = min(ours) - min(control), median(ours) - min(ours)
+    if 1 - below < _SIGNIFICANCE and lag > max(TOLERANCE, spread):
         return "slower", f"Warm calls are slower: {figures}."
-    if below < _SIGNIFICANCE:
+    if below < _SIGNIFICANCE and lag <= TOLERANCE:
         return "same", f"Warm calls are no slower: {figures}."
     return "unknown", f"Whether warm calls are slower is unknown, as their times vary too much: {figures}."
 

@@ -12,6 +12,7 @@ from pipeline.source.components import Footprint
 from pipeline.trial.values import Examined, Scope
 
 CONTROL_BROKEN = "The control does not work here either."
+CONTROL_SILENT = "The control gave no answer to this check, so the patch cannot be blamed."
 TWICE = "That happened twice, and the control worked in between."
 ONCE = "That did not happen again, so the cluster may be at fault."
 _SHOWN = 3
@@ -51,11 +52,18 @@ def blamed(examined: Examined, *, proven: bool, why: str) -> Examined:
 
 
 def fails_already(check: Check, control: Check | None) -> bool:
-    """A guard that the control does not pass either, unless the candidate fails at an earlier step."""
+    """A guard that the control does not pass either, unless the candidate does worse."""
     if check.effect:
         return check.effect == "unchanged"
     if not control or control.verdict == "pass":
         return False
+    if control.verdict == "error":
+        # The rig's trouble with the control excuses no failure.
+        return check.verdict == "error"
+    if check.symptom == "crash":
+        return control.symptom == "crash"
+    if check.symptom == control.symptom == "panic":
+        return check.reason.partition(":")[0] == control.reason.partition(":")[0]  # In the same workload.
     steps = [re.match(r"step-(\d+)", one.symptom or "") for one in (check, control)]
     return not (steps[0] and steps[1] and int(steps[0][1]) < int(steps[1][1]))
 
@@ -66,15 +74,21 @@ def settled(
     """`control` is None when the control does not work. `again` is the candidate's second go."""
     checks, warnings, unsure = [], list(first.warnings), suspects(first, guards)
     for check in first.checks:
-        theirs = (control or {}).get(check.name)
+        theirs, proven = (control or {}).get(check.name), first.if_proven.get(check, check)
+        guard = check.name in guards
         if check not in unsure:
             checks.append(check)
         elif control is None:
-            checks.append(_error(first.if_proven.get(check, check), CONTROL_BROKEN))
-        elif check.name in guards and fails_already(check, theirs):
-            checks.append(
-                replace(check, counts=False, effect="unchanged" if check.verdict == "fail" else None)
-            )
+            checks.append(_error(proven, CONTROL_BROKEN))
+        elif proven.symptom == "slower" and not (theirs and theirs.invokes):
+            warnings.append(f"{check.name} was left out: the control made no warm calls to compare with.")
+        elif guard and not check.effect and proven.verdict != "error" and _unanswered(theirs, control):
+            checks.append(_error(proven, CONTROL_SILENT))
+        elif guard and (
+            fails_already(proven, theirs) or not (theirs or check.effect or check.symptom == "crash")
+        ):
+            both_fail = check.verdict == "fail" and (check.effect or (theirs and theirs.verdict == "fail"))
+            checks.append(replace(check, counts=False, effect="unchanged" if both_fail else None))
             warnings.append(
                 f"{check.name} does not pass on the control either, so it does not count. {check.reason}"
             )
@@ -83,6 +97,13 @@ def settled(
             regresses = found.verdict == "fail" and theirs and theirs.verdict == "pass"
             checks.append(replace(found, effect="regresses") if regresses else found)
     return replace(first, warnings=tuple(warnings), if_proven={}).with_checks(checks)
+
+
+def _unanswered(theirs: Check | None, control: Mapping[str, Check]) -> bool:
+    """Whether the rig spoiled the control's answer, or its smoke may have ended before this check."""
+    if theirs:
+        return theirs.verdict == "error"
+    return any(one.verdict == "error" or one.symptom == "crash" for one in control.values())
 
 
 def _repeated(check: Check, first: Outcome, again: Outcome | None) -> Check:
@@ -98,7 +119,7 @@ def _repeated(check: Check, first: Outcome, again: Outcome | None) -> Check:
 
 
 def _error(check: Check, why: str) -> Check:
-    return replace(check, verdict="error", symptom=None, reason=f"{check.reason} {why}")
+    return replace(check, verdict="error", symptom=None, effect=None, reason=f"{check.reason} {why}")
 
 
 def bounded(trial: Trial, footprint: Footprint, scope: Scope) -> Trial:
@@ -114,7 +135,7 @@ def bounded(trial: Trial, footprint: Footprint, scope: Scope) -> Trial:
             if named
             else trial
         )
-    tested = any(check.name == "go-test" for check in trial.checks)
+    tested = any(check.name == "go-test" and check.counts for check in trial.checks)
     if not tested and (not trial.deployed or footprint.owners.keys() <= set(trial.not_deployed)):
         return _untestable(trial, "Nothing that it changes was deployed or tested")
     if scope.strict and trial.not_deployed:

@@ -3,11 +3,15 @@ import itertools
 import pytest
 
 from pipeline.flows.outcome import advice, against
-from pipeline.model import Result, Trial
+from pipeline.model import Check, Result, Trial
 
 
-def trial(verdict):
-    return Trial(verdict, "c0ffee", verdict, "smoke", "")
+def trial(verdict, *checks):
+    return Trial(verdict, "c0ffee", verdict, "smoke", "", checks=checks)
+
+
+LEAKS, REUSES = Check("reuse", "fail"), Check("reuse", "pass")
+TESTED = Check("go-test", "pass", effect="fixes")
 
 
 @pytest.mark.parametrize(
@@ -42,3 +46,52 @@ def test_a_fix_over_a_control_that_was_not_restarted_comes_with_that_caveat():
     result = Result("validate", control=trial("fail"), trials=(against(trial("fail"), trial("pass")),))
     assert any("--roll-control" in note for note in advice(result, control_rolled=False))
     assert not any("--roll-control" in note for note in advice(result, control_rolled=True))
+
+
+@pytest.mark.parametrize(
+    ("control", "candidate", "effect", "effects"),
+    [
+        (trial("fail", LEAKS), trial("pass", REUSES, Check("http", "pass")), "fixes", ["fixes", None]),
+        (trial("pass", REUSES), trial("pass", REUSES, TESTED), "fixes", ["unchanged", "fixes"]),
+        (trial("fail", LEAKS), trial("fail", LEAKS, TESTED), "unchanged", ["unchanged", "fixes"]),
+        (
+            trial("fail", LEAKS),
+            trial("fail", REUSES, Check("sustained", "fail")),
+            "unchanged",
+            ["fixes", None],
+        ),
+        (
+            trial("fail", LEAKS),
+            trial("fail", REUSES, Check("http", "fail", effect="regresses")),
+            "regresses",
+            ["fixes", "regresses"],
+        ),
+        (
+            trial("pass", REUSES, Check("latency", "pass")),
+            trial("pass", REUSES, Check("latency", "fail", counts=False)),
+            "unchanged",
+            ["unchanged", None],
+        ),
+        (
+            trial("fail", REUSES, Check("go-test", "fail")),
+            trial("pass", REUSES, Check("go-test", "pass")),
+            "unchanged",
+            ["unchanged", None],
+        ),
+    ],
+)
+def test_a_trials_effect_follows_its_checks(control, candidate, effect, effects):
+    compared = against(control, candidate)
+    assert (compared.effect, [check.effect for check in compared.checks]) == (effect, effects)
+
+
+def test_each_of_the_users_functions_is_compared_with_itself():
+    control = trial("fail", Check("reuse", "pass", function="a"), Check("reuse", "fail", function="b"))
+    swapped = trial("fail", Check("reuse", "fail", function="a"), Check("reuse", "pass", function="b"))
+    assert [check.effect for check in against(control, swapped).checks] == ["regresses", "fixes"]
+
+
+def test_a_fix_that_a_go_test_shows_is_not_said_to_prove_nothing():
+    control = trial("pass", REUSES)
+    result = Result("validate", control=control, trials=(against(control, trial("pass", REUSES, TESTED)),))
+    assert advice(result, control_rolled=False) == []
