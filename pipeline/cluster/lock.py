@@ -26,7 +26,7 @@ from pipeline.cluster.workloads import (
     reread,
     set_version,
 )
-from pipeline.errors import Interrupted, PipelineError, RigError
+from pipeline.errors import PipelineError, RigError
 from pipeline.evidence import Json
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
@@ -50,9 +50,20 @@ def lock_cluster(
         lock = ClusterLock(cluster, lease, progress)
         lock.put_back("Restoring what an earlier run left", forget_kept=forget_kept)
         try:
-            yield lock
-        finally:
+            try:
+                yield lock
+            except Exception:
+                lock.put_back("Restoring the cluster")
+                raise
             lock.put_back("Restoring the cluster")
+        except KeyboardInterrupt:
+            # Wherever the first signal came, even in the restore, only a second one cuts this short.
+            try:
+                lock.put_back("Restoring the cluster")
+            except KeyboardInterrupt:
+                progress.warn("The images are set back, but the wait was cut short. `restore` finishes it.")
+                raise
+            raise
     finally:
         with interrupts_deferred():
             lease.release()
@@ -236,9 +247,6 @@ class ClusterLock:
                 ]
                 record.namespaces.clear()
                 self._save()
-        except Interrupted:
-            self._progress.warn("The images are set back, but the wait was cut short. `restore` finishes it.")
-            raise
         except LeaseLost as error:
             # No advice to restore: that would undo what the other run has kept.
             raise RestoreFailed(f"{error} Leave the cluster as it is.") from error

@@ -122,14 +122,16 @@ class _Watch:
     def _raise_if_broken(self, pod: Json) -> None:
         if reason := pod_state.cannot_start(pod):
             # A chart can name a Secret that it does not make. An image that cannot be pulled is the rig's.
-            kind = Unproven if reason.startswith("CreateContainerConfigError") else RigError
-            raise kind(f"Pod {name_of(pod)} cannot start: {reason}")
+            of_the_chart = reason.startswith("CreateContainerConfigError")
+            raise (Unproven if of_the_chart else RigError)(f"Pod {name_of(pod)} cannot start: {reason}")
         for status in pod_state.statuses(pod):
             if pod_state.exits(status) >= _CRASH_LOOP and not status.get("ready"):
                 own_fault, how, log = last_exit(self._kube, pod, status["name"])
                 blamed = own_fault and status["name"] == self._container and self._undisturbed
                 message = f"The {status['name']} container does not start: it {how}."
-                raise (Untestable if blamed else Unproven)(message, log)
+                # The control's doing well would not show that the node had memory to spare.
+                kind = Untestable if blamed else RigError if "lack of memory" in how else Unproven
+                raise kind(message, log)
 
     def _raise_if_no_room(self) -> None:
         conditions = self._workload.raw.get("status", {}).get("conditions", ())

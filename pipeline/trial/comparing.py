@@ -128,11 +128,11 @@ class Experiments:
         return {name: runs[-1] for name, runs in self._runs[None].items() if runs}
 
     def _compared_roll(self, prepared: Prepared, plan: SmokePlan, first: Examined) -> Examined:
-        if (works := self._control_works(prepared, plan.only({"reuse"}))) is None:
+        if (works := self._control_works(prepared, plan.only(()))) is None:
             return first
         if not works:
             return verdict.blamed(first, proven=False, why=verdict.CONTROL_BROKEN)
-        again = self.examine(prepared, plan.only({"reuse"}))
+        again = self.examine(prepared, plan.only(()))
         proven = verdict.in_doubt(again) or isinstance(again.timeline.error, Untestable)
         return verdict.blamed(first, proven=proven, why=verdict.TWICE if proven else verdict.ONCE)
 

@@ -102,7 +102,7 @@ def test_restore_undoes_a_run_that_was_killed_in_any_stage(cli, cluster, pods, r
     assert "Waiting up to" not in done.err
 
 
-def test_a_second_ctrl_c_says_that_it_cut_the_restore_short(cluster, pods, run_until):
+def test_a_second_ctrl_c_says_that_it_cut_the_restore_short(cli, cluster, pods, run_until):
     with left_as_found(cluster):
         run = run_until("smoke")
         pods.original = STARTING
@@ -110,6 +110,11 @@ def test_a_second_ctrl_c_says_that_it_cut_the_restore_short(cluster, pods, run_u
         run.wait_for("Restoring the cluster")
         os.killpg(run.process.pid, signal.SIGINT)
         done = run.wait()
+        # The record stays until the original pods have been seen running.
+        assert cluster.leftovers() == ["configmap/fission-pipeline-restore"]
+        pods.original = READY
+        cluster.kubectl("delete", "pods", "-n", "fission", "--all", "--force")
+        assert cli("restore").code == 0
     assert (done.code, "cut short" in done.err) == (130, True), done
 
 

@@ -24,7 +24,7 @@ def test_a_record_of_version_1_opens_whole():
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [(json.dumps({"version": 2}), "newer"), (VERSION_1[:80], "damaged"), ("[]", "damaged")]
+    ("text", "said"), [(json.dumps({"version": 3}), "newer"), (VERSION_1[:80], "damaged"), ("[]", "damaged")]
 )
 def test_a_record_that_cannot_be_trusted_is_refused(text, said):
     with pytest.raises(RigError, match=said):

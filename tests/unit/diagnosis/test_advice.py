@@ -17,7 +17,7 @@ from pipeline.report.store import Run
 from pipeline.smoke.smoke import Outcome
 from pipeline.source.patches import read_patches
 from pipeline.trial.recording import record
-from pipeline.trial.values import Prepared, Subject, Timeline
+from pipeline.trial.values import Examined, Prepared, Subject, Timeline
 from tests.support import results
 from tests.support.executor_log import ExecutorLog
 
@@ -119,7 +119,11 @@ def test_a_diagnosis_carries_its_errors_and_the_next_step_precedes_the_diff(diag
 def test_any_failing_trial_carries_the_errors_of_its_logs(tmp_path, verdict, kinds):
     log = ExecutorLog().say("function environment no longer exists", level="warn", environment="web")
     outcome = Outcome(verdict, "No pod was released.", logs={"executor": log.text})
-    trial = record(Run.create(tmp_path, "smoke"), Prepared(Subject("x", None)), Timeline("smoke"), outcome)
+    trial = record(
+        Run.create(tmp_path, "smoke"),
+        Prepared(Subject("x", None)),
+        Examined(Timeline("smoke"), outcome=outcome),
+    )
     assert [error.kind for error in trial.errors] == kinds
     for form in ("table", "markdown", "html", "json"):
         assert ("idle reaper" in render(Result("smoke", trials=(trial,)), form)) == bool(kinds)
