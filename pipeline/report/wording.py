@@ -138,7 +138,13 @@ def headline(result: Result) -> str:
 
 def _validate_headline(result: Result) -> str:
     counts = tally(map(verdict, result.trials))
-    fixes = [trial for trial in result.trials if trial.effect == "fixes"]
+    # Unless the control fails, only a check that compares for itself, such as go-test, shows a fix.
+    failing = result.control is not None and result.control.verdict == "fail"
+    fixes = [
+        trial
+        for trial in result.trials
+        if trial.effect == "fixes" and (failing or any(check.effect == "fixes" for check in trial.checks))
+    ]
     if len(fixes) == 1:
         return f"{fixes[0].name} fixes the fault{_but_partial(fixes)}."
     if fixes:

@@ -17,6 +17,7 @@ from pipeline.scenario.format import API_VERSION, KIND, NAME, Scenario, Step, Un
 MOST_BYTES = 256 << 10
 _MOST_VALUES = 50_000
 _MOST_CHARACTERS = 32 << 20
+_NAME_RULE = "takes a name of up to 20 lowercase letters, digits and dashes"
 _QUOTE = "put quotes around a value that holds ${...}"
 _REWORDED = {
     "extra_forbidden": "is not a key here",
@@ -117,6 +118,7 @@ def _checked(document: Any) -> Scenario:
             ),
         )
         said = str(first["ctx"]["error"]) if first["type"] == "value_error" else _REWORDED.get(first["type"])
+        said = _NAME_RULE if first.get("ctx", {}).get("pattern") == NAME else said
         raise _Wrong(first["loc"], said or f"is wrong: {first['msg'][0].lower()}{first['msg'][1:]}") from None
     makers: dict[str, Step] = {}
     for number, step in enumerate(scenario.steps):
@@ -136,7 +138,7 @@ def _malformed(body: dict[str, Any] | None) -> str | None:
     if not all(isinstance(value, str) and re.fullmatch(form, value) for form, value in forms):
         return "takes an object with an apiVersion, a kind and a metadata.name"
     if not re.fullmatch(NAME, metadata["name"]) or "namespace" in metadata:
-        return "takes a name of up to 20 lowercase letters, digits and dashes, and no namespace"
+        return f"{_NAME_RULE}, and no namespace"
     return None if isinstance(metadata.get("labels", {}), dict) else "takes labels as keys and values"
 
 

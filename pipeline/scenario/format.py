@@ -250,7 +250,7 @@ class Step(Part):
 
 
 class Scenario(Part):
-    version: Annotated[Literal[1], BeforeValidator(typed)]
+    version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
     about: str = ""
     guards: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()

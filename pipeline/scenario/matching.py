@@ -105,5 +105,7 @@ def _shown(value: Any) -> str:
     if value is None:
         return "nothing"
     spelled = json.dumps(value, ensure_ascii=False)
+    # Otherwise a no-break space would look like the space that it differs from.
+    spelled = spelled if spelled.isprintable() else json.dumps(value)
     size = f" ({len(value)} characters)" if isinstance(value, str) else ""
     return spelled if len(spelled) <= _SHOWN else f"{spelled[:_SHOWN]}...{size}"

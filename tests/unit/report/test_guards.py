@@ -77,4 +77,5 @@ def test_the_page_draws_a_guards_calls_only_when_it_fails():
 
 
 def test_a_fix_that_only_a_go_test_shows_is_the_headline():
-    assert wording.headline(run(effect="fixes")) == "fix.patch fixes the fault."
+    tested = Check("go-test", "pass", effect="fixes")
+    assert wording.headline(run(tested, effect="fixes")) == "fix.patch fixes the fault."

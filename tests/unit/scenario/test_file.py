@@ -64,6 +64,7 @@ def test_it_is_the_same_however_it_was_saved(read, encoding):
         ("cal: {function: echo}", "line 4: steps[2].cal is not a key here"),
         (f"{CALL}\n    expect:\n      staus: 200", "line 6: steps[2].expect.staus is not a key here"),
         ("update: {function: echo}", "line 4: steps[2].update.code is missing"),
+        ("call: {function: Echo}", "line 4: steps[2].call.function takes a name of up to 20"),
         ("call: echo", "line 4: steps[2].call takes keys and values"),
         ("call: {function: echo, times: many}", "line 4: steps[2].call.times is wrong"),
         ("call: {function: echo, query: {a: [b]}}", "line 4: steps[2].call.query.a is wrong"),
@@ -141,6 +142,10 @@ def test_values_stay_text(read, value):
         f"      data:\n        a: {value}\n"
     ).steps
     assert [call.call.body, call.call.headers["X-A"], apply.apply["data"]["a"]] == [value] * 3
+
+
+def test_the_version_may_be_quoted(read):
+    assert read(START.replace("1", '"1"')) == read(START)
 
 
 def test_an_object_gets_the_numbers_and_booleans_that_json_would_read(read):

@@ -32,6 +32,7 @@ def pods(*phases):
         ),
         (CALL, 'body: ""', Seen(200), Seen(200, text="x"), 'the body to be "", and saw "x"'),
         (CALL, "body: a", Seen(200, text="a"), Seen(200, text="b" * 9999), "... (9999 characters)"),
+        (CALL, "body: a b", Seen(200, text="a b"), Seen(200, text="a\xa0b"), r'saw "a\u00a0b"'),
         (CALL, "contains: b", Seen(200, text="abc"), Seen(200, text="ac"), '"b" in it, and saw none'),
         (CALL, "lacks: b", Seen(200, text="ac"), Seen(200, text="abc\nd"), 'no "b" in it, and saw "bc"'),
         (
