@@ -8,7 +8,9 @@ steps:
   - call: {function: app}
     expect: {json: {code: built from source}}
   # "broken", in base64, which our build command refuses.
-  - patch: {kind: Package, name: app, merge: {spec: {source: {literal: YnJva2Vu}}, status: {buildstatus: pending}}}
+  - patch: {kind: Package, name: app, merge: {spec: {source: {literal: YnJva2Vu}, buildcmd: /build own}, status: {buildstatus: pending}}}
   - get: {kind: Package, name: app}
     expect: {object: {status: {buildstatus: failed}}}
     within: 30s
+  - get: {kind: Package, name: app}
+    expect: {contains: "arguments: own"}

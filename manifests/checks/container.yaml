@@ -5,13 +5,20 @@ guards: [executor]
 ignores: [pkg/executor/executortype/poolmgr/, pkg/executor/executortype/newdeploy/, pkg/executor/fscache/poolcache.go]
 needs: [pkg/executor/executortype/container]
 steps:
-  - function: {name: app, executor: container}
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {SMOKE_VARIABLE: given}}
+  - function: {name: app, executor: container, spec: {configmaps: [{name: "${config}", namespace: "${namespace}"}]}}
+  - function: {name: other, executor: container, code: other}
   - get: {kind: Deployment, function: app}
     expect: {count: 1, object: {status: {availableReplicas: 1}}}
     within: 40s
   - call: {function: app, method: POST, body: hi}
     expect: {json: {code: first, body: hi}}
     within: 10s
+  - call: {function: other}
+    expect: {json: {code: other}}
+    within: 20s
+  - call: {function: app, times: 10}
+    expect: {json: {code: first, variable: given}}
   - get: {kind: HorizontalPodAutoscaler, function: app}
     expect: {count: 1, object: {spec: {minReplicas: 1, maxReplicas: 1}}}
     within: 5s

@@ -46,8 +46,34 @@ steps:
   - function: {name: slow, spec: {functionTimeout: 1}}
     needs: &real [pkg/router/httpTriggers.go]
   - call: {function: slow, query: ms=4000}
-    expect: {status: 504}
+    expect: {status: [500, 504]} # v1.22.0 gives 500
     needs: *real
+  - apply:
+      apiVersion: fission.io/v1
+      kind: HTTPTrigger
+      metadata: {name: items}
+      spec: {relativeurl: "/${echo}/items/{id}", methods: [GET], functionref: {type: name, name: "${echo}"}}
+    needs: *real
+  - call: {function: echo, path: /items/42}
+    expect: {json: {headers: {X-Fission-Params-Id: 42}}}
+    within: 5s
+    needs: *real
+  - apply:
+      apiVersion: fission.io/v1
+      kind: HTTPTrigger
+      metadata: {name: tree}
+      spec: {prefix: "/${echo}/tree", methods: [GET], functionref: {type: name, name: "${echo}"}}
+    needs: *real
+  - call: {function: echo, path: /tree/a/b}
+    expect: {json: {path: /a/b}}
+    within: 5s
+    needs: *real
+  - function: {name: other, code: other, spec: {requestsPerPod: 10}}
+  - call: {function: other}
+  - patch: {kind: HTTPTrigger, name: echo, merge: {spec: {functionref: {name: "${other}"}}}}
+  - call: {function: echo}
+    expect: {json: {code: other}}
+    within: 5s
   - delete: {kind: HTTPTrigger, name: echo}
   - call: {function: echo}
     expect: {status: 404}

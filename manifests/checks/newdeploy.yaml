@@ -6,12 +6,18 @@ ignores: [pkg/executor/executortype/poolmgr/, pkg/executor/executortype/containe
 needs: [pkg/executor/executortype/newdeploy]
 steps:
   - function: {name: app, executor: newdeploy}
+  - function: {name: other, executor: newdeploy, code: other}
   - get: {kind: Deployment, function: app}
     expect: {count: 1, object: {status: {availableReplicas: 1}}}
     within: 40s
   - call: {function: app, method: POST, body: hi}
     expect: {json: {code: first, body: hi}}
     within: 10s
+  - call: {function: other}
+    expect: {json: {code: other}}
+    within: 20s
+  - call: {function: app, times: 10}
+    expect: {json: {code: first}}
   - get: {kind: HorizontalPodAutoscaler, function: app}
     expect: {count: 1, object: {spec: {minReplicas: 1, maxReplicas: 1}}}
     within: 5s
@@ -23,6 +29,13 @@ steps:
   - get: {kind: HorizontalPodAutoscaler, function: app}
     expect: {object: {spec: {maxReplicas: 2}}}
     within: 10s
+  # With no pod, the first call must start one.
+  - function: {name: lazy, executor: newdeploy, spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
+  - get: {kind: Deployment, function: lazy}
+    within: 10s
+  - patch: {kind: Deployment, function: lazy, merge: {spec: {replicas: 0}}}
+  - call: {function: lazy}
+    within: 20s
   - delete: {kind: Function, name: app}
   - get: {kind: Deployment, function: app}
     expect: {count: 0}

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../scenario.schema.json
 version: 1
-about: Does a time trigger fire again and again, and stop when it is deleted?
+about: Does a time trigger fire again and again, follow an edit, and stop when it is deleted?
 guards: [timer]
 needs: [timer]
 steps:
@@ -13,10 +13,15 @@ steps:
   - log: {function: tick}
     expect: {contains: "POST X-Fission-Timer-Name: ${clock}", at_least: 2}
     within: 20s
+  - function: {name: tock, spec: {requestsPerPod: 10}}
+  - patch: {kind: TimeTrigger, name: clock, merge: {spec: {functionref: {name: "${tock}"}}}}
+  - log: {function: tock}
+    expect: {contains: "X-Fission-Timer-Name: ${clock}"}
+    within: 10s
   - delete: {kind: TimeTrigger, name: clock}
   # A call that is on its way may still land. After that, the count stands.
   - run: [sleep, "2"]
-  - delete: {kind: Pod, function: tick}
-  - pods: {function: tick}
+  - delete: {kind: Pod, function: tock}
+  - pods: {function: tock}
     expect: {count: 0}
     holds: 3s

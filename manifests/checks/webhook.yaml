@@ -27,3 +27,13 @@ steps:
       metadata: {name: odd}
       spec: {version: 3, poolsize: -1, runtime: {image: none}}
     expect: {refused: ""}
+  - patch:
+      kind: Function
+      name: sound
+      merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: newdeploy, MinScale: 2, MaxScale: 1}}}}
+    expect: {refused: ""}
+  - apply:
+      apiVersion: fission.io/v1
+      kind: HTTPTrigger
+      metadata: {name: tree}
+      spec: {prefix: "/${sound}/tree", methods: [GET], functionref: {type: name, name: "${sound}"}}

@@ -19,6 +19,7 @@ import (
 
 var (
 	code     atomic.Pointer[string]
+	entry    atomic.Value
 	inFlight atomic.Int64
 )
 
@@ -31,13 +32,14 @@ func read(path string) ([]byte, error) {
 }
 
 func specialize(w http.ResponseWriter, r *http.Request) {
-	request := struct{ Filepath string }{Filepath: "/userfunc/user"}
+	request := struct{ Filepath, FunctionName string }{Filepath: "/userfunc/user"}
 	_ = json.NewDecoder(r.Body).Decode(&request) // version 1 sends no body
 	content, err := read(request.Filepath)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
+	entry.Store(request.FunctionName)
 	text := strings.TrimSpace(string(content))
 	code.Store(&text)
 }
@@ -73,6 +75,7 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 	reply := map[string]any{"smoke_pod": pod, "code": *loaded, "in_flight": overlap}
 	reply["method"], reply["path"], reply["query"] = r.Method, r.URL.Path, r.URL.RawQuery
 	reply["headers"], reply["body"] = headers, string(body)
+	reply["entry_point"], reply["variable"] = entry.Load(), os.Getenv("SMOKE_VARIABLE")
 	if path := filepath.Clean(query.Get("file")); strings.HasPrefix(path, "/secrets/") || strings.HasPrefix(path, "/configs/") {
 		if content, err := os.ReadFile(path); err == nil {
 			reply["file"] = string(content)
@@ -95,6 +98,7 @@ func build() error {
 	if err != nil {
 		return err
 	}
+	os.Stdout.WriteString("arguments: " + strings.Join(os.Args[1:], " ") + "\nbuilding\n")
 	if strings.HasPrefix(string(source), "broken") {
 		log.Fatal("the source is broken")
 	}

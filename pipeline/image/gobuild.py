@@ -3,13 +3,12 @@
 import contextlib
 import functools
 import hashlib
-import json
 import os
 import re
 import shutil
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from string import Template
 
@@ -235,40 +234,12 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
     return RigError(f"Go failed: {lines[-1] if lines else f'exit code {done.code}'}", output)
 
 
-def run_tests(compiler: Compiler, folder: Path, files: Iterable[str]) -> tuple[list[dict[str, str]], str]:
-    """Go's events and its output, for the packages that hold `files`. A failure of the machine's is raised."""
-    files = tuple(files)
-    packages = sorted(
-        {f"./{Path(file).parent}" for file in files if any((folder / file).parent.glob("*.go"))}
-    )
-    if not packages:
-        return [], ""
-    bare = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS)
-    # Tests must not find the user's cluster.
-    env = {"KUBECONFIG": os.devnull}
-
-    def attempt() -> tuple[list[dict[str, str]], process.Finished]:
-        done = compiler.run(folder, "test", "-trimpath", "-count=1", "-json", bare, *packages, env=env)
-        events = list(map(_event, done.stdout.splitlines()))
-        return events, replace(done, stdout="".join(event.get("Output", "") for event in events))
-
-    def did_not_run(done: process.Finished) -> bool:
-        return bool(done.code) and not re.search("(?m)--- FAIL|^panic: ", done.stdout)
-
-    events, done = attempt()
-    if did_not_run(done) and compiler.repair_cache(done, folder, ["-test", "-trimpath", *packages], env):
-        events, done = attempt()
-    if did_not_run(done):
-        error = blame(done, own_modules=False)
-        error = compiler.beyond_reach(error, folder, files, env) or error
-        if isinstance(error, RigError):
-            raise error
-    return events, done.stdout + done.stderr
-
-
-def _event(line: str) -> dict[str, str]:
-    """An older Go prints a build's failure as plain text among the events."""
-    try:
-        return dict(json.loads(line))
-    except (ValueError, TypeError):
-        return {"Output": f"{line}\n"}
+def run_tests(compiler: Compiler, folder: Path, packages: Sequence[str]) -> process.Finished:
+    """Its output is Go's events, as JSON. The tests get neither the user's cluster nor the module proxy's login."""
+    bare, env = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS), {"KUBECONFIG": os.devnull}
+    arguments = ("test", "-trimpath", "-count=1", "-json", bare, *packages)
+    done = compiler.run(folder, *arguments, env=env)
+    unbuilt = re.search(r"\[(build|setup) failed\]", done.stdout)
+    if unbuilt and compiler.repair_cache(done, folder, ["-test", "-trimpath", *packages], env):
+        return compiler.run(folder, *arguments, env=env)
+    return done

@@ -155,9 +155,11 @@ def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
     maker = makers.get(function or name or "") if step.kind != "metric" else None
     if function and not (maker and maker.function):
         return f"names the function {function}, which no earlier step makes"
-    if step.kind in ("patch", "delete") and (action.namespace or (name and (not maker or maker.save))):
+    if step.kind in ("patch", "delete") and (
+        action.namespace or action.labels or (name and (not maker or maker.save))
+    ):
         return "can change only what an earlier step has made"
-    if taken := {"namespace", *makers}.intersection(_names_given(step)):
+    if taken := {"namespace", "runtime-image", *makers}.intersection(_names_given(step)):
         return f"gives the name {min(taken)} a second time"
     if maker and (lacking := set(maker.needs) - set(step.needs)):
         return f"uses {function or name}, which is made only with {min(lacking)}, so it needs that too"

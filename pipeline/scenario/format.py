@@ -94,6 +94,7 @@ Name = Annotated[str, Field(pattern=NAME)]
 Word = Annotated[str, Field(min_length=1)]
 Sought = Annotated[Text, AfterValidator(_not_empty)]
 Object = Annotated[dict[str, Any], BeforeValidator(typed)]
+Status = Annotated[int, Field(ge=100, le=599)]
 Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
 Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
 
@@ -144,18 +145,19 @@ class Pods(Part):
 
 
 class Objects(Part):
-    """By name; or those that Fission made for one of the scenario's functions, or for its pool."""
+    """By name or labels; or those that Fission made for one of the scenario's functions, or for its pool."""
 
     kind: str = Field(pattern=KIND)
     api_version: str | None = Field(None, alias="apiVersion", pattern=API_VERSION)
     name: Word | None = None
     function: Name | None = None
     pool: bool = False
+    labels: Annotated[dict[Word, Word], Field(min_length=1)] | None = None
     namespace: Word | None = None
 
     @model_validator(mode="after")
     def _has_one_selector(self) -> Self:
-        return self.require_one_of("name", "function", "pool")
+        return self.require_one_of("name", "function", "pool", "labels")
 
 
 class Patch(Objects):
@@ -178,7 +180,7 @@ class Log(Part):
 
 
 class Expect(Part):
-    status: int | None = Field(default=None, ge=100, le=599)
+    status: Status | Annotated[tuple[Status, ...], Field(min_length=1)] | None = None
     headers: dict[str, Text] | None = None
     body: Text | None = None
     json_: Pattern = Field(default=None, alias="json")
@@ -203,7 +205,7 @@ EXPECTS = {
     "apply": ("refused",),
     "patch": ("refused",),
     "delete": (),
-    "get": ("count", "object", *_AMOUNT),
+    "get": ("count", "object", "contains", "lacks", *_AMOUNT),
     "metric": ("value", *_AMOUNT),
     "log": ("contains", "lacks", "count", *_AMOUNT),
     "run": ("exit", "contains", "lacks"),

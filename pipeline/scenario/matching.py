@@ -35,10 +35,10 @@ def mismatch(expect: Expect, seen: Seen) -> str | None:
 
 
 def _differences(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
-    if seen.status is not None and not (
-        seen.status == expect.status or (not expect.status and seen.status // 100 == 2)
-    ):
-        yield f"status {expect.status or '2xx'}", f"{seen.status} ({_shown(seen.text.strip())})"
+    statuses = (expect.status,) if isinstance(expect.status, int) else expect.status
+    if seen.status is not None and seen.status not in (statuses or range(200, 300)):
+        wanted = " or ".join(map(str, statuses or ["2xx"]))
+        yield f"status {wanted}", f"{seen.status} ({_shown(seen.text.strip())})"
     if seen.exit is not None and seen.exit != (expect.exit or 0):
         yield (
             f"exit code {expect.exit or 0}",
@@ -53,7 +53,7 @@ def _differences(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
             yield "JSON", _shown(seen.text)
         yield from _partial(expect.json_, seen.document, "json")
     # Where lines are counted, none may be the right number.
-    counted = (expect.count, expect.at_least, expect.at_most) != (None,) * 3
+    counted = seen.objects is None and (expect.count, expect.at_least, expect.at_most) != (None,) * 3
     if expect.contains is not None and not counted and expect.contains not in seen.text:
         yield f"{_shown(expect.contains)} in it", "none"
     if expect.lacks is not None and expect.lacks in seen.text:

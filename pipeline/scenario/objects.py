@@ -36,6 +36,9 @@ class ObjectStore:
         namespace = wanted.namespace or context.namespace
         if wanted.name:
             selector["fieldSelector"] = f"metadata.name={self._names.get(wanted.name, wanted.name)}"
+        elif wanted.labels:
+            namespace = wanted.namespace or context.fission.pod_namespace(namespace)
+            selector["labelSelector"] = ",".join(f"{key}={value}" for key, value in wanted.labels.items())
         else:
             namespace = context.fission.pod_namespace(namespace)
             function = wanted.function and f"functionUid={uid_of(self._functions[wanted.function].raw)}"

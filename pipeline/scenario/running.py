@@ -1,6 +1,7 @@
 """Running a scenario's steps in order, until one does not hold."""
 
 import contextlib
+import json
 import re
 import secrets
 import time
@@ -39,7 +40,13 @@ class _NoAnswer(Exception):
 
 
 def run_scenario(name: str, scenario: Scenario, context: CheckContext) -> Check:
-    steps = [(number, step) for number, step in enumerate(scenario.steps, 1) if not context.lacks(step.needs)]
+    # With no checkout to ask, a scenario that the user named is taken at their word.
+    trusted = not context.source and name not in context.plan.extras
+    steps = [
+        (number, step)
+        for number, step in enumerate(scenario.steps, 1)
+        if trusted or not context.lacks(step.needs)
+    ]
     with contextlib.ExitStack() as stack:
         stack.callback(context.lock.remove_objects)
         player = _Player(context, stack)
@@ -94,6 +101,8 @@ class _Player:
     def _filled(self, value: Any) -> Any:
         """With the real name for each `${name}` that an earlier step gave. Any other stays as it is."""
         if isinstance(value, str) and "${" in value:
+            if "${runtime-image}" in value:
+                self._names["runtime-image"] = self._context.runtime().image
             filled = re.sub(r"\$\{([a-z0-9-]+)\}", lambda found: self._names.get(found[1], found[0]), value)
             return value if filled == value and isinstance(value, Unquoted) else filled
         if isinstance(value, dict):
@@ -152,7 +161,7 @@ class _Player:
                 if step.get
                 else self._pods(step.pods and step.pods.function)
             )
-            yield Seen(objects=found, amount=len(found))
+            yield Seen(text=json.dumps(found), objects=found, amount=len(found))
         elif step.metric:
             metrics = components.metrics(context, step.metric.component, step.metric.name)
             yield Seen(amount=metrics.sum(step.metric.name, step.metric.labels))

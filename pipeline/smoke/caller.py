@@ -93,11 +93,12 @@ class Caller:
         if status is None or (status != wanted and status in _ON_THE_WAY):
             return False
         if wanted and status != wanted:
-            raise BuildFault(f"The function answered {status}, and {wanted} was expected.", "calls-fail")
+            symptom = "calls-fail" if status >= 500 else "wrong-reply"
+            raise BuildFault(f"The function answered {status}, and {wanted} was expected.", symptom)
         if text and (wanted or status < 300) and text.encode() not in body:
             saw = " ".join(self._redact(body.decode(errors="replace")).split())[:80]
             raise BuildFault(
-                f"The function's reply lacks the expected text. It starts: {saw!r}.", "calls-fail"
+                f"The function's reply lacks the expected text. It starts: {saw!r}.", "wrong-reply"
             )
         return status == wanted and status >= 300
 

@@ -128,8 +128,16 @@ def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
         if entry.name in plan.extras and not passing:
             break
         results, remarks, disturbed = _run_check(context, entry)
-        found += [*(replace(check, why=plan.extras.get(entry.name)) for check in results), *remarks]
-        passing &= entry.name in plan.guards or all(check.verdict == "pass" for check in results)
+        # The control runs a comparison only for its figures, which it may fail to give.
+        figures = entry.role == "comparison" and context.control is None and bool(plan.extras.get(entry.name))
+        why = plan.extras.get(entry.name)
+        found += [
+            *(replace(c, why=why, counts=not figures or c.verdict == "pass" or disturbed) for c in results),
+            *remarks,
+        ]
+        passing &= entry.name in plan.guards or all(
+            c.verdict == "pass" or c.symptom == "slower" for c in results
+        )
         if disturbed or (plan.stop_early and not passing):
             break
     with contextlib.suppress(RigError):

@@ -65,16 +65,23 @@ class Experiments:
         if not (unsure := verdict.suspects(outcome, plan.guards)):
             return first
         doubtful = [check for check in unsure if check in outcome.if_proven]
-        unknown = [check for check in unsure if check.name not in self._control and not check.effect]
-        asked = {check.name for check in (*doubtful, *unknown)}
-        if (works := self._control_works(prepared, plan.only({"reuse", *asked})) if asked else True) is None:
+        known = {name for name, check in self._control.items() if check.verdict != "error"}
+        asked = {
+            check.name for check in unsure if check in doubtful or not (check.name in known or check.effect)
+        }
+        if any(check.symptom == "panic" for check in unsure):
+            # Any of the checks may have provoked it.
+            asked |= set(plan.checks) - {"go-test"}
+        works = self._control_works(prepared, plan.only({"reuse", *asked})) if asked else True
+        if works is None and not asked & plan.guards:
             return first
         control = self._control
-        names = {
-            c.name
+        excused = (
+            c
             for c in doubtful
-            if not (c.name in plan.guards and verdict.fails_already(c, control.get(c.name)))
-        }
+            if c.name in plan.guards and verdict.fails_already(outcome.if_proven[c], control.get(c.name))
+        )
+        names = {check.name for check in doubtful} - {check.name for check in excused}
         again = self.examine(prepared, plan.only(names)).outcome if works and names else None
         return replace(
             first, outcome=verdict.settled(outcome, plan.guards, control if works else None, again)
@@ -148,7 +155,9 @@ class Experiments:
 
     def _prepared_control(self, candidate: Prepared) -> Prepared:
         if not self._builds_control:
-            return Prepared(Subject(CONTROL, None))
+            # With the commit's source, so that it leaves out no step that the candidate runs.
+            source = self._builder.sources.apply(Subject(CONTROL, candidate.subject.commit))
+            return Prepared(Subject(CONTROL, None), change=source)
         with_builder = bool(candidate.artifacts and BUILDER in candidate.artifacts.images)
         builder = replace(self._builder, always=(BUILDER,) * with_builder)
         return prepare(builder, Subject(CONTROL, candidate.subject.commit))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from pipeline.errors import RigError
-from pipeline.image.gobuild import Compiler, blame
+from pipeline.image.gobuild import Compiler, blame, run_tests
 from pipeline.model import Check, Effect
 from pipeline.process import Finished
 from pipeline.smoke.context import Caveat, Found, Output
@@ -137,10 +137,7 @@ def _run(compiler: Compiler, folder: Path, folders: Iterable[str]) -> TestRun:
     """A failure of the machine's is raised."""
     if not (packages := _packages(compiler, folder, folders, tests=True)):
         return TestRun()
-    # Tests must not find the user's cluster.
-    done = compiler.run(
-        folder, "test", "-trimpath", "-count=1", "-json", *packages, env={"KUBECONFIG": os.devnull}
-    )
+    done = run_tests(compiler, folder, packages)
     outputs, lines = defaultdict[str, list[str]](list), list[str]()
     ends, subtests = dict[str, str](), dict[str, str]()
     for line in done.stdout.splitlines():

@@ -44,7 +44,10 @@ class Smoker:
         self, prepared: Prepared, rollout: Rollout | None, control: Mapping[str, Check] | None = None
     ) -> Outcome:
         build, artifacts = prepared.build, prepared.artifacts
-        with self.progress.step(f"Smoking {prepared.subject.name}"), self.context(build, rollout) as opened:
+        with (
+            self.progress.step(f"Smoking {prepared.subject.name}"),
+            self.context(prepared, rollout) as opened,
+        ):
             context = replace(opened, control=control)
             if not (build and artifacts and rollout and build.edits is not None):
                 return run_checks(context, whole_logs=bool(rollout))
@@ -62,15 +65,14 @@ class Smoker:
                     )
 
     def context(
-        self, build: Build | None = None, rollout: Rollout | None = None
+        self, prepared: Prepared | None = None, rollout: Rollout | None = None
     ) -> contextlib.AbstractContextManager[CheckContext]:
         source = None
-        if build and (builder := self.builder):
-            change = build.change
+        if prepared and (change := prepared.change) and (builder := self.builder):
             source = TrialSource(
                 lambda path: bool(builder.sources.checkout.entry(change.tree, path)),
                 functools.partial(self._go_test, builder, change),
-                functools.partial(self._builder_image, builder, build),
+                functools.partial(self._builder_image, builder, change, prepared.build),
             )
         return open_context(self.lock, self.plan, lambda: self.runtime, self.progress, source, rollout)
 
@@ -114,8 +116,9 @@ class Smoker:
         with self.progress.step(f"Testing {change.name}"):
             return go_tests(builder.sources, self.images.compiler(builder.program(change)), change, files)
 
-    def _builder_image(self, builder: Builder, build: Build) -> str:
-        digest = builder.image_of(build, BUILDER).rpartition("@")[2]
+    def _builder_image(self, builder: Builder, change: Change, build: Build | None) -> str:
+        image = builder.image_of(build, BUILDER) if build else builder.base_image(change.commit, BUILDER)
+        digest = image.rpartition("@")[2]
         dockerfile = f"FROM {self.images.repository}@{digest}\nCOPY smoke-runtime /build\n"
         return self.images.image(
             replace(smoke_runtime(), title="the smoke's builder", dockerfile=dockerfile), {}

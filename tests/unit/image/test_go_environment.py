@@ -26,7 +26,7 @@ def test_a_candidates_tests_see_no_secret(tmp_path, monkeypatch):
     (tmp_path / "go.mod").write_text(GO_MOD)
     (tmp_path / "m_test.go").write_text(PRINTS)
 
-    said = run_tests(compiler, tmp_path, ["m_test.go"])[1]
+    said = run_tests(compiler, tmp_path, ["."]).output
 
     assert "KUBECONFIG=/dev/null" in said
     assert "hush" not in said
