@@ -54,8 +54,9 @@ class TrialRunner:
         footprint = change.footprint if change else None
         plan = plan or self._plan.for_changes([footprint] if footprint else [])
         if not prepared.timeline.error:
-            if chosen := [f"{name} ({why})" for name, why in plan.extras.items() if why and footprint]:
-                self._progress.note(f"Also checking {prepared.subject.name} with: {'; '.join(chosen)}.")
+            for why in dict.fromkeys(filter(None, plan.extras.values())) if footprint else ():
+                names = ", ".join(sorted(name for name, reason in plan.extras.items() if reason == why))
+                self._progress.note(f"{prepared.subject.name} also gets {names}, as {why}.")
             examined = self.experiments.examine(prepared, plan, roll=roll)
         if footprint:
             examined = self._counted(prepared, self.experiments.compared(prepared, plan, examined))
