@@ -62,7 +62,7 @@ steps:
       apiVersion: fission.io/v1
       kind: HTTPTrigger
       metadata: {name: tree}
-      spec: {prefix: "/${echo}/tree", methods: [GET], functionref: {type: name, name: "${echo}"}}
+      spec: {prefix: "/${echo}/tree", relativeurl: "", methods: [GET], functionref: {type: name, name: "${echo}"}}
     needs: *real
   - call: {function: echo, path: /tree/a/b}
     expect: {json: {path: /a/b}}

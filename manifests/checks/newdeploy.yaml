@@ -29,11 +29,14 @@ steps:
   - get: {kind: HorizontalPodAutoscaler, function: app}
     expect: {object: {spec: {maxReplicas: 2}}}
     within: 10s
-  # With no pod, the first call must start one.
+  # As the reaper leaves an idle function. A call must start a pod again.
   - function: {name: lazy, executor: newdeploy, spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
-  - get: {kind: Deployment, function: lazy}
-    within: 10s
+  - call: {function: lazy}
+    within: 20s
   - patch: {kind: Deployment, function: lazy, merge: {spec: {replicas: 0}}}
+  - pods: {function: lazy}
+    expect: {count: 0}
+    within: 10s
   - call: {function: lazy}
     within: 20s
   - delete: {kind: Function, name: app}

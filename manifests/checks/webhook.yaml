@@ -36,4 +36,4 @@ steps:
       apiVersion: fission.io/v1
       kind: HTTPTrigger
       metadata: {name: tree}
-      spec: {prefix: "/${sound}/tree", methods: [GET], functionref: {type: name, name: "${sound}"}}
+      spec: {prefix: "/${sound}/tree", relativeurl: "", methods: [GET], functionref: {type: name, name: "${sound}"}}

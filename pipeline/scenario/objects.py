@@ -13,6 +13,7 @@ from pipeline.smoke.function import Function
 
 # Where a kind is looked for when a step gives no apiVersion.
 _USUAL = ("v1", "apps/v1", "fission.io/v1", "autoscaling/v2", "batch/v1", "networking.k8s.io/v1")
+_MERGE = "application/merge-patch+json"
 
 
 class ObjectStore:
@@ -29,6 +30,20 @@ class ObjectStore:
         self._kube.json(
             "POST", folder, {**body, "metadata": {**body["metadata"], "name": name, "labels": labels}}
         )
+
+    def change(self, path: str, merge: Json | None) -> None:
+        """With no `merge`, deletes it."""
+        if merge is None:
+            self._kube.json("DELETE", path, {"gracePeriodSeconds": 0})
+            return
+        self._kube.json("PATCH", path, merge, form=_MERGE)
+        try:
+            # Where the status is a subresource, as a Package's is from v1.25.0, the patch above drops it.
+            if "status" in merge:
+                self._kube.json("PATCH", f"{path}/status", {"status": merge["status"]}, form=_MERGE)
+        except ApiError as error:
+            if error.status != 404:
+                raise
 
     def find(self, wanted: Objects) -> dict[str, Json]:
         """By path. What is on its way out is left out."""

@@ -129,12 +129,9 @@ class _Player:
         elif wanted := step.patch or step.delete:
             if not (found := self._objects.find(wanted)):
                 return f"expected a {wanted.kind} to {step.kind}, and saw none"
-            method, body = (
-                ("PATCH", step.patch.merge) if step.patch else ("DELETE", {"gracePeriodSeconds": 0})
-            )
-            form, kube = f"application/{'merge-patch+' * bool(step.patch)}json", self._context.kube
+            merge = step.patch.merge if step.patch else None
             return _refusal(
-                lambda: [kube.json(method, path, body, form=form) for path in found], step.expect.refused
+                lambda: [self._objects.change(path, merge) for path in found], step.expect.refused
             )
         return None
 

@@ -71,12 +71,7 @@ class OwnEnvironment:
             scale = {"ExecutorType": shape.executor, "MinScale": 1, "MaxScale": 1}
             spec["InvokeStrategy"] = {"ExecutionStrategy": scale}
         if shape.executor == "container":
-            nothing = {"name": "", "namespace": ""}
-            spec |= {
-                "environment": nothing,
-                "package": {"packageref": nothing},
-                **self._container(name, shape.code),
-            }
+            spec |= {"package": {"packageref": None}, **self._container(name, shape.code)}
         else:
             inline = {
                 "spec": {"deployment": {"literal": _literal(self._runtime.code or shape.code.encode())}}
