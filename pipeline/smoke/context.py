@@ -23,7 +23,7 @@ from pipeline.target import Target
 
 # The error of a log line that tells of a failed specialization.
 _SPECIALIZE_FAILED = re.compile(
-    r'(?im)^(?=.*(?:error|fail\w*) (?:to )?specializ).*"err(?:or)?": ?"((?:[^"\\\n]|\\.)*)'
+    r'(?im)^(?=.*(?:error specializ|error creating service for function)).*"err(?:or)?": ?"((?:[^"\\\n]|\\.)*)'
 )
 
 
@@ -187,7 +187,7 @@ class CheckContext:
         # Once the executor has been reached, an address that the router cannot dial may be the build's doing.
         in_router = pod_state.dns_failed if asked else pod_state.surroundings_failed
         logs = {role: "".join(self.fission.logs(role, self.since)) for role in ("executor", "router")}
-        if said := _SPECIALIZE_FAILED.search(logs["executor"]):
+        if "specializing" in logs["executor"] and (said := _SPECIALIZE_FAILED.search(logs["executor"])):
             failed += f". The executor could not have the fetcher specialize a pod: {said[1][:160].removesuffix('.')}"
         for role, trouble in (("executor", pod_state.surroundings_failed), ("router", in_router)):
             if cause := trouble(logs[role]):

@@ -19,6 +19,7 @@ _FLAGS = (
     re.compile(rf'Var \( & (?:\w+ \. )?(?P<variable>\w+) , "(?P<flag>[\w-]+)" , {_UNSET} ,'),
     re.compile(rf'(?P<variable>\w+) :?= \w+ \. (?:Bool|Int|String) \( "(?P<flag>[\w-]+)" , {_UNSET} ,'),
 )
+_DEFAULT = re.compile(r'Var \( & (?:\w+ \. )?\w+ , "[\w-]+" , \w+ \. \w+ ,$')
 _IS_SET = re.compile(rf"(?:\* |\w+ \. )?(\w+)(?: != {_UNSET})?")
 # Up to v1.21.0 the flags are in docopt's map.
 _IS_SET_IN_MAP = re.compile(r'\w+ \[ "--([\w-]+)" \] (?:!= nil|== true)')
@@ -84,9 +85,18 @@ class _Main:
             if word in self._functions and (word, mode) not in self._visited:
                 self._visited.add((word, mode))
                 self._walk(self._functions[word], mode)
-            elif word in self._imports and words[at + 1 : at + 2] == ["."] and words[at - 1] != ".":
+            elif (
+                word in self._imports
+                and words[at + 1 : at + 2] == ["."]
+                and words[at - 1] != "."
+                and not self._is_default(at)
+            ):
                 self._used[mode] |= self._imports[word]
             at += 1
+
+    def _is_default(self, at: int) -> bool:
+        """A flag's default, as in `"port", router.DefaultPort,`, runs none of its package's code."""
+        return bool(_DEFAULT.search(" ".join(self._words[max(at - 10, 0) : at + 4])))
 
     def _block_of_mode(self, at: int) -> tuple[str, range] | None:
         opening, *closing = ("{", "}") if self._words[at] == "if" else (":", "}", "case", "default")

@@ -22,6 +22,7 @@ import (
 func main() {
     flag.IntVar(&args.port, "routerPort", 0, "")
     flag.BoolVar(&args.timer, "timer", false, "")
+    flag.IntVar(&args.other, "otherPort", r.DefaultPort, "")
     bills := flag.Bool("billing", false, "")
     log.Start() // timer.Start()
     if args.port != 0 {
