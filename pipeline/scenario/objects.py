@@ -1,6 +1,6 @@
 """The Kubernetes objects of one scenario: any kind, under names of their own, and removed in reverse."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 from pipeline.cluster.kube import ApiError, name_of, uid_of
@@ -31,19 +31,20 @@ class ObjectStore:
             "POST", folder, {**body, "metadata": {**body["metadata"], "name": name, "labels": labels}}
         )
 
-    def change(self, path: str, merge: Json | None) -> None:
-        """With no `merge`, deletes it."""
-        if merge is None:
-            self._kube.json("DELETE", path, {"gracePeriodSeconds": 0})
-            return
-        self._kube.json("PATCH", path, merge, form=_MERGE)
-        try:
-            # Where the status is a subresource, as a Package's is from v1.25.0, the patch above drops it.
-            if "status" in merge:
-                self._kube.json("PATCH", f"{path}/status", {"status": merge["status"]}, form=_MERGE)
-        except ApiError as error:
-            if error.status != 404:
-                raise
+    def change(self, paths: Iterable[str], merge: Json | None) -> None:
+        """With no `merge`, deletes them."""
+        for path in paths:
+            if merge is None:
+                self._kube.json("DELETE", path, {"gracePeriodSeconds": 0})
+                continue
+            self._kube.json("PATCH", path, merge, form=_MERGE)
+            try:
+                # Where the status is a subresource, as a Package's is from v1.25.0, the patch above drops it.
+                if "status" in merge:
+                    self._kube.json("PATCH", f"{path}/status", {"status": merge["status"]}, form=_MERGE)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
 
     def find(self, wanted: Objects) -> dict[str, Json]:
         """By path. What is on its way out is left out."""

@@ -131,7 +131,7 @@ class _Player:
                 return f"expected a {wanted.kind} to {step.kind}, and saw none"
             merge = step.patch.merge if step.patch else None
             return _refusal(
-                lambda: [self._objects.change(path, merge) for path in found], step.expect.refused
+                lambda: self._objects.change(found, merge), step.expect.refused
             )
         return None
 
@@ -174,7 +174,7 @@ class _Player:
             )
             if done.code < 0 or done.code > 125:
                 raise RigError(f"{step.run[0]} could not run, or was killed: exit code {done.code}.")
-            yield Seen(exit=done.code, text=done.output)
+            yield Seen(exit=done.code, text=context.fission.redact(done.output))
 
     def _pods(self, alias: Any) -> list[Json]:
         function = self._functions[alias]
@@ -216,7 +216,7 @@ class _Player:
                         raise _NoAnswer("expected a reply, and saw one with no end")
             except httpx.HTTPError as error:
                 raise _NoAnswer(f"expected a reply, and saw none ({forward.problem or error})") from error
-        return Seen(reply.status_code, reply.headers, content.decode(errors="replace"))
+        return Seen(reply.status_code, reply.headers, context.fission.redact(content.decode(errors="replace")))
 
 
 def _refusal(change: Callable[[], object], expected: str | None) -> str | None:
