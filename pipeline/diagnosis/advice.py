@@ -1,11 +1,13 @@
 """What each cause means, and what to do about it."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
+from typing import TypeVar
 
-from pipeline.model import Cause, Result, Trial
+from pipeline.model import Cause, LoggedError, Result, Trial
 from pipeline.paths import program_name, resource
 from pipeline.source.patches import make_patch
 
@@ -38,6 +40,8 @@ class Advice:
 
 
 _LEAKED = "Then delete the pods that have leaked, as nothing will release them."
+_Advising = TypeVar("_Advising", Cause, LoggedError)
+_IN_OWN_NAMESPACE = re.compile(r"^kubectl auth can-i .* --namespace=(smoke-[0-9a-f]{8}) ")
 _NEEDS_SOURCE = "The command needs your Fission checkout, so add --src unless your settings name it."
 _WITHHELD = "Where the command has `...`, give what you gave before: it may be secret, so it was not saved."
 LIVE_READ_FAILED = "live read of a cached pod failed"
@@ -149,7 +153,10 @@ def advised(result: Result, flags: Sequence[str], *, names_cluster: bool = True)
     def of_trial(trial: Trial) -> Trial:
         # Each trial of a search is of another commit.
         searched = ("--rev", trial.commit) if result.kind in ("bisect", "nightly") and trial.commit else ()
-        return replace(trial, cause=fitted(trial.cause, *searched))
+        cause = fitted(trial.cause, *searched)
+        return replace(
+            trial, cause=cause and _after_the_smoke(cause), errors=tuple(map(_after_the_smoke, trial.errors))
+        )
 
     return replace(
         result,
@@ -157,6 +164,15 @@ def advised(result: Result, flags: Sequence[str], *, names_cluster: bool = True)
         control=result.control and of_trial(result.control),
         trials=tuple(map(of_trial, result.trials)),
     )
+
+
+def _after_the_smoke(advice: _Advising) -> _Advising:
+    """A right cannot be granted, or checked, in a namespace that the trial has deleted again."""
+    if not (found := _IN_OWN_NAMESPACE.search(advice.command or "")):
+        return advice
+    grant = advice.next_step.partition(" The command below")[0]
+    grant = grant.replace(f"the namespace {found[1]}", "each tenant's namespace")
+    return replace(advice, next_step=f"{grant} {found[1]} was made for this trial only.", command=None)
 
 
 def _has_failed(patch: Remedy, result: Result) -> bool:

@@ -7,10 +7,11 @@ import pytest
 
 from pipeline.arguments import command_line
 from pipeline.diagnosis.advice import advised
+from pipeline.diagnosis.facts import Denial
 from pipeline.diagnosis.offline import explain_log
 from pipeline.diagnosis.reader import Reader
 from pipeline.driver import Driver
-from pipeline.model import PatchRecord, Result, Source
+from pipeline.model import Cause, LoggedError, PatchRecord, Result, Source
 from pipeline.paths import resource
 from pipeline.report.render import render
 from pipeline.report.store import Run
@@ -127,3 +128,17 @@ def test_any_failing_trial_carries_the_errors_of_its_logs(tmp_path, verdict, kin
     assert [error.kind for error in trial.errors] == kinds
     for form in ("table", "markdown", "html", "json"):
         assert ("idle reaper" in render(Result("smoke", trials=(trial,)), form)) == bool(kinds)
+
+
+@pytest.mark.parametrize(("namespace", "lasts"), [("smoke-7b727806", False), ("shop", True)])
+def test_no_right_is_to_be_granted_or_checked_in_a_namespace_that_is_gone(namespace, lasts):
+    denial = Denial("system:serviceaccount:fission:fission-executor", "get", "pods", "", namespace)
+    error = LoggedError("forbidden", 1, str(denial), (), denial.remedy, denial.check)
+    step = f"{denial.remedy} The command below then answers yes."
+    cause = Cause("validity-rejects", next_step=step, command=denial.check)
+    trial = advised(validated(results.trial("fix", 10, cause=cause, errors=(error,))), []).trials[0]
+    for advice in (trial.cause, *trial.errors):
+        assert advice.command == (denial.check if lasts else None)
+        assert (f"in the namespace {namespace}" in advice.next_step) == lasts
+        assert "Grant get on pods" in advice.next_step
+    assert ("command below" in trial.cause.next_step) == lasts
