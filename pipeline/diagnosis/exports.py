@@ -12,9 +12,12 @@ import yaml
 COMPONENTS = "executor|router|buildermgr|storagesvc|kubewatcher|timer|webhook|mqtrigger|canaryconfig"
 
 # Lower case, without CloudWatch's `@`, and the most exact first.
-_MESSAGE_KEYS = ("jsonpayload", "textpayload", "log", "log_processed", "message", "line", "content", "body")
-_TIME_KEYS = ("tsns", "timestamp", "time", "date")
-_POD_KEY = re.compile("pod|stream|labels|fields|kubernetes|resource")
+_MESSAGE_KEYS = (
+    *("jsonpayload", "textpayload", "log", "log_processed", "message", "line", "content", "body"),
+    *("logmessage", "_raw", "_msg"),
+)
+_TIME_KEYS = ("tsns", "timestamp", "time", "date", "_time", "__realtime_timestamp", "timegenerated")
+_POD_KEY = re.compile("pod|stream|labels|fields|kubernetes|resource|tags")
 _POD = re.compile(rf"\[pod/([^/\]]+)|(?<![a-z])((?:{COMPONENTS})(?:-[a-z0-9]+)+)")
 # What a line or a stack has, and the bare message of a parsed line lacks.
 _WHOLE_LINE = re.compile(r'"msg"|\t|\.go:\d|\)$|panic|\d:\d\d:\d')
@@ -89,12 +92,17 @@ def _entries_in_object(value: dict[str, Any], pod: str, stamp: Any, depth: int) 
     keys = {key.lower().lstrip("@"): item for key, item in value.items()}
     stamp = next((keys[key] for key in _TIME_KEYS if keys.get(key)), stamp)
     pod = _pod_among(keys) or pod
+    if isinstance(about := keys.get("log"), dict) and "msg" not in about and "message" in keys:
+        # Elastic's `log` describes the file that the message came from.
+        del keys["log"]
     message = next((keys[key] for key in _MESSAGE_KEYS if keys.get(key)), None)
+    # Datadog keeps a parsed line's other fields apart from its message.
+    fields = keys["attributes"] if isinstance(keys.get("attributes"), dict) else value
     if "msg" in value:
         yield Entry(value, pod, stamp)
-    elif isinstance(message, str) and keys.keys() & {"ts", "caller"} and not _WHOLE_LINE.search(message):
-        # Google Cloud may rename `msg`.
-        yield Entry({**value, "msg": message}, pod, stamp)
+    elif isinstance(message, str) and fields.keys() & {"ts", "caller"} and not _WHOLE_LINE.search(message):
+        # An exporter that parses a line may rename `msg`.
+        yield Entry({**fields, "msg": message}, pod, stamp)
     elif isinstance(message, dict) and "severity" in keys:
         # It may also move the level out. It calls all other text on stderr an error, so that says nothing.
         yield from entries_in({"level": str(keys["severity"]).lower(), **message}, pod, stamp, depth)
@@ -111,8 +119,12 @@ def _pod_among(labels: dict[str, Any], depth: int = 0) -> str:
     # A key such as `podName` is surer than the name of a stream.
     for key in sorted(filter(_POD_KEY.search, labels), key=lambda key: "pod" not in key):
         value = labels[key]
+        if key == "pod" and isinstance(value, dict):
+            value = value.get("name")
         if isinstance(value, dict) and depth < 2 and (pod := _pod_among(value, depth + 1)):
             return pod
+        if isinstance(value, list):
+            value = " ".join(tag for tag in value if isinstance(tag, str) and tag.startswith("pod_name:"))
         if isinstance(value, str) and (pod := pod_in(value)):
             return pod
     return ""

@@ -91,6 +91,7 @@ _COMPONENT = re.compile(rf"(?:^|/pkg/)({COMPONENTS})\b")
 # Addresses, names of pods, ids and durations, but not an HTTP status.
 _VARYING = re.compile(r"(?<!\S)(?![1-5]\d\d\b(?!\.))[^\s\d]*\d\S*")
 _DIGIT = re.compile(r"[0-9]")
+_ROUTER_LOOKUP = re.compile(r"\[ERR\] POST \S+/getServiceForFunction ")
 _CREATING = "error creating service for function"
 _SENDING = "error sending request to function"
 _ROUTER_MESSAGES = (
@@ -294,7 +295,7 @@ def _kind_of_failure(record: Record) -> tuple[str, str | Denial, str]:
     root = _lasting(said.rstrip().rpartition(": ")[2])
     if message in (_CREATING, FAILURE) or (record.field("url") or "").endswith("/specialize"):
         return "specialization", "", root
-    if message in _ROUTER_MESSAGES and _TIMEOUT.search(said):
+    if (message in _ROUTER_MESSAGES or _ROUTER_LOOKUP.match(message)) and _TIMEOUT.search(said):
         at_executor = "service for function" in said or "ServiceForFunction" in said
         return "router-timeout", "the executor" if at_executor else "the function", ""
     if "Observed a panic" in message or _EXIT.match(message):

@@ -241,6 +241,10 @@ class Reader:
     def _added(self, process: _Process, record: Record) -> None:
         function = _function(record)
         history = self._history(function)
+        _, twin = self._by_pod.get(record.field("pod") or "", (None, None))
+        if twin and twin.file is self._file and record.time and record.time.timestamp() == twin.added:
+            # Each copy of a line would pass for another cold start.
+            self._file.broken = "it holds some lines twice. Give overlapping exports as separate files"
         start = self._unfinished(history)
         if start is None:
             start = self._begin(process, function, record)

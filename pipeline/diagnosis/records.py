@@ -38,11 +38,11 @@ _TIME = re.compile(rf"({_ISO})|(?<![\w.])(\d{{10}})(?:\.|(?=(?:\d{{3}}){{0,3}}\b
 _CONSOLE = re.compile(
     rf"({_ISO})\s+(DEBUG|INFO|WARN|ERROR|DPANIC|PANIC|FATAL)\s+(?!\d{{4}}\W)(?:(?:\S+\s+)?(\S+\.go:\d+)\s+)?(\S.*)"
 )
-# What Go and its libraries write past Fission's logger.
+# What Go and its libraries write past Fission's logger. A prefix may end as `grep -n`'s or `MESSAGE=` does.
 _UNSTRUCTURED = re.compile(
-    r"(?<!\S)(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
+    r"\b(?=panic: |fatal error: )"
+    r"|(?<![^\s:=|])(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
     r"|(?P<klog>[IWEF])\d{4} [\d:.]+ +\d+ \S+\] "
-    r"|(?=panic: |fatal error: )"
     r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\))\s*$))"
 )
 _KLOG_END = re.compile(r"\.go:\d+\] ")
@@ -136,15 +136,23 @@ def _from_document(
     text = _plain("".join(kept))
     kept.clear()
     wanted = re.compile("|".join((*map(re.escape, words), "/pkg/", _KLOG_END.pattern)))
+    found = False
     try:
         for entry in parser(text):
             for record in _of_entry(entry):
+                found = found or CHOOSING in record.text
                 for message in ROUTINE_MESSAGES:
                     file.seen[message] += message in record.message
                 if record.level == FRAME or wanted.search(record.text):
                     yield record
     except exports.BrokenExport as error:
         file.broken = str(error)
+    _note_if_overlooked(file, text, found)
+
+
+def _note_if_overlooked(file: LogFile, text: str, found_start: bool) -> None:
+    if not (found_start or file.broken) and CHOOSING in text:
+        file.broken = "its cold starts are not in the field that was taken for the message"
 
 
 def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[Record]:
@@ -155,6 +163,8 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
         with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
         for begin, line in _lines_with(block, (*words, "/pkg/") if with_frames else words, first=not number):
             records = _of_line(line)
+            if not (records and records[0].fields) and CHOOSING in line:
+                _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))
             if not (number or begin) or not block.endswith("\n"):
                 records = _unless_torn(file, records, ended=block.endswith("\n"))
             for record in records:
@@ -327,6 +337,9 @@ def _disorder(records: list[Record]) -> int:
             clock = (record.pod, record.time.tzinfo is None)
             score += record.time < times.get(clock, record.time)
             times[clock] = record.time
+        if not record.level:
+            # Perhaps one of an unknown envelope's other values, which stand between the log's own lines.
+            continue
         if before := last.get(record.pod):
             score -= before.message == MISS and record.message == CHOOSING
             score -= record.level == FRAME and before.level != FRAME and "panic" in before.message

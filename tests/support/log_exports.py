@@ -86,6 +86,18 @@ def google_row(line):
     return {**payload, **entry, "resource": "", "resource.labels.pod_name": line.pod}
 
 
+def elastic(line):
+    about = {"log": {"offset": 7, "file": {"path": "/var/log/containers/executor.log"}}}
+    source = {"@timestamp": line.iso, "message": line.text, "kubernetes": {"pod": {"name": line.pod}}}
+    return {"_index": "logs-1", "_source": {**about, **source}}
+
+
+def datadog(line):
+    fields = line.parsed if isinstance(line.parsed, dict) else {"msg": line.text}
+    entry = {"message": fields.pop("msg"), "timestamp": line.iso, "tags": [f"pod_name:{line.pod}"]}
+    return {"type": "log", "attributes": {**entry, "attributes": fields}}
+
+
 def loki(lines):
     """One stream for each set of labels, and here the labels differ by the kind of line."""
     streams = {}
@@ -161,6 +173,13 @@ FORMS = {
     "google sink": each(lambda line: compact(google(line, rename=True))),
     "google yaml": lambda lines: yaml.dump_all(map(google, lines), Dumper=DUMPER, explicit_start=True),
     "google csv": lambda lines: table(map(google_row, lines)),
+    "elastic search": lambda lines: pretty({"took": 3, "hits": {"hits": list(map(elastic, lines))}}),
+    "elastic, one a line": each(lambda line: compact(elastic(line))),
+    "datadog": lambda lines: compact({"data": list(map(datadog, lines))}),
+    "splunk": each(lambda line: compact({"result": {"_raw": line.text, "_time": line.iso, "host": "n1"}})),
+    "unknown envelope, one a line": each(lambda line: compact({"entry": line.text, "host": "node-1"})),
+    "grep -n": each(lambda line: f"saved.log:12:{line.text}"),
+    "journal export": each(lambda line: f"PRIORITY=6\nMESSAGE={line.text}\n"),
     "envelope with ts": each(lambda line: compact({"ts": line.iso, "message": line.text})),
     "jq strings": each(lambda line: json.dumps(line.text)),
     "unknown envelope": lambda lines: pretty({"rows": [{"entry": line.text} for line in lines]}),

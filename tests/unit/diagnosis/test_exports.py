@@ -165,6 +165,10 @@ def test_only_what_cannot_stream_has_a_limit(monkeypatch, form, order, why):
         lambda text: FORMS["grafana json"](lines_of(text))[:-2000],
         lambda text: FORMS["loki api"](lines_of(text))[:-200],
         lambda text: dumped(lines_of(text))[:-200],
+        lambda text: "".join(compact({"message": "n1", "entry": line}) + "\n" for line in text.splitlines()),
+        lambda text: compact([{"message": "n1", "entry": line} for line in text.splitlines()]),
+        lambda text: "".join(line * 2 for line in text.splitlines(keepends=True)),
+        lambda text: text * 2,
     ],
 )
 def test_what_was_not_understood_is_said_and_rules_nothing_out(spoil):
@@ -244,3 +248,15 @@ def test_a_damaged_dump_is_refused(dump):
     (dump / "dump.zip").write_bytes(data)
     with pytest.raises(UsageError, match="again"):
         read_logs([str(dump / "dump.zip")])
+
+
+@pytest.mark.parametrize("prefix", ["12-", "[executor]", "node;", '"'])
+def test_a_crash_is_seen_though_no_space_follows_the_prefix(prefix):
+    log = log_of(ExecutorLog().boot().miss().start().text + f"{prefix}panic: boom\n")
+    assert explain_log(log)[0].summary == "The executor crashed once."
+
+
+def test_a_timeout_that_only_the_routers_http_client_logged_is_a_timeout():
+    line = "2026/01/01 07:07:38 [ERR] POST http://executor/v2/getServiceForFunction request failed: timeout\n"
+    [error] = log_of(line).errors.described()
+    assert error.text == "The router timed out once, waiting for the executor."
