@@ -160,13 +160,14 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
     for number, block in enumerate(_whole_lines(file, pieces)):
         for message in ROUTINE_MESSAGES:
             file.seen[message] += block.count(message)
+        ended = block.endswith("\n")
         with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
         for begin, line in _lines_with(block, (*words, "/pkg/") if with_frames else words, first=not number):
             records = _of_line(line)
             if not (records and records[0].fields) and CHOOSING in line:
                 _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))
-            if not (number or begin) or not block.endswith("\n"):
-                records = _unless_torn(file, records, ended=block.endswith("\n"))
+            if not (ended and (number or begin)):
+                records = _unless_torn(file, records, ended)
             for record in records:
                 if pod and record.level == FRAME and not record.pod:
                     # An exporter that joins a panic's lines gives only the first of them a prefix.
@@ -200,7 +201,8 @@ def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple
     if first or not block.endswith("\n"):
         begins.add(0)
     for word in words:
-        at = block.find(word)
+        # One letter is sought at the speed of memory, and many blocks lack a capital that the word has.
+        at = block.find(word) if all(letter in block for letter in word) else -1
         while at >= 0:
             begins.add(block.rfind("\n", 0, at) + 1)
             at = block.find(word, block.find("\n", at) + 1 or len(block))
