@@ -139,7 +139,8 @@ class _Parser:
         _require_unified(_OTHER_FORMS.match(self.data, self.at))
         if re.match(rb"[ \t>]+(diff --git |@@ -\d)", line):
             raise self._refusal(
-                "has a diff on line {} that is indented or quoted, unlike the rest. Align it, or remove it"
+                "has a diff on line {} that is indented or quoted. "
+                "Take away what stands before each of its lines, or remove that diff"
             )
         if re.match(rb"[ \t>]*[-+]\t", line) or (
             self.in_diff_fence and re.match(rb"[ \t]*(\+|-(?!-*\s*$))", line)
@@ -225,7 +226,9 @@ class _Parser:
         body = _body(lines, self.repairs)
         if all(line.startswith(b" ") for line in body):
             raise self._refusal(
-                "has a hunk on line {} that changes nothing, so it may be cut short. Make it again", start
+                "has a hunk on line {} that changes nothing, so it may be cut short or a diff of words. "
+                "Make it again, without --word-diff or --color-words",
+                start,
             )
         if not stated:
             return Hunk(None, None, header[5] or b"", body)

@@ -59,6 +59,11 @@ def _diffs_in(name: str, data: bytes, repairs: list[str], in_series: bool = Fals
         return diffs
     if (number := NUMBERED_MAIL.search(text)) and not int(number[1]):
         raise UsageError(f"{name} is not a patch, but the cover letter of a series. Name the series' folder.")
+    if re.search(rb"[ \t>]@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", text):
+        raise UsageError(
+            f"{name} has something before each line of its diff, as a CI log, a web page or `git log --graph` "
+            "has. Take that away, or save the diff itself."
+        )
     raise UsageError(
         f"{name} is not a patch: it holds no unified diff. Make one with `git diff` or `diff -u`."
     )

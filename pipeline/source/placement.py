@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from pipeline.source.diffs import Hunk, Misfit, split_lines
 
+_HTML_ESCAPE = re.compile(rb"&(?:quot|amp|lt|gt|#3[49]);")
 KEEP_TABS = "Pasting turns tabs into spaces, so save the patch straight to a file, or rebase it"
 
 _MORE_CONTEXT = "Give it more lines of context"
@@ -214,6 +215,8 @@ def _difference(file: _File, hunk: Hunk, name: str) -> Misfit:
     )
     if part in whole:
         return Misfit(f"differs in tabs or spaces from what {name} expects", KEEP_TABS)
+    if _HTML_ESCAPE.search(part) and not _HTML_ESCAPE.search(whole):
+        return Misfit(f"lacks the HTML escapes that {name} has", "Save the raw patch, and not its web page")
     return Misfit(f"differs from what {name} expects")
 
 

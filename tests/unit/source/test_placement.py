@@ -176,6 +176,7 @@ def test_a_patch_that_lost_its_last_hunk_is_noted(twins):
         ("--- /dev/null\n+++ b/go.mod/x\n@@ -0,0 +1 @@\n+x\n", "both a file and a folder"),
         ("--- a/pkg/a.go\n+++ /dev/null\n@@ -1 +0,0 @@\n-package pkg\n", "has changed"),
         ("--- a/pkg/a.go\n+++ b/pkg/a.go\n@@ -3 +3 @@\n-var  a = 1\n+x\n", "tabs or spaces"),
+        ("--- a/pkg/a.go\n+++ b/pkg/a.go\n@@ -3 +3 @@\n-var a = &quot;1&quot;\n+x\n", "HTML escapes"),
     ],
 )
 def test_a_patch_for_other_files_does_not_apply(repo, text, cause):

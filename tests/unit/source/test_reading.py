@@ -165,3 +165,14 @@ def test_another_form_of_diff_is_named_with_its_remedy(tmp_path, flags, form):
 def test_a_patch_past_a_limit_is_refused(data, limit):
     with pytest.raises(UsageError, match=f"limit of {limit}"):
         make_patch("p", data)
+
+
+@pytest.mark.parametrize("prefix", [b"| ", b"2026-01-01T10:00:00Z ", b"> "])
+def test_a_diff_behind_a_prefix_is_refused_for_that_reason(prefix):
+    with pytest.raises(UsageError, match="before each"):
+        make_patch("p", b"".join(prefix + line for line in [b"Look:\n", *PATCH.splitlines(keepends=True)]))
+
+
+def test_a_diff_of_words_is_named():
+    with pytest.raises(UsageError, match="without --word-diff"):
+        make_patch("p", b"--- a/f.go\n+++ b/f.go\n@@ -1,2 +1,2 @@\n\n  n := [-1-]{+2+}\n")
