@@ -18,6 +18,8 @@ class Scenario:
     rates: tuple[float, float]
     untestable: float = 0.0
     stray: float = 0.0
+    at_start: bool = False
+    """The fault is decided when Fission starts, and not in each smoke."""
 
 
 SCENARIOS = (
@@ -26,6 +28,7 @@ SCENARIOS = (
     Scenario("Shows in 30% to 100%, up to 20% untestable", (0.3, 1), 0.2),
     Scenario("Shows in 30%, up to 20% untestable", (0.3, 0.3), 0.2),
     Scenario("Shows in 30% to 100%; good commits fail 2%", (0.3, 1), stray=0.02),
+    Scenario("Decided at start-up, in 30% to 100% of starts", (0.3, 1), at_start=True),
 )
 
 
@@ -39,6 +42,7 @@ class History:
     stray: float = 0.0
     untestable: frozenset[int] = frozenset()
     seed: str = ""
+    at_start: bool = False
 
     def run(self, commit: int, dice: random.Random) -> Outcome:
         if commit in self.untestable:
@@ -67,15 +71,23 @@ def draw(scenario: Scenario, number: int) -> History:
         length = min(dice.choice((1, 1, 1, 2, 4, 8)), wanted - len(untestable))
         untestable.update(range(start, min(start + length, size)))
     rate = dice.uniform(*scenario.rates)
-    return History(size, dice.randint(1, size), rate, scenario.stray, frozenset(untestable), seed)
+    return History(
+        size, dice.randint(1, size), rate, scenario.stray, frozenset(untestable), seed, scenario.at_start
+    )
 
 
-def search(history: History, confidence: float = 0.95) -> Answer:
+def search(history: History, confidence: float = 0.95, *, fresh_starts: bool = True) -> Answer:
+    """Without `fresh_starts`, a commit that is deployed is smoked again as it runs, which the pipeline never does."""
     dice = random.Random(f"search {history.seed}")
     line = Line(tuple((str(commit),) for commit in range(history.size + 1)))
     seen: list[Seen] = []
     while isinstance(step := next_step(line, seen, confidence), Try):
-        seen.append(Seen(step.commit, history.run(int(step.commit), dice)))
+        same_start = not fresh_starts and bool(seen) and seen[-1].commit == step.commit
+        seen.append(
+            seen[-1]
+            if same_start and history.at_start
+            else Seen(step.commit, history.run(int(step.commit), dice))
+        )
     builds = len({run.commit for run in seen})
     if isinstance(step, Narrowed):
         return Answer(frozenset(range(step.clean + 1, step.faulty + 1)), builds, len(seen), step.confidence)

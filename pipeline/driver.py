@@ -574,7 +574,7 @@ class Driver:
             with self._cluster() as (cluster, images):
                 what = f"try commits for up to {duration(question.budget)}; {question.smoke.described(self.target)}"
                 self._ask(
-                    cluster, what, "for each commit that is tried, and once more at the end", installs=True
+                    cluster, what, "for each trial of a commit, and once more at the end", installs=True
                 )
                 with lock_cluster(cluster, progress) as lock:
                     builder = Builder(work.sources, images, cluster.target, scope)

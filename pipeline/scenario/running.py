@@ -130,9 +130,7 @@ class _Player:
             if not (found := self._objects.find(wanted)):
                 return f"expected a {wanted.kind} to {step.kind}, and saw none"
             merge = step.patch.merge if step.patch else None
-            return _refusal(
-                lambda: self._objects.change(found, merge), step.expect.refused
-            )
+            return _refusal(lambda: self._objects.change(found, merge), step.expect.refused)
         return None
 
     def _make(self, new: NewFunction) -> None:
@@ -216,7 +214,9 @@ class _Player:
                         raise _NoAnswer("expected a reply, and saw one with no end")
             except httpx.HTTPError as error:
                 raise _NoAnswer(f"expected a reply, and saw none ({forward.problem or error})") from error
-        return Seen(reply.status_code, reply.headers, context.fission.redact(content.decode(errors="replace")))
+        return Seen(
+            reply.status_code, reply.headers, context.fission.redact(content.decode(errors="replace"))
+        )
 
 
 def _refusal(change: Callable[[], object], expected: str | None) -> str | None:

@@ -12,7 +12,7 @@ from pipeline.search.line import Line, Seen, Tally, tallied
 # A fault that shows in 30% of runs hides from 13 runs, or shows under 3 times in 25, once in 100 searches.
 _RUNS_TO_SHOW = 13
 _FAULTS_WANTED, _RUNS_FOR_THEM = 3, 25
-# A wrong turn costs a few builds, and a build about ten smokes: smoke again while the doubt is above this.
+# A wrong turn costs a few builds, and a build several trials: try it again while the doubt is above this.
 _DOUBT = 0.02
 # Twice what the rarest fault in the model needs for 99.9%. Past it, the runs contradict the model.
 _MOST_RUNS = 90

@@ -1,13 +1,17 @@
 """The reuse verdict, as a pure function of what was seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pipeline.cluster.kube import name_of, uid_of
+from pipeline.model import Check
 from pipeline.smoke.caller import describe
 from pipeline.smoke.function import LEAK
 from pipeline.smoke.observe import Round
 from pipeline.text import count
+
+# The router backs off for 1.5 s before it gives up on a pod, and for 1 s before it asks the executor again.
+_STALLED = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,17 @@ def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgeme
             "extra-pod", f"{calls} took {count(new, 'new pod')}, with {seen.pause:g} s between them."
         )
     return Judgement("reused", f"{calls} took {count(new, 'pod') if new else 'no new pod'}.")
+
+
+def unless_outage(check: Check, times: int) -> Check:
+    """A router that cannot dial a pod takes others, and one that cannot reach the executor gives none back.
+
+    That holds up a call, so pods that were lost only a few `times` beside such a call prove nothing alone.
+    """
+    stalled = any(not invoke.answered or invoke.seconds >= _STALLED for invoke in check.invokes)
+    if check.verdict != "fail" or times >= LEAK or not stalled:
+        return check
+    return replace(check, verdict="error", reason=f"{check.reason} A call was held up meanwhile.")
 
 
 def _interference(seen: Round, released: frozenset[str]) -> str | None:

@@ -38,6 +38,8 @@ class Round:
     """The Function after the last call."""
     since: dict[str, str]
     """Where the logs stood before the first call."""
+    takers: int = 0
+    """Calls with which at least one new pod came."""
     unused: int = 0
     """Pods that left the pool meanwhile, and served no call."""
     stuck: int | None = None
@@ -61,7 +63,7 @@ def observe(
     cold_before = fission.metrics("executor").total(_COLD_STARTS, **function.labels)
     routed_before = fission.metrics("router").total(_CALLS, **function.labels)
     seen, alive = dict(before), dict(before)
-    invokes: list[Invoke] = []
+    invokes, takers = list[Invoke](), 0
     for number in range(context.plan.invokes):
         invoke = caller.call().invoke
         if not pause and invoke.answered and number + 1 < context.plan.invokes:
@@ -72,6 +74,7 @@ def observe(
         alive = {uid_of(pod): pod for pod in context.pods_of(function)}
         arrived = [name_of(pod) for uid, pod in alive.items() if uid not in seen]
         seen |= alive
+        takers += bool(arrived)
         # Another runtime's replies name no pod, but a pod that came with a call was made for it.
         invokes.append(replace(invoke, pod=arrived[0]) if len(arrived) == 1 and not invoke.pod else invoke)
         proven = stop_early and len(seen) - len(before) >= LEAK
@@ -90,6 +93,7 @@ def observe(
         _routed(context, function, routed_before + answered) - routed_before,
         context.kube.get("functions", function.namespace, function.name),
         since,
+        takers,
     )
 
 

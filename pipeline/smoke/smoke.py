@@ -25,7 +25,7 @@ from pipeline.smoke.plan import SmokePlan
 # Shorter header values, such as `json`, are no secrets, and would riddle a log.
 _SECRET_LENGTH = 8
 # Failures that a broken cluster can bring about too.
-_DOUBTFUL = ("calls-fail", "no-route", "no-answer", "slower")
+_DOUBTFUL = ("calls-fail", "no-route", "no-answer", "slower", "dead-pod")
 _NO_START = "no-start"
 _SELF_EXPLAINING = ("leak", "panic", "slower", "tests-fail")
 

@@ -16,7 +16,7 @@ from pipeline.trial.comparing import Experiments
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.stages import examine, prepare
-from pipeline.trial.values import Artifacts, Examined, Prepared, Subject
+from pipeline.trial.values import Examined, Prepared, Subject
 
 
 class TrialRunner:
@@ -26,19 +26,10 @@ class TrialRunner:
         self._plan, self._builder, self._run, self._progress = smoker.plan, builder, run, smoker.progress
         self.experiments, self._repeat = Experiments(smoker, builder, builds_control=builds_control), repeat
         self._control: Trial | None = None
-        self._running: tuple[Artifacts, tuple[str, ...]] | None = None
 
     def trial_of(self, commit: str) -> Trial:
-        """A bare commit. When it is the one deployed, only the smoke is repeated."""
-        prepared = prepare(self._builder, Subject(short(commit), commit))
-        if self._running and prepared.artifacts and self._running[0].images == prepared.artifacts.images:
-            deployed = self._running[1]
-            trial = replace(self.finish(prepared, roll=False), deployed=deployed)
-        else:
-            trial = self.finish(prepared)
-        sound = trial.verdict in ("pass", "fail") and all(check.symptom != "crash" for check in trial.checks)
-        self._running = (prepared.artifacts, trial.deployed) if sound and prepared.artifacts else None
-        return trial
+        """A bare commit, started afresh even if it is deployed: some faults are decided at start-up."""
+        return self.finish(prepare(self._builder, Subject(short(commit), commit)))
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""

@@ -36,7 +36,7 @@ def test_a_culprit_beside_a_commit_that_does_not_compile_is_named_and_its_revert
     assert (result["culprit"]["commit"], result["culprit"]["subject"]) == (culprit, FAULT)
     assert (ended.trials[broken[:8]]["verdict"], ended.trials[broken[:8]]["stage"]) == ("untestable", "build")
     assert ended.trials[culprit[:8]]["cause"]["id"] == "validity-panic"
-    assert ["roll" in trial["seconds"] for trial in result["trials"][:4]] == [True, False, False, True]
+    assert all("roll" in trial["seconds"] for trial in result["trials"] if trial["stage"] == "smoke")
     assert (installed.templates(), installed.leftovers()) == (templates, [])
 
     (advice,) = (note for note in result["notes"] if note.startswith("Try its revert:\n$ ./run "))

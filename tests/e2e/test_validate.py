@@ -61,6 +61,7 @@ def test_a_patch_that_was_built_before_is_smoked_again_but_not_built_again(cli, 
         "--check=reuse",
         "--repeat=1",
         "--no-control",
+        "--no-lines",
         *patches("live-read"),
     )
 

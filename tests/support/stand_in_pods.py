@@ -46,6 +46,7 @@ def crash_loop(code, reason="Error"):
 def _deployment(name):
     env = {"FETCHER_IMAGE": "registry.invalid/fetcher:1", "FISSION_RESOURCE_NAMESPACES": "default"}
     container = {"name": name, "image": ORIGINAL, "env": [{"name": k, "value": v} for k, v in env.items()]}
+    container["readinessProbe"] = {"httpGet": {"path": "/healthz", "port": 8888}}
     labels = {"svc": name}
     template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
     return {

@@ -39,6 +39,10 @@ PLACES = [
     ["good", "faults/tenant-lister", "live-read"],
     *(["timer", name] for name in ("harmless", "generation")),
     ["timer", "faults/missing-lister", "live-read"],
+    *(
+        ["timer", f"guards/{name}"]
+        for name in ("healthy", "http", "latency", "package", "sustained", "timer")
+    ),
 ]
 ROUTER, TIMER_CODE, FETCHER = "pkg/router/router.go", "pkg/timer/timer.go", "cmd/fetcher/main.go"
 CLI, CRD = "cmd/fission-cli/main.go", "crds/v1/fission.io_functions.yaml"

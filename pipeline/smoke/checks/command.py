@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from pipeline.cluster.commands import run_with_cluster
+from pipeline.cluster.kube import ApiError
 from pipeline.errors import BuildFault, RigError
 from pipeline.model import Check, Verdict
 from pipeline.smoke.context import Caveat, CheckContext, Found, Output
@@ -15,7 +16,7 @@ CALLS = None
 
 def run(context: CheckContext) -> Iterator[Found]:
     lock, router = context.lock, context.fission.router_forward.url
-    env = {"ROUTER_URL": router}
+    env, unready = {"ROUTER_URL": router}, False
     with contextlib.ExitStack() as stack:
         try:
             if function := _function(context, stack):
@@ -26,6 +27,7 @@ def run(context: CheckContext) -> Iterator[Found]:
         except (RigError, BuildFault) as error:
             # It may need none, and one that does will say so.
             yield Caveat(f"The command got no function: {error}")
+            unready = not (isinstance(error, ApiError) and error.status == 403)
         done = run_with_cluster(
             context.plan.command, lock.kubeconfig, lock.target, context.namespace, env=env, check=False
         )
@@ -37,8 +39,12 @@ def run(context: CheckContext) -> Iterator[Found]:
     reason = f"The command {ended}" + (f": {last_line}." if last_line else ".")
     verdict = verdict_for(done.code)
     if verdict == "fail" and context.fission.router_forward.problem:
-        verdict, reason = "error", f"The command {ended}, but {context.fission.router_forward.problem}."
-    yield Check("command", verdict, reason, "command" if verdict == "fail" else None)
+        yield Check("command", "error", f"The command {ended}, but {context.fission.router_forward.problem}.")
+    elif verdict == "fail" and unready:
+        # With a symptom, it becomes a failure once the control has shown the cluster sound.
+        yield Check("command", "error", f"{reason} It got no function.", "command")
+    else:
+        yield Check("command", verdict, reason, "command" if verdict == "fail" else None)
 
 
 def _function(context: CheckContext, stack: contextlib.ExitStack) -> Function | None:

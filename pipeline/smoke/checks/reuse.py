@@ -11,7 +11,7 @@ from pipeline.smoke import accounting
 from pipeline.smoke.context import CheckContext, Found
 from pipeline.smoke.existing import earlier_pods, pods_left, tidily
 from pipeline.smoke.function import LEAK, cannot_show_reuse
-from pipeline.smoke.judge import Judgement, judge
+from pipeline.smoke.judge import Judgement, judge, unless_outage
 from pipeline.smoke.observe import LONG_PAUSE, PAUSE, Round, evidence_of, observe
 
 ORDER = 0
@@ -102,9 +102,8 @@ def _conclude(context: CheckContext, seen: Round, first: Judgement, last: Judgem
         return replace(
             check, reason=str(fault), symptom=fault.symptom if isinstance(fault, Unproven) else None
         )
-    if last.symptom:
-        return replace(check, symptom=last.symptom)
-    return replace(check, symptom="leak") if check.verdict == "fail" else check
+    symptom = last.symptom or ("leak" if check.verdict == "fail" else None)
+    return unless_outage(replace(check, symptom=symptom), seen.takers)
 
 
 def _released(context: CheckContext, seen: Round) -> frozenset[str]:

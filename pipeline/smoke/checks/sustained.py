@@ -8,6 +8,7 @@ from pipeline.model import Check, Invoke
 from pipeline.smoke import accounting
 from pipeline.smoke.checks import OTHER_EXECUTORS, POOL_MANAGER
 from pipeline.smoke.context import CheckContext
+from pipeline.smoke.judge import unless_outage
 from pipeline.text import count
 
 ORDER = 6
@@ -37,7 +38,7 @@ def run(context: CheckContext) -> Check:
         used, calls = set[str]().union(*served), count(len(invokes), "call")
         if idle := accounting.out_of_pool(context, function) - before - used:
             reason = f"In {calls}, {count(len(idle), 'pod')} left the pool and served none."
-            return Check("sustained", "fail", reason, "unused-pods", invokes=tuple(invokes))
+            return unless_outage(Check("sustained", "fail", reason, "unused-pods", invokes=tuple(invokes)), 1)
         if gone := used - accounting.out_of_pool(context, function):
             raise RigError(
                 f"Pod {min(gone)} was deleted during the calls, so the pods cannot be accounted for."
@@ -49,11 +50,6 @@ def run(context: CheckContext) -> Check:
         )
     took = f"{calls} to {_FUNCTIONS} functions took {count(len(used), 'pod')}"
     if stuck:
-        return Check(
-            "sustained",
-            "fail",
-            f"{took}, of which {stuck} never came free again.",
-            "leak",
-            invokes=tuple(invokes),
-        )
+        reason = f"{took}, of which {stuck} never came free again."
+        return unless_outage(Check("sustained", "fail", reason, "leak", invokes=tuple(invokes)), stuck)
     return Check("sustained", "pass", f"{took}, and each is free again.", invokes=tuple(invokes))

@@ -82,10 +82,11 @@ def deploy(cluster, image, *flags):
     ("stage", "signum"),
     [*((stage, signal.SIGTERM) for stage in STAGES), ("roll", signal.SIGINT), ("roll", signal.SIGHUP)],
 )
-def test_a_signal_in_any_stage_restores_before_the_exit(cluster, run_until, stage, signum):
+def test_a_signal_in_any_stage_restores_before_the_exit(cluster, pods, run_until, stage, signum):
     with left_as_found(cluster):
         run = run_until(stage)
         os.killpg(run.process.pid, signum)
+        pods.original = READY
         done = run.wait()
     assert (done.code, done.result["status"]) == (128 + signum, "interrupted"), done
 
@@ -113,7 +114,6 @@ def test_a_second_ctrl_c_says_that_it_cut_the_restore_short(cli, cluster, pods, 
         # The record stays until the original pods have been seen running.
         assert cluster.leftovers() == ["configmap/fission-pipeline-restore"]
         pods.original = READY
-        cluster.kubectl("delete", "pods", "-n", "fission", "--all", "--force")
         assert cli("restore").code == 0
     assert (done.code, "cut short" in done.err) == (130, True), done
 

@@ -30,3 +30,9 @@ def test_git_itself_is_scored_on_a_culprit_a_range_and_a_fault_that_hides(tmp_pa
     assert git.bisect(History(64, 21, rate=1, untestable=frozenset({20, 21}))).suspects == {20, 21, 22}
     assert git.bisect(History(2, 1, rate=1, untestable=frozenset({1}))).suspects == {1, 2}
     assert git.bisect(History(64, 21, rate=0)).suspects == {64}
+
+
+def test_repeats_that_share_a_start_would_claim_too_much_for_a_fault_of_start_up():
+    histories = [draw(SCENARIOS[-1], number) for number in range(200)]
+    answers = [(history, search(history, fresh_starts=False)) for history in histories]
+    assert mean(history.culprit in answer.suspects for history, answer in answers if answer.confidence) < 0.9

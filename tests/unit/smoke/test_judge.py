@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.model import Invoke
+from pipeline.model import Check, Invoke
 from pipeline.smoke.function import cannot_show_reuse
-from pipeline.smoke.judge import judge
+from pipeline.smoke.judge import judge, unless_outage
 from pipeline.smoke.observe import Round
 from tests.support.kube_objects import function, pod
 
@@ -101,3 +101,14 @@ def test_reuse_needs_every_call_answered_by_one_pod_that_the_counter_confirms(se
 def test_a_function_that_cannot_show_reuse_is_told_apart_with_the_reason(subject, why):
     assert why in cannot_show_reuse(subject, 10)
     assert cannot_show_reuse(function(requestsPerPod=7), 10) is None
+
+
+@pytest.mark.parametrize(
+    ("slowest", "status", "times", "verdict"),
+    [(0.2, 200, 2, "fail"), (1.6, 200, 2, "error"), (0.2, 502, 1, "error"), (1.6, 200, 3, "fail")],
+)
+def test_pods_lost_beside_a_call_that_was_held_up_prove_a_leak_only_when_it_goes_on(
+    slowest, status, times, verdict
+):
+    check = Check("reuse", "fail", "Lost.", "leak", invokes=(Invoke(200, 0.1), Invoke(status, slowest)))
+    assert (unless_outage(check, times).verdict, unless_outage(check, times).symptom) == (verdict, "leak")
