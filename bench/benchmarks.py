@@ -1,4 +1,4 @@
-"""The three benchmarks."""
+"""The benchmarks, each a method named as `--work` names it."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from bench.ours import Ours
 from bench.patches import new_patches
 from bench.peers import Peers
+from bench.planted import planted
 from bench.timing import Lap, Table, spread
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
@@ -89,6 +90,10 @@ class Bench:
         return [
             Table("Under load", ("Trials", "Right", "Wrong", "Errors", "Seconds"), (tuple(map(str, row)),))
         ]
+
+    def faults(self) -> list[Table]:
+        with self.progress.step("Trying every planted fault and harmless patch"):
+            return planted(self.ours)
 
     def _patches(self, size: int) -> list[Path]:
         passing = [number % 2 == 0 for number in range(size)]

@@ -21,9 +21,11 @@ from pipeline.target import Target
 from pipeline.trial.building import Builder
 from pipeline.trial.sources import open_submission
 
+_WORK = ("loops", "scale", "soak", "faults")
+
 
 def bench(call: Call) -> None:
-    form, name = call.choice("format", ("table", "json")), call.choice("work", ("loops", "scale", "soak"))
+    form, name = call.choice("format", ("table", "json")), call.choice("work", _WORK)
     rounds, src = (
         whole_number("rounds", call.options.get("rounds", 3), 1, 20),
         load_settings({"src": call.options.get("src")}).src,
@@ -36,9 +38,7 @@ def bench(call: Call) -> None:
     ):
         builder = Builder(work.sources, images, cluster.target)
         runner = Bench(cluster, builder, Ours(src, work.commit, Path(scratch)), call.terminal)
-        tables = (
-            runner.loops(rounds) if name == "loops" else runner.scale() if name == "scale" else runner.soak()
-        )
+        tables = runner.loops(rounds) if name == "loops" else getattr(runner, name)()
     machine = f"{work.commit[:9]} on {os.cpu_count()} cores of {platform.machine()}"
     if form == "json":
         call.terminal.result(

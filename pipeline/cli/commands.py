@@ -292,7 +292,9 @@ MAINTAINERS_COMMANDS = (
             SRC,
             REV,
             Flag(
-                "work", "loops (the default), scale (6 patches against 60) or soak (100 trials under load)."
+                "work",
+                "loops (the default), scale (6 patches against 60), soak (100 trials under load) "
+                "or faults (how many planted faults are caught).",
             ),
             Flag("rounds", "How often to repeat the loops. Default: 3."),
             PLAIN_FORMAT,

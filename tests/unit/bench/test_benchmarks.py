@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from bench.benchmarks import _require_agreement, _tally, _totals
 from bench.patches import new_patches
+from bench.planted import caught
 from bench.timing import Lap
 from pipeline.errors import RigError
 from pipeline.progress import Progress
@@ -42,3 +45,13 @@ def test_a_ratio_is_taken_within_each_round():
         for name, rounds in seconds.items()
     }
     assert _totals(laps).rows[0][-2:] == ("0.50 (0.25-1.00)", "1.00 (0.50-2.00)")
+
+
+def test_a_planted_fault_is_caught_only_by_a_verdict_on_the_patch():
+    verdicts = {"router/a": "fail", "router/b": "pass", "timer/c": "untestable", "timer/d": "error"}
+    table = caught({Path(f"{name}.patch"): {"verdict": verdict} for name, verdict in verdicts.items()})
+    assert table.rows == (
+        ("router", "1 of 2", "b", "-"),
+        ("timer", "1 of 2", "-", "d"),
+        ("all", "2 of 4", "b", "d"),
+    )

@@ -11,7 +11,7 @@ from pipeline.source.components import BUNDLE, CHART, Footprint
 from pipeline.target import Target
 from tests.support.cli import ROOT
 
-POOL = "update burst recovery latency sustained"
+POOL = "pool update burst recovery latency sustained"
 EVERY_GUARD = f"{POOL} builder container http newdeploy package storage timer watcher webhook"
 SCENARIO = "version: 1\nsteps:\n  - run: [sh, mine.sh]\n"
 BUILT_IN = built_in()
@@ -41,7 +41,12 @@ def change(path, *parts):
         ("pkg/executor/executortype/newdeploy/a.go", ["--executorPort"], "newdeploy", "reaches executor"),
         ("pkg/executor/executortype/container/a.go", ["--executorPort"], "container", "reaches executor"),
         ("pkg/executor/api.go", ["--executorPort"], f"{POOL} newdeploy container", "reaches executor"),
-        ("pkg/executor/client/a.go", ["--routerPort"], f"{POOL} http", "pkg/executor/client/a.go"),
+        (
+            "pkg/executor/client/a.go",
+            ["--routerPort"],
+            f"{POOL.removeprefix('pool ')} http",
+            "pkg/executor/client/a.go",
+        ),
         ("pkg/fetcher/a.go", ["fetcher"], "package", "reaches fetcher"),
         ("pkg/storagesvc/a.go", ["--storageServicePort"], "storage", "reaches storageService"),
         ("pkg/builder/a.go", ["builder"], "builder", "reaches builder"),
@@ -119,3 +124,9 @@ def test_an_unknown_or_doubled_name_and_an_empty_folder_are_refused(tmp_path):
 def test_the_manual_has_a_row_for_each_check():
     manual = (ROOT / "docs/checks.md").read_text()
     assert [name for name in BUILT_IN if f"\n| `{name}` |" not in manual] == []
+
+
+def test_the_examples_are_sound_scenarios_and_no_built_in_checks():
+    examples = set(plan(ROOT / "manifests/checks/examples").checks)
+    assert len(examples) == 4
+    assert not examples & BUILT_IN.keys()

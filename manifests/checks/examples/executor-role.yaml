@@ -1,0 +1,6 @@
+# yaml-language-server: $schema=../../scenario.schema.json
+version: 1
+about: May the executor update Services, as it must to adopt a function's after a restart?
+steps:
+  - get: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, name: fission-executor}
+    expect: {object: {rules: [{resources: [services], verbs: [update]}]}}
