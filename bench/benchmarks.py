@@ -13,6 +13,8 @@ from bench.ours import Ours
 from bench.patches import new_patches
 from bench.peers import Peers
 from bench.planted import planted
+from bench.strikes import Strikes
+from bench.struck import struck
 from bench.timing import Lap, Table, spread
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
@@ -94,6 +96,10 @@ class Bench:
     def faults(self) -> list[Table]:
         with self.progress.step("Trying every planted fault and harmless patch"):
             return planted(self.ours)
+
+    def struck(self) -> list[Table]:
+        with self.progress.step("Running trials while the lab breaks under them"):
+            return struck(self.ours, Strikes(control.up(Progress())))
 
     def _patches(self, size: int) -> list[Path]:
         passing = [number % 2 == 0 for number in range(size)]

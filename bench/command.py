@@ -21,7 +21,7 @@ from pipeline.target import Target
 from pipeline.trial.building import Builder
 from pipeline.trial.sources import open_submission
 
-_WORK = ("loops", "scale", "soak", "faults")
+_WORK = ("loops", "scale", "soak", "struck", "faults")
 
 
 def bench(call: Call) -> None:

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,8 +40,8 @@ class Ours:
         stages = ({k: v for k, v in t["seconds"].items() if k not in t["cached"]} for t in trials)
         return Lap(seconds, tuple(trial["verdict"] for trial in trials), tuple(stages), megabytes)
 
-    def run(self, *arguments: str) -> tuple[str, float]:
-        """What it printed, and its own peak memory in MB, which leaves out Go's."""
+    def run(self, *arguments: str, watch: Callable[[str], None] | None = None) -> tuple[str, float]:
+        """What it printed, and its own peak memory in MB, which leaves out Go's. `watch` is shown its progress."""
         out, err = self.scratch / "out", self.scratch / "err"
         argv = [sys.executable, str(resource("tasks.py")), *arguments, "--target", "lab", "--yes"]
         peak = 0.0
@@ -49,6 +49,8 @@ class Ours:
         def ended() -> bool:
             nonlocal peak
             peak = max(peak, _peak_megabytes(child.pid))
+            if watch:
+                watch(err.read_text())
             return child.poll() is not None
 
         with out.open("w") as stdout, err.open("w") as stderr:

@@ -287,14 +287,14 @@ MAINTAINERS_COMMANDS = (
     ),
     Command(
         "bench",
-        "Time the same new patches by hand, with ko, and through `validate`.",
+        "Measure how quick `validate` is, and how often its verdicts are right.",
         (
             SRC,
             REV,
             Flag(
                 "work",
-                "loops (the default), scale (6 patches against 60), soak (100 trials under load) "
-                "or faults (how many planted faults are caught).",
+                "loops (the default), scale (6 patches against 60), soak (100 trials under load), "
+                "struck (100 trials while the lab breaks) or faults (how many planted faults are caught).",
             ),
             Flag("rounds", "How often to repeat the loops. Default: 3."),
             PLAIN_FORMAT,

@@ -136,10 +136,10 @@ class CheckContext:
         front_end = None if function.ours or at_router else calls.url
         with contextlib.ExitStack() as stack:
             client = stack.enter_context(plain_client(seconds))
-            wait_for_route(self.fission, client, function)
+            headers = {"Authorization": f"Bearer {self.plan.token}"} if self.plan.token else {}
+            wait_for_route(self.fission, client, function, headers)
             if function.executor == "poolmgr":
                 wait_for_pool(self.kube, function, target.timeouts.pod, self.progress)
-            headers = {"Authorization": f"Bearer {self.plan.token}"} if self.plan.token else {}
             if front_end:
                 client = stack.enter_context(front_end_client(calls, seconds))
             elif host := function.trigger["spec"].get("host"):

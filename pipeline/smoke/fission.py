@@ -20,6 +20,7 @@ from pipeline.waiting import TimedOut, wait_until
 
 # How late the kubelet can be in reporting that a container has ended.
 _STATUS_LAG = 3
+_LEAST_DRAIN = 30
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,19 @@ class Fission:
         """Seconds between the executor's looks for idle pods."""
         told = map(self.executor.env, ("POOLMGR_OBJECT_REAPER_INTERVAL", "OBJECT_REAPER_INTERVAL"))
         return next((int(value) for value in told if value.isdecimal()), 5)
+
+    def drain_seconds(self, function: Json) -> int:
+        """From v1.26.0 the reaper leaves an idle pod for this long, so that calls in flight can end."""
+        drains = self.executor.env("ENABLE_FUNCTION_SERVICES") == "true"
+        return max(_LEAST_DRAIN, function["spec"].get("functionTimeout", 0)) if drains else 0
+
+    def bypasses_executor(self, function: Json) -> bool:
+        """From v1.26.0 the router can find a function's warm pods by itself."""
+        enforcement = function["metadata"].get("annotations", {}).get("fission.io/concurrency-enforcement")
+        return (
+            self.workloads["router"].env("ROUTER_ENDPOINTSLICE_CACHE_MODE") == "on"
+            and enforcement != "strict"
+        )
 
     def pod_namespace(self, namespace: str) -> str:
         return self.executor.pod_namespace(namespace)

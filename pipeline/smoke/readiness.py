@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Mapping
 
 import httpx
 
@@ -25,15 +26,19 @@ _SETTLE_SECONDS = 8
 _DRAIN_SECONDS = 400
 
 
-def wait_for_route(fission: Fission, client: httpx.Client, function: Function) -> None:
-    """A method that no trigger can list gets 405 once the route exists, and starts no pod."""
+def wait_for_route(
+    fission: Fission, client: httpx.Client, function: Function, login: Mapping[str, str]
+) -> None:
+    """A method that no trigger can list gets 405 once the route exists, and starts no pod.
+
+    From v1.27.0 a router that wants a token answers 401 without one, whether the route exists or not.
+    """
     host = function.trigger["spec"].get("host")
+    headers = {**login, **({"Host": host} if host else {})}
 
     def routed() -> bool:
         try:
-            reply = client.request(
-                "PROBE", fission.router_forward.url + function.route, headers={"Host": host} if host else {}
-            )
+            reply = client.request("PROBE", fission.router_forward.url + function.route, headers=headers)
         except httpx.HTTPError as error:
             raise RigError(f"Cannot reach the router: {fission.router_forward.problem or error}.") from error
         return reply.status_code != 404

@@ -18,8 +18,9 @@ _SLACK = 5 + 8
 
 
 def run(context: CheckContext) -> Check:
-    seconds = _IDLE + _SLACK + 2 * context.fission.reaper_interval
+    fission = context.fission
     with context.own_function(idle=_IDLE) as (function, caller):
+        seconds = _IDLE + _SLACK + 2 * fission.reaper_interval + fission.drain_seconds(function.raw)
         invokes = []
         for _ in range(LEAK):
             time.sleep(PAUSE)

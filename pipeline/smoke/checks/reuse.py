@@ -8,7 +8,7 @@ from pipeline.cluster.kube import name_of
 from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.model import Check, Verdict
 from pipeline.smoke import accounting
-from pipeline.smoke.context import CheckContext, Found
+from pipeline.smoke.context import Caveat, CheckContext, Found
 from pipeline.smoke.existing import earlier_pods, pods_left, tidily
 from pipeline.smoke.function import LEAK, cannot_show_reuse
 from pipeline.smoke.judge import Judgement, judge, unless_outage
@@ -53,6 +53,11 @@ def _on_existing(context: CheckContext, name: str) -> Iterator[Found]:
     if why := cannot_show_reuse(function, context.plan.invokes):
         raise RigError(f"{function.title} cannot show reuse: {why}.")
     yield from earlier_pods(context, function)
+    if context.fission.bypasses_executor(function.raw):
+        yield Caveat(
+            f"The router serves {function.title}'s warm calls without asking the executor, so a pass says little "
+            "of the executor. Run once without --function too."
+        )
     with tidily(context, function) as rounds, context.calling(function) as caller:
 
         def attempt(pause: float) -> Round:

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from bench.benchmarks import _require_agreement, _tally, _totals
 from bench.patches import new_patches
 from bench.planted import caught
+from bench.struck import planned
 from bench.timing import Lap
 from pipeline.errors import RigError
 from pipeline.progress import Progress
@@ -55,3 +57,9 @@ def test_a_planted_fault_is_caught_only_by_a_verdict_on_the_patch():
         ("timer", "1 of 2", "-", "d"),
         ("all", "2 of 4", "b", "d"),
     )
+
+
+def test_the_soak_strikes_half_of_the_healthy_and_half_of_the_leaking_trials():
+    plan = planned(["a", "b"])
+    assert set(Counter((one.right, bool(one.strike)) for one in plan).values()) == {25}
+    assert (sum(one.guards for one in plan), plan) == (20, planned(["a", "b"]))
