@@ -20,7 +20,7 @@ from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
 from pipeline.diagnosis import advice, offline, places, saved
 from pipeline.errors import DryRun, RigError, UsageError
-from pipeline.flows import consent, diagnose, doctor, init, nightly, release, single_stage, validate
+from pipeline.flows import consent, diagnose, doctor, init, nightly, release, shards, single_stage, validate
 from pipeline.flows.buildable import require_buildable
 from pipeline.flows.webhook import Webhook
 from pipeline.image.builder import ImageBuilder, open_image_builder
@@ -109,13 +109,16 @@ class Driver:
         lines: bool | None = None,
         strict: bool = False,
         repeat: int = repeats.USUAL,
+        shard: str | None = None,
     ) -> Result:
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
         if keep or smoke.needs_cluster:
             self._require_repository()
         with self._submission(
             rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
-        ) as work:
+        ) as whole:
+            share = None if shard is None else shards.Shard.parse(shard, whole.candidates)
+            work = replace(whole, candidates=share.share(whole.candidates)) if share else whole
             job = validate.Validation(
                 work,
                 self.target,
@@ -127,6 +130,7 @@ class Driver:
                 lines,
                 strict,
                 arguments.whole_number("repeat", repeat, 1, repeats.MOST),
+                share,
             )
             self._stop_if_dry(job.steps(), *[work] * job.needs_cluster)
             if not job.needs_cluster:
@@ -344,6 +348,18 @@ class Driver:
         file = store.find(self.settings.results, run)
         self.result, self.folder = store.load(file), file.parent
         return self.result
+
+    def merge(self, runs: Names) -> Result:
+        """Joins the shards of one `validate` into a new run."""
+        results = self.settings.results
+        if not (files := [store.find(results, name) for name in arguments.listed(runs)]):
+            raise UsageError("There is no run to merge. Name each shard's with --merge.")
+        parts = shards.parts_of([(store.load(file), file.parent) for file in files])
+        journal = Journal(store.Run.create(results, "validate"), Result("validate"))
+        with open_journal(journal, self._progress):
+            shards.merge(parts, journal)
+        self.result, self.folder = journal.result, journal.run.folder
+        return journal.result
 
     def list_runs(self) -> overview.Overview:
         results = self.settings.results

@@ -117,6 +117,9 @@ COMMANDS = (
             Flag("keep", "Leave the one candidate deployed if it passes.", "switch"),
             Flag("tag", "With --keep, a release name for the image. Never overwrites one."),
             Flag("repeat", "Runs on each side before a patch is said to fix or regress. Default: 3."),
+            Flag(
+                "shard", "I/N: take only every Nth candidate, from the Ith. `report --merge` joins the runs."
+            ),
             Flag("lines", "Count the changed lines that run, on a live cluster too.", "switch"),
             Flag("no_lines", "Do not count them, even on a disposable target.", "switch"),
             Flag(
@@ -206,11 +209,14 @@ COMMANDS = (
     Command("checks", "List the checks, and what each shows.", (PLAIN_FORMAT,), dry=False),
     Command(
         "report",
-        "Show a saved run, list the runs, or compare two.",
+        "Show a saved run, list the runs, compare two, or join shards.",
         (
             Flag("run", "A run's id, folder or result.json. Default: the latest."),
             Flag("list", "List the runs.", "switch"),
             Flag("compare", "Another run to compare --run with."),
+            Flag(
+                "merge", "The run of one `validate --shard`, to be joined into a new run. Repeatable.", "list"
+            ),
             SETTINGS,
             RESULTS,
             Flag("format", "table (the default), markdown, json, csv, junit or html."),

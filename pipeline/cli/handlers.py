@@ -98,20 +98,29 @@ def checks(call: Call) -> None:
     output.emit(call, json.dumps({"schema_version": 1, "checks": rows}, indent=2) if as_json else table)
 
 
-def report(call: Call) -> None:
+def report(call: Call) -> int:
     flags = call.options
-    driver = Driver(settings=flags.get("settings"), results=flags.get("results"))
+    driver = Driver(settings=flags.get("settings"), results=flags.get("results"), progress=call.terminal)
+    if "merge" in flags:
+        if flags.keys() & {"list", "run", "compare"}:
+            raise UsageError(
+                "--merge names all the runs that it needs. Leave out --list, --run and --compare."
+            )
+        output.check_format(call)
+        output.show(call, merged := driver.merge(flags["merge"]), driver.folder)
+        return exits.BY_VERDICT[merged.verdict]
     if "list" in flags and flags.keys() & {"run", "compare"}:
         raise UsageError("--list shows every run. Leave out --run and --compare, or leave out --list.")
     if flags.keys() & {"list", "compare"}:
         form = call.choice("format", ("table", "markdown", "json", "csv"))
         shown = driver.list_runs() if "list" in flags else driver.compare(flags["compare"], flags.get("run"))
         output.show_overview(call, form, shown)
-        return
+        return exits.OK
     output.check_format(call)
     output.print_result(call, driver.report(flags.get("run")), driver.folder)
     if driver.folder and (page := driver.folder / PAGE_FILE).is_file():
         call.terminal.note(f"The page: {page}")
+    return exits.OK
 
 
 def init(call: Call) -> None:

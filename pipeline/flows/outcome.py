@@ -38,11 +38,7 @@ def advice(result: Result, *, control_rolled: bool) -> list[str]:
     control, notes = result.control, []
     fixes = [trial for trial in result.trials if trial.effect == "fixes"]
     if control and control.verdict == "pass" and not fixes:
-        notes.append(
-            "The control passed: the fault did not reproduce, so a passing patch proves no fix. Try the "
-            "namespace where it shows (--namespace, --namespace-label or --prepare), the function that has it "
-            "(--target with --function), or the commit that is deployed (--rev)."
-        )
+        notes.append("If a fix was meant, the fault did not reproduce: try --check, --namespace or --rev.")
     if control and control.verdict in ("untestable", "error"):
         notes.append("The control could not be judged, so no patch can be said to fix or break anything.")
     if fixes and control and control.verdict == "fail" and not control_rolled:

@@ -12,6 +12,7 @@ from pipeline.errors import PipelineError, UsageError
 from pipeline.flows import release
 from pipeline.flows.consent import deployed_phrase
 from pipeline.flows.outcome import advice
+from pipeline.flows.shards import Shard
 from pipeline.image.builder import ImageBuilder
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
@@ -43,6 +44,7 @@ class Validation:
     lines: bool | None
     strict: bool
     repeat: int
+    shard: Shard | None = None
 
     def __post_init__(self) -> None:
         if self.keep and len(self.work.candidates) != 1:
@@ -88,7 +90,14 @@ class Validation:
 
     def choices(self) -> dict[str, Any]:
         chosen = {"lines": self.scope.lines, "strict": self.strict, "repeat": self.repeat}
-        return {"control": self.control, "roll_control": self.builds_control, "keep": self.keep, **chosen}
+        shard = {"shard": self.shard.model_dump(mode="json")} if self.shard else {}
+        return {
+            **shard,
+            "control": self.control,
+            "roll_control": self.builds_control,
+            "keep": self.keep,
+            **chosen,
+        }
 
     def consent(self) -> tuple[str, int | str]:
         """What is done, and how often the workloads restart."""

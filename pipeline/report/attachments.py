@@ -84,10 +84,7 @@ class Attachments:
         if self._room <= 0:
             return Excerpt(remark=f"Left out to keep this page small; see {relative}.")
         try:
-            folder = self._folder.resolve()
-            path = (folder / relative).resolve()
-            # We save no hidden files, and a downloaded result may lie beside somebody's own.
-            if any(part.startswith(".") for part in path.relative_to(folder).parts) or not path.is_file():
+            if not (path := attached(self._folder, relative)):
                 return missing
             with path.open("rb") as file:
                 if path.stat().st_size <= 2 * MOST_READ_BYTES:
@@ -95,8 +92,19 @@ class Attachments:
                 head = file.read(MOST_READ_BYTES)
                 file.seek(-MOST_READ_BYTES, os.SEEK_END)
                 return _lines(head), _lines(file.read(MOST_READ_BYTES))
-        except (OSError, ValueError, RuntimeError):
+        except OSError:
             return missing
+
+
+def attached(folder: Path, relative: str) -> Path | None:
+    """The file that a result names, if it is one that the run could have saved."""
+    try:
+        path = (folder / relative).resolve()
+        # We save no hidden files, and a downloaded result may lie beside somebody's own.
+        hidden = any(part.startswith(".") for part in path.relative_to(folder.resolve()).parts)
+        return path if path.is_file() and not hidden else None
+    except (OSError, ValueError, RuntimeError):
+        return None
 
 
 def _lines(data: bytes) -> list[str]:

@@ -9,7 +9,9 @@ from pipeline.report.blocks import Block, Facts, Heading, Paragraph
 
 def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     yield Heading(wording.title(result))
-    if wording.PARTIAL in map(wording.verdict, result.trials):
+    if wording.PARTIAL in map(wording.verdict, result.trials) or (
+        result.control and result.control.verdict == "pass"
+    ):
         yield Paragraph(wording.headline(result))
     if result.source and result.source.base_patches:
         yield Facts((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))

@@ -152,10 +152,21 @@ def _validate_headline(result: Result) -> str:
     if result.control is None:
         return f"{counts}."
     if result.control.verdict == "pass":
-        return f"The fault did not reproduce. Candidates: {counts}."
+        return f"{_regressions(result)} Candidates: {counts}."
     if result.control.verdict != "fail":
         return f"The control gave no answer. Candidates: {counts}."
     return f"No fix was shown. Candidates: {counts}."
+
+
+def _regressions(result: Result) -> str:
+    if failed := [trial.name for trial in result.trials if trial.verdict == "fail"]:
+        who = f"{failed[0]} fails" if len(failed) == 1 else f"{len(failed)} candidates fail"
+        return f"{who} where the control passes."
+    return (
+        "No regression found."
+        if result.verdict == "pass" and not trouble(result)
+        else "Not all could be tested."
+    )
 
 
 def _but_partial(trials: Sequence[Trial]) -> str:

@@ -10,7 +10,7 @@ from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.tools.conda import conda_tool
 
-SCHEDULES = resource("manifests/nightly")
+SCHEDULES, GATE = resource("manifests/nightly"), resource("manifests/pull-request.yml")
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")
@@ -24,9 +24,10 @@ def test_systemd_accepts_the_service_and_its_timer(tmp_path):
     assert (done.code, "fission-nightly" in done.output) == (0, False), done.output
 
 
-def test_actionlint_accepts_the_workflow():
+@pytest.mark.parametrize("file", [SCHEDULES / "workflow.yml", GATE], ids=["nightly", "pull request"])
+def test_actionlint_accepts_the_workflow(file):
     actionlint = conda_tool("actionlint", Progress())
-    done = process.run([actionlint, SCHEDULES / "workflow.yml"], seconds=60, check=False)
+    done = process.run([actionlint, file], seconds=60, check=False)
     assert (done.code, done.output) == (0, "")
 
 
@@ -35,3 +36,12 @@ def test_a_schedule_passes_only_flags_that_nightly_has(name):
     (command,) = (command for command in COMMANDS if command.name == "nightly")
     used = set(re.findall(r"--[a-z-]+", (SCHEDULES / name).read_text()))
     assert {"--branch", "--results"} <= used <= {spelled(flag.name) for flag in command.flags}
+
+
+def test_the_gate_for_pull_requests_gets_no_secret_and_passes_only_flags_that_exist():
+    text = GATE.read_text()
+    assert not re.search(r"secrets\.|pull_request_target|: write", text)
+    used = {task: set(re.findall(r"--[a-z-]+", rest)) for task, rest in re.findall(r"\./run (\w+)(.*)", text)}
+    known = {command.name: {spelled(flag.name) for flag in command.flags} for command in COMMANDS}
+    assert {"--strict", "--shard"} <= used["validate"] <= known["validate"]
+    assert {"--merge"} <= used["report"] <= known["report"]

@@ -92,7 +92,7 @@ def test_only_a_pass_that_left_something_untried_is_called_partial(form):
         (of(IDLE, FULL), "2 of 2 candidates fix the fault, but one pass is partial."),
         (of(IDLE, UNDEPLOYED), "2 of 2 candidates fix the fault, but 2 passes are partial."),
         (of(IDLE, FULL, control=None), "1 pass, 1 pass (partial)."),
-        (of(IDLE, control=results.trial("c")), "The fault did not reproduce. Candidates: 1 pass (partial)."),
+        (of(IDLE, control=results.trial("c")), "No regression found. Candidates: 1 pass (partial)."),
         (Result("roll", trials=(UNDEPLOYED,)), "1 of 1 rolled, but its pass is partial."),
     ],
 )

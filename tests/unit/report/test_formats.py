@@ -127,8 +127,22 @@ def test_a_quoted_line_cannot_close_its_markdown_fence():
 
 @pytest.mark.parametrize(
     ("control", "headline"),
-    [("pass", "The fault did not reproduce."), ("error", "The control gave no answer."), ("fail", "No fix")],
+    [("pass", "No regression found."), ("error", "The control gave no answer."), ("fail", "No fix")],
 )
 def test_a_pass_alone_is_never_called_a_fix(control, headline):
     result = results.validate(control=results.trial("control", verdict=control), trials=(results.trial("a"),))
+    assert wording.headline(result).startswith(headline)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "status", "headline"),
+    [
+        ("fail", "finished", "b fails where the control passes."),
+        ("untestable", "finished", "Not all could be tested."),
+        ("pass", "interrupted", "Not all could be tested."),
+    ],
+)
+def test_no_regression_is_claimed_only_when_every_candidate_passed(verdict, status, headline):
+    trials = results.trial("a"), results.trial("b", verdict=verdict)
+    result = results.validate(control=results.trial("control"), trials=trials, status=status)
     assert wording.headline(result).startswith(headline)

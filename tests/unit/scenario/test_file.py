@@ -188,7 +188,7 @@ def test_the_shipped_schema_is_current_and_takes_our_scenarios_but_no_misspelt_k
     shipped = resource(SCHEMA_FILE).read_text()
     assert shipped == schema(), "Run `python -m pipeline.scenario.format`."
     validator = jsonschema.Draft202012Validator(json.loads(shipped))
-    for text in (EXAMPLE, *(file.read_text() for file in resource("manifests/checks").iterdir())):
+    for text in (EXAMPLE, *(file.read_text() for file in resource("manifests/checks").rglob("*.yaml"))):
         validator.validate(yaml.safe_load(text))
     assert not validator.is_valid(yaml.safe_load(EXAMPLE.replace("count", "cont")))
 

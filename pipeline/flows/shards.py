@@ -1,0 +1,137 @@
+"""One list of candidates on several machines: taking a share of it, and joining the results."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, PositiveInt, ValidationError
+
+from pipeline.errors import UsageError
+from pipeline.model import PatchRecord, Result, Trial, worst
+from pipeline.report.attachments import attached
+from pipeline.report.journal import Journal
+from pipeline.report.store import Run
+from pipeline.report.wording import trouble
+from pipeline.source.patches import Patch
+from pipeline.text import count
+
+T = TypeVar("T")
+# The settings that decide what a verdict means. Those that name a machine's cluster may differ.
+_QUESTION = ("checks", "invokes", "control", "lines", "strict", "repeat")
+
+
+class Shard(BaseModel, frozen=True):
+    """As a result's settings record it, with every shard's candidates, by name and SHA-256."""
+
+    number: PositiveInt
+    of: PositiveInt
+    candidates: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def parse(cls, text: str, candidates: Sequence[Patch]) -> Self:
+        found = re.fullmatch(r"([0-9]{1,3})/([0-9]{1,3})", text)
+        if not found or not 1 <= int(found[1]) <= int(found[2]):
+            raise UsageError(f"--shard takes I/N, with I from 1 to N, such as 2/3; not {text!r}.")
+        if int(found[1]) > len(candidates):
+            raise UsageError(
+                f"--shard {text} gets none of the {count(len(candidates), 'candidate')}. Use fewer shards."
+            )
+        listed = tuple((patch.name, patch.sha256) for patch in candidates)
+        return cls(number=int(found[1]), of=int(found[2]), candidates=listed)
+
+    def share(self, items: tuple[T, ...]) -> tuple[T, ...]:
+        return items[self.number - 1 :: self.of]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One shard's saved run."""
+
+    shard: Shard
+    result: Result
+    folder: Path
+
+
+def parts_of(runs: Sequence[tuple[Result, Path]]) -> list[Part]:
+    """In the shards' order. Refuses runs that did not share one job."""
+    parts: dict[int, Part] = {}
+    for result, folder in runs:
+        try:
+            part = Part(Shard.model_validate(result.settings.get("shard")), result, folder)
+        except ValidationError:
+            raise UsageError(f"{folder} is no run of `validate --shard`, so it cannot be merged.") from None
+        first = next(iter(parts.values()), part)
+        if differs := [name for name, value in _job(part).items() if value != _job(first)[name]]:
+            raise UsageError(f"{first.folder} and {folder} are not of one job: they differ in {differs[0]}.")
+        if other := parts.get(part.shard.number):
+            raise UsageError(f"{other.folder} and {folder} are both shard {part.shard.number}. Drop one.")
+        parts[part.shard.number] = part
+    return [parts[number] for number in sorted(parts)]
+
+
+def merge(parts: Sequence[Part], journal: Journal) -> None:
+    """Every candidate gets a row. One that no shard finished is an error."""
+    first, run = parts[0], journal.run
+    source, shards = first.result.source, first.shard.of
+    by_number, trials = {part.shard.number: part for part in parts}, []
+    for place, (name, _) in enumerate(first.shard.candidates):
+        number, nth = place % shards + 1, place // shards
+        if (part := by_number.get(number)) and nth < len(part.result.trials):
+            trials.append(_moved(part.result.trials[nth], part.folder, run))
+        else:
+            reason = f"Shard {number} of {shards} {'did not finish it' if part else 'is missing'}."
+            trials.append(Trial(name, source.commit if source else None, "error", "apply", reason))
+    controls = [(part.result.control, part.folder) for part in parts if part.result.control]
+    verdicts = {control.verdict for control, _ in controls}
+    # One that could not be judged spoils the whole, as it would in a single run.
+    shown = worst(verdicts - {"pass", "fail"} or verdicts)
+    notes = [note for part in parts for note in part.result.notes]
+    if len(verdicts) > 1:
+        notes.insert(0, "The shards' controls disagree. Each effect is against its own shard's control.")
+    if source:
+        bases = tuple(_moved_patch(patch, "base", first.folder, run) for patch in source.base_patches)
+        source = replace(source, base_patches=bases)
+    troubles = (f"Shard {part.shard.number}: {said}" for part in parts if (said := trouble(part.result)))
+    settings = {name: value for name, value in first.result.settings.items() if name != "shard"}
+    journal.update(
+        target=first.result.target,
+        source=source,
+        settings=settings | {"merged": [part.result.id for part in parts]},
+        versions=first.result.versions,
+        control=next((_moved(one, folder, run) for one, folder in controls if one.verdict == shown), None),
+        trials=tuple(trials),
+        notes=tuple(dict.fromkeys(notes)),
+        problem=" ".join(troubles) or None,
+    )
+
+
+def _job(part: Part) -> dict[str, Any]:
+    source = part.result.source
+    return {
+        "the commit": source and source.commit,
+        "the base patches": source and [patch.sha256 for patch in source.base_patches],
+        "the candidates": [digest for _, digest in part.shard.candidates],
+        "the number of shards": part.shard.of,
+        **{f"the setting {name}": part.result.settings.get(name) for name in _QUESTION},
+    }
+
+
+def _moved(trial: Trial, folder: Path, run: Run) -> Trial:
+    logs = {name: _copy(file, trial.name, folder, run) for name, file in trial.logs.items()}
+    return replace(
+        trial,
+        logs={name: file for name, file in logs.items() if file},
+        patch=trial.patch and _moved_patch(trial.patch, trial.name, folder, run),
+        lines=trial.lines and replace(trial.lines, patch=_copy(trial.lines.patch, trial.name, folder, run)),
+    )
+
+
+def _moved_patch(patch: PatchRecord, place: str, folder: Path, run: Run) -> PatchRecord:
+    return replace(patch, file=_copy(patch.file, place, folder, run))
+
+
+def _copy(relative: str | None, place: str, folder: Path, run: Run) -> str | None:
+    file = attached(folder, relative) if relative else None
+    return run.keep(place, file.name, file.read_bytes()) if file else None
