@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -74,6 +75,7 @@ class ImageBuilder:
         self._target, self._arch, self._scratch, self._progress = target, arch, scratch, progress
         self._compiling, self._imaging, self._connecting = (threading.Lock() for _ in range(3))
         self._cancel = threading.Event()
+        self._waits = threading.local()
         self._gos: dict[str, Go] = {}
         self._engine: Engine | None = None
         self._tidying: threading.Thread | None = None
@@ -130,7 +132,10 @@ class ImageBuilder:
         binary = self._compile(program, need_file=True)
         key = self._image_key(recipe, binary)
         tag = f"{program.name}-{key[:16]}"
-        with self._imaging, self._progress.step(f"Building and pushing the image of {program.title}"):
+        with (
+            self._turn(self._imaging),
+            self._progress.step(f"Building and pushing the image of {program.title}"),
+        ):
             # A second candidate with the same source may have had its turn first.
             if known := self.known_image(program, labels):
                 return known
@@ -155,6 +160,17 @@ class ImageBuilder:
     def pulled_as(self, digest: str) -> str:
         return f"{self._target.pull_repository or self.repository}@{digest}"
 
+    def waited(self) -> float:
+        """The seconds that this thread has spent waiting for others' compiles and images."""
+        return float(getattr(self._waits, "seconds", 0))
+
+    @contextlib.contextmanager
+    def _turn(self, lock: AbstractContextManager[object]) -> Iterator[None]:
+        asked = time.monotonic()
+        with lock:
+            self._waits.seconds = self.waited() + time.monotonic() - asked
+            yield
+
     def _forget(self, engine: Engine, tag: str) -> None:
         # Never during a build, which may be using the layers that go with it.
         with self._imaging:
@@ -167,7 +183,7 @@ class ImageBuilder:
         if binary := done():
             return binary
         compiler = self.compiler(program)
-        with self._compiling:
+        with self._turn(self._compiling):
             if binary := done():
                 return binary
             with self._progress.step(f"Compiling {program.title}"), program.folder() as folder:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Self
 
@@ -19,8 +19,10 @@ from pipeline.trial.values import Examined, Placement, Prepared, Timeline
 class StageClock:
     """An error inside its block ends this trial, and no other."""
 
-    def __init__(self, earlier: Timeline | None = None) -> None:
+    def __init__(self, earlier: Timeline | None = None, waited: Callable[[], float] = float) -> None:
+        """`waited` counts the seconds that went to other trials, which are left out."""
         self.timeline = earlier or Timeline()
+        self._now: Callable[[], float] = lambda: time.monotonic() - waited()
 
     def __enter__(self) -> Self:
         return self
@@ -33,11 +35,11 @@ class StageClock:
 
     @contextlib.contextmanager
     def stage(self, stage: Stage) -> Iterator[None]:
-        started, seconds = time.monotonic(), self.timeline.seconds
+        started, seconds = self._now(), self.timeline.seconds
         try:
             yield
         finally:
-            spent = round(seconds.get(stage, 0) + time.monotonic() - started, 2)
+            spent = round(seconds.get(stage, 0) + self._now() - started, 2)
             self.timeline = Timeline(stage, {**seconds, stage: spent})
 
 

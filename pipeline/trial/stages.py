@@ -12,7 +12,7 @@ from pipeline.trial.values import Examined, Prepared, Subject
 
 def prepare(builder: Builder, subject: Subject) -> Prepared:
     change = build = artifacts = None
-    with StageClock() as clock:
+    with StageClock(waited=builder.images.waited) as clock:
         with clock.stage("apply"):
             change = builder.sources.apply(subject)
         with clock.stage("build"):
@@ -27,7 +27,7 @@ def examine(
 ) -> Examined:
     """With no `deployer`, what is deployed is smoked as it runs."""
     placement = rollout = outcome = None
-    with StageClock(prepared.timeline) as clock:
+    with StageClock(prepared.timeline, smoker.images.waited) as clock:
         if deployer:
             with clock.stage("roll"):
                 placement = deployer.place(prepared)
