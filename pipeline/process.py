@@ -8,12 +8,14 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
 from pipeline.waiting import TimedOut
+
+_WATCH_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,12 @@ def run(
     check: bool = True,
     cancel: threading.Event | None = None,
     inherit: bool = True,
+    watch: Callable[[str], None] | None = None,
 ) -> Finished:
-    """Run a child to its end. With `inherit`, `env` is added to ours; with `check`, a non-zero exit is a RigError."""
+    """Run a child to its end. With `inherit`, `env` is added to ours; with `check`, a non-zero exit is a RigError.
+
+    While a child takes long, `watch` is shown its standard error so far, from time to time.
+    """
     words = [str(word) for word in argv]
     # Files, not pipes: a grandchild that keeps a pipe open would keep us waiting.
     with (
@@ -62,7 +68,13 @@ def run(
             )
         except OSError as error:
             raise RigError(f"Cannot run {words[0]}: {error.strerror}.") from error
-        code = _wait(child, shlex.join(words), seconds, cancel)
+
+        def look() -> None:
+            # The child shares the file's position, so a plain read would move where it writes.
+            if watch:
+                watch(os.pread(err.fileno(), os.fstat(err.fileno()).st_size, 0).decode(errors="replace"))
+
+        code = _wait(child, shlex.join(words), seconds, cancel, look)
         out.seek(0)
         err.seek(0)
         finished = Finished(code, out.read().decode(errors="replace"), err.read().decode(errors="replace"))
@@ -72,14 +84,23 @@ def run(
     return finished
 
 
-def _wait(child: subprocess.Popen[bytes], name: str, seconds: float, cancel: threading.Event | None) -> int:
-    deadline = time.monotonic() + seconds
+def _wait(
+    child: subprocess.Popen[bytes],
+    name: str,
+    seconds: float,
+    cancel: threading.Event | None,
+    look: Callable[[], None],
+) -> int:
+    deadline, looked = time.monotonic() + seconds, time.monotonic()
     try:
         while time.monotonic() < deadline:
             if cancel and cancel.is_set():
                 raise RigError(f"Cancelled: {name}")
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return child.wait(0.05)
+            if time.monotonic() - looked > _WATCH_SECONDS:
+                look()
+                looked = time.monotonic()
         raise TimedOut(f"Gave up after {seconds:g} s waiting for `{name}`.")
     finally:
         if child.returncode is None:

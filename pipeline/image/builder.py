@@ -196,6 +196,9 @@ class ImageBuilder:
                     own_modules=program.own_modules,
                     cover=program.cover,
                     touched=program.touched,
+                    tell=lambda done, total: self._progress.note(
+                        f"Compiling {program.title}: package {done:,} of {total:,}."
+                    ),
                 )
             draft.replace(self._file(program))
             cache.remember(self._binary_key(program), binary)

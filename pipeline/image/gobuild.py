@@ -7,8 +7,8 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from string import Template
 
@@ -61,6 +61,8 @@ _MACHINE = re.compile(
 # The compiler says this, at a line of the importer, when it cannot read what Go has cached.
 _UNREADABLE = re.compile(r": could not import \S+ \(")
 _PLACE = re.compile(r"(?m)^(\S+\.(?:go|s)):\d+(?::\d+)?: ")
+# What `-v` prints as each package is begun.
+_BEGUN = re.compile(r"(?m)^([\w./~+-]+)\n")
 _CACHED = re.compile(r"(?m)^.*/[0-9a-f]{64}-d$")
 # A change to one of these can break any package.
 _EVERYWHERE = re.compile(r"(.*/)?go\.(mod|sum|work)|vendor/.*")
@@ -97,11 +99,13 @@ class Compiler:
         own_modules: bool = False,
         cover: Sequence[str] = (),
         touched: Sequence[str] = (),
+        tell: Callable[[int, int], None] | None = None,
     ) -> str:
         """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum.
 
         The packages in `cover` count their lines, for which a file is added to the scratch `folder`.
         `touched` are the candidate's files, if there is a candidate.
+        During a long compile, `tell` gets the number of packages reached, and their total.
         """
         flags = list(FLAGS)
         if cover:
@@ -110,15 +114,39 @@ class Compiler:
             )
             flags += ["-cover", "-covermode=atomic", f"-coverpkg={','.join([package, *cover])}"]
         env = {"GOOS": "linux", "GOARCH": self.arch}
-        arguments = ("build", *flags, "-o", str(output), package)
-        done = self.run(folder, *arguments, env=env)
+
+        def attempt() -> process.Finished:
+            watch = tell and self.counter(folder, [*flags, package], env, tell)
+            done = self.run(folder, "build", "-v", *flags, "-o", str(output), package, env=env, watch=watch)
+            return replace(done, stderr=_BEGUN.sub("", done.stderr))
+
+        done = attempt()
         if done.code and self.repair_cache(done, folder, [*flags, package], env):
-            done = self.run(folder, *arguments, env=env)
+            done = attempt()
         if done.code:
             error = blame(done, own_modules=own_modules)
             raise self.beyond_reach(error, folder, touched, env) or error
         with output.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def counter(
+        self, folder: Path, built: Sequence[str], env: dict[str, str], tell: Callable[[int, int], None]
+    ) -> Callable[[str], None]:
+        """Reads what `go build -v` has said so far."""
+
+        @functools.cache
+        def uncached() -> frozenset[str]:
+            only_stale = "-f={{if .Stale}}{{.ImportPath}}{{end}}"
+            return frozenset(
+                self.run(folder, "list", "-e", "-deps", only_stale, *built, env=env).stdout.split()
+            )
+
+        def watch(said: str) -> None:
+            # Before the first package, Go is still downloading modules.
+            if begun := set(_BEGUN.findall(said)):
+                tell(len(begun), len(begun | uncached()))
+
+        return watch
 
     def repair_cache(
         self, failed: process.Finished, folder: Path, built: Sequence[str], env: dict[str, str]
@@ -166,7 +194,9 @@ class Compiler:
                 return None
         return RigError(f"Code that the patch does not reach is at fault. {error}", error.detail)
 
-    def run(self, folder: Path, *arguments: str, env: dict[str, str]) -> process.Finished:
+    def run(
+        self, folder: Path, *arguments: str, env: dict[str, str], watch: Callable[[str], None] | None = None
+    ) -> process.Finished:
         settings = {
             **{name: os.environ[name] for name in (*_PASSED_ON, *_FOR_DOWNLOADS) if name in os.environ},
             **_collector(),
@@ -185,6 +215,7 @@ class Compiler:
             check=False,
             cancel=self.cancel,
             inherit=False,
+            watch=watch,
         )
 
 

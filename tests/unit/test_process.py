@@ -35,3 +35,14 @@ def test_a_signal_waits_for_work_that_must_not_stop_half_way(signum):
 
 def test_users_text_cannot_drive_the_terminal():
     assert printable("a\x1b[31mb\x1b]0;title\x07\rç") == "ab\\x1b]0;title\\x07\\rç"
+
+
+def test_a_slow_child_is_watched_and_loses_no_output(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.process._WATCH_SECONDS", 0)
+    script = "echo one >&2; until [ -s seen ]; do sleep 0.02; done; echo two >&2"
+
+    def watch(said):
+        if said == "one\n":
+            (tmp_path / "seen").write_text(said)
+
+    assert process.run(["sh", "-c", script], seconds=30, cwd=tmp_path, watch=watch).stderr == "one\ntwo\n"

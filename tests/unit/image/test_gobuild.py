@@ -1,11 +1,12 @@
 import os
 import threading
+import uuid
 from pathlib import Path
 
 import pytest
 
 from pipeline.errors import RigError, Untestable
-from pipeline.image.gobuild import Compiler, blame
+from pipeline.image.gobuild import FLAGS, Compiler, blame
 from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.tools.go import Go, go_for
@@ -78,3 +79,24 @@ def test_a_compile_yields_the_cpu_and_leaves_our_own_session_alone(tmp_path):
     # Linux lets other users than root do this only ten times a second, so for them it may have failed.
     if before and not os.geteuid():
         assert (said[-1], group.read_text()) == ("10", before)
+
+
+def test_a_compile_is_counted_against_the_packages_that_are_not_cached(tmp_path):
+    build(folder := tmp_path / "m", "func main() {}")
+    for name in "ab":
+        (folder / name).mkdir()
+        (folder / name / "p.go").write_text(f'package {name}\nconst New = "{uuid.uuid4()}"\n')
+    (folder / "uses.go").write_text('package main\nimport (\n_ "example.test/m/a"\n_ "example.test/m/b"\n)\n')
+    compiler, told = Compiler(go_for(GO_MOD, Progress()), "amd64", 600, threading.Event()), []
+    env = {"GOOS": "linux", "GOARCH": "amd64"}
+    watch = compiler.counter(folder, [*FLAGS, "."], env, lambda *counts: told.append(counts))
+    said = ""
+    for more in ("go: downloading example.test/x v1.0.0\n", "example.test/m/a\nexample.te", "st/m/b\n"):
+        watch(said := said + more)
+    assert told == [(1, 3), (2, 3)]
+
+
+def test_the_packages_that_go_names_are_no_part_of_an_error(tmp_path):
+    with pytest.raises(Untestable) as refused:
+        build(tmp_path / "m", "func main() { absent() }")
+    assert refused.value.detail.startswith("# example.test/m\n")
