@@ -6,7 +6,7 @@ import functools
 import platform
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -74,6 +74,8 @@ class Driver:
         """Of the last task that made one, also when an error or a signal ended it."""
         self.folder: Path | None = None
         """Where that result is saved."""
+        self.typed: tuple[str, Mapping[str, Any]] | None = None
+        """The task and the flags, when the command line is the caller."""
 
     def __enter__(self) -> Self:
         self._entered.enter_context(interrupts_raised())
@@ -532,6 +534,7 @@ class Driver:
             target=target,
             settings=recorded(self.target) | choices,
             versions={"fission-pipeline": __version__},
+            command=self._command(work),
         )
         journal = Journal(store.Run.create(self.settings.results, kind), result)
         try:
@@ -544,6 +547,14 @@ class Driver:
                     journal.result = advice.advised(journal.result, arguments.command_line("", flags)[2:])
         finally:
             self.result, self.folder = journal.result, journal.run.folder
+
+    def _command(self, work: Submission | None = None) -> tuple[str, ...]:
+        """It names the commit, as a branch moves on, and leaves consent to whoever runs it."""
+        if not self.typed:
+            return ()
+        task, flags = self.typed
+        pinned = {"rev": work.commit} if work and task in ("validate", "apply", "build") else {}
+        return arguments.command_line(task, {**flags, **pinned, "yes": False})
 
     def _question(
         self,
@@ -633,7 +644,14 @@ class Driver:
             cause, notes = offline.explain_log(log, function, settings.target.fission_namespace)
             given = {"logs": [Path(name).name for name in names]}
             errors = log.errors.described()
-            found = Result("diagnose", settings=given, cause=locate(cause), notes=notes, errors=errors)
+            found = Result(
+                "diagnose",
+                settings=given,
+                cause=locate(cause),
+                notes=notes,
+                errors=errors,
+                command=self._command(),
+            )
         # The lab has neither the function that the log is about nor its namespace.
         flags = {**self._options, "rev": rev, "results": None, "function": None, "namespace": None}
         if not settings.target.lab and cause.id in advice.ADVICE:

@@ -356,6 +356,8 @@ class Result(Record):
     """What the run means, and what to do next."""
     errors: tuple[LoggedError, ...] = ()
     """The errors in the logs that diagnose read, most telling first."""
+    command: tuple[str, ...] = ()
+    """The command that repeats the run, with `...` for what may be a secret. Empty for a run from Python."""
 
     @property
     def verdict(self) -> Verdict:

@@ -34,6 +34,7 @@ def _drive(call: Call, method: Callable[..., T]) -> T:
     """A run's result is shown however the run ends."""
     options, arguments = call.split(method)
     driver = Driver(**options)
+    driver.typed = method.__name__, call.options
     try:
         return method(driver, **arguments)
     finally:

@@ -1,5 +1,6 @@
 """A result as one web page that needs no script and no network."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ def to_page(result: Result, folder: Path | None) -> str:
             unfolded=[_unfolded(trial, result) for trial in trials],
             charted=_charted(trials),
             settings=[(name, wording.as_text(value)) for name, value in result.settings.items()],
+            command=shlex.join(result.command),
             attachments=Attachments(folder),
             charts=charts,
             extent=extent,

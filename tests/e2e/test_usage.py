@@ -111,3 +111,13 @@ def test_listing_the_tasks_imports_no_heavy_library():
     assert not imported & {"kubernetes", "docker", "git", "jsonschema", "rich", "httpx", "pydantic"}
     for command in (*COMMANDS, *MAINTAINERS_COMMANDS):
         assert f"  {command.name} " in listed.stdout
+
+
+def test_a_result_records_the_command_that_repeats_it_after_the_branch_has_moved(cli):
+    write_sample(src := cli.folder / "my fork")
+    first = cli.json("apply", "--src", "my fork", *FIX).result
+    subprocess.run(["git", "checkout", "--quiet", "good"], cwd=src, check=True)
+    program, *words = first["command"]
+    again = cli(*words).result
+    assert (program, again["source"]["commit"]) == ("./run", first["source"]["commit"])
+    assert "--src &#39;my fork&#39;" in cli("report", "--format=html").out
