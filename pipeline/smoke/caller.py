@@ -126,5 +126,5 @@ def _own_reply(body: bytes) -> Json:
 def describe(invoke: Invoke) -> str:
     """How an unanswered call went wrong."""
     if invoke.status is None:
-        return invoke.error or "no reply"
+        return (invoke.error or "no reply").rstrip(".")
     return f"HTTP {invoke.status}" + (f" ({invoke.error[:80]})" if invoke.error else "")

@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pipeline.errors import BuildFault
-from pipeline.smoke.caller import Caller, Request, plain_client
+from pipeline.model import Invoke
+from pipeline.smoke.caller import Caller, Request, describe, plain_client
 
 TOKEN = "s3cret" * 50
 
@@ -76,3 +77,7 @@ def test_what_a_front_end_says_is_no_answer_and_blames_nobody(call, status):
 def test_no_part_of_a_long_token_is_quoted(call):
     with pytest.raises(BuildFault, match=r"starts: 'you sent \*\*\*'"):
         call(200, f"you sent {TOKEN}", None, "hello")
+
+
+def test_a_librarys_sentence_is_quoted_without_its_full_stop():
+    assert describe(Invoke(None, 0.1, None, 0, "Server disconnected.")) == "Server disconnected"
