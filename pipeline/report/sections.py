@@ -58,9 +58,9 @@ def _checks_told(trial: Trial) -> list[str]:
     names: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(check.name for check in trial.checks):
         names[check_verdict(trial, name)].append(name)
-    passed = f"{count(len(names.pop('pass', ())), 'check')} passed."
+    passed = [f"{count(len(names.pop('pass')), 'check')} passed."] if "pass" in names else []
     others = (f"{_NOT_PASSED[answer]}: {', '.join(those)}." for answer, those in names.items())
-    return [" ".join([passed, *others])] if trial.checks else []
+    return [" ".join([*passed, *others])] if trial.checks else []
 
 
 def check_verdict(trial: Trial, name: str) -> str:
