@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube
 from pipeline.cluster.lock import ClusterLock
+from pipeline.cluster.sweep import builder_selector
 from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Evidence, Json
 from pipeline.model import Check, Invoke
@@ -111,6 +112,12 @@ class CheckContext:
             raise RigError("A source build needs the checkout's builder, and this run has no checkout.")
         where = self.namespace, self.fission.pod_namespace(self.namespace)
         return OwnEnvironment(self.lock, self.runtime(), *where, self.source.builder_image())
+
+    def builder_pods(self) -> list[Json]:
+        """Those that built the checks' source packages. Each has a fetcher too."""
+        made: OwnEnvironment | None = vars(self).get("_builders_environment")
+        home = self.fission.pod_namespace(self.namespace)
+        return self.kube.items("pods", home, builder_selector(made.name)) if made else []
 
     def lacks(self, needs: Iterable[str]) -> str | None:
         """The first that is not known to be there. A need is a path of the checkout, or a workload's name."""

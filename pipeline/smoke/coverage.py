@@ -31,6 +31,12 @@ class CoverageReader:
         self.lost: dict[str, str] = {}
         """The programs of which some counts are gone, and why."""
 
+    def derived(self, program: str, image: str) -> str:
+        """Notes that `image` was made from the program's, and so counts lines if that does."""
+        if program in self.pods_read:
+            self._programs[image.rpartition("@")[2]] = program
+        return image
+
     def read(self, pods: Iterable[Json]) -> None:
         """A pod may be read more than once."""
         for pod in pods:

@@ -56,7 +56,8 @@ class Smoker:
             }
             with tempfile.TemporaryDirectory(prefix="fission-coverage-") as folder:
                 reader = CoverageReader(self.lock.kube, counted, Path(folder))
-                outcome = run_checks(replace(context, before_removal=reader.read), whole_logs=True)
+                context = _counted(context, reader)
+                outcome = run_checks(context, whole_logs=True)
                 try:
                     return replace(outcome, lines=self._lines(build, reader, context, rollout))
                 except RigError as error:
@@ -87,6 +88,7 @@ class Smoker:
                 )
             )
         reader.read(kube.items("pods", *rollout.builder) if rollout.builder else ())
+        reader.read(context.builder_pods())
         lost = dict(reader.lost)
         for program, pods in reader.pods_read.items():
             # The executor deletes a pod that it could not specialize, and its counts with it.
@@ -123,3 +125,10 @@ class Smoker:
         return self.images.image(
             replace(smoke_runtime(), title="the smoke's builder", dockerfile=dockerfile), {}
         )
+
+
+def _counted(context: CheckContext, reader: CoverageReader) -> CheckContext:
+    assert context.source
+    image = context.source.builder_image
+    source = replace(context.source, builder_image=lambda: reader.derived(BUILDER, image()))
+    return replace(context, source=source, before_removal=reader.read)
