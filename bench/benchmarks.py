@@ -62,6 +62,19 @@ class Bench:
                 _require_agreement([laps[work, name][-1] for name in names])
         return [_totals(laps), _stages(laps), self._again()]
 
+    def lines(self, rounds: int) -> list[Table]:
+        seconds: dict[bool, list[float]] = {False: [], True: []}
+        # Round 0 only warms the caches.
+        for number in range(rounds + 1):
+            for counted in (False, True) if number % 2 else (True, False):
+                with self.progress.step(f"Round {number}: {'with' if counted else 'without'} counting"):
+                    lap = self.ours.validate(self._patches(1), "--no-control", lines=counted)
+                _require_agreement([lap])
+                seconds[counted] += [lap.seconds] if number else []
+        ratios = [a / b for a, b in zip(seconds[True], seconds[False], strict=True)]
+        row = (spread(seconds[False]), spread(seconds[True]), spread(ratios, 2))
+        return [Table("Seconds for one new patch", ("Lines not counted", "Counted", "Ratio"), (row,))]
+
     def scale(self) -> list[Table]:
         with self.progress.step("Warming every cache"):
             self.ours.validate(self._patches(1))

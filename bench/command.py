@@ -21,7 +21,7 @@ from pipeline.target import Target
 from pipeline.trial.building import Builder
 from pipeline.trial.sources import open_submission
 
-_WORK = ("loops", "scale", "soak", "struck", "faults")
+_WORK = ("loops", "lines", "scale", "soak", "struck", "faults")
 
 
 def bench(call: Call) -> None:
@@ -38,7 +38,7 @@ def bench(call: Call) -> None:
     ):
         builder = Builder(work.sources, images, cluster.target)
         runner = Bench(cluster, builder, Ours(src, work.commit, Path(scratch)), call.terminal)
-        tables = runner.loops(rounds) if name == "loops" else getattr(runner, name)()
+        tables = getattr(runner, name)(rounds) if name in ("loops", "lines") else getattr(runner, name)()
     machine = f"{work.commit[:9]} on {os.cpu_count()} cores of {platform.machine()}"
     if form == "json":
         call.terminal.result(

@@ -22,14 +22,14 @@ class Ours:
     commit: str
     scratch: Path
 
-    def validate(self, patches: Sequence[Path], *flags: str) -> Lap:
+    def validate(self, patches: Sequence[Path], *flags: str, lines: bool = False) -> Lap:
         source = ("--src", self.src, "--rev", self.commit, *(f"--patch={patch}" for patch in patches))
         output = (
             "--results",
             str(self.scratch / "results"),
             "--format",
             "json",
-            "--no-lines",
+            "--lines" if lines else "--no-lines",
             "--check=reuse",
             "--repeat=1",
         )

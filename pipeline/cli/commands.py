@@ -299,10 +299,11 @@ MAINTAINERS_COMMANDS = (
             REV,
             Flag(
                 "work",
-                "loops (the default), scale (6 patches against 60), soak (100 trials under load), "
+                "loops (the default), lines (the cost of counting them), scale (6 patches against 60), "
+                "soak (100 trials under load), "
                 "struck (100 trials while the lab breaks) or faults (how many planted faults are caught).",
             ),
-            Flag("rounds", "How often to repeat the loops. Default: 3."),
+            Flag("rounds", "How often to repeat loops or lines. Default: 3."),
             PLAIN_FORMAT,
         ),
         dry=False,
