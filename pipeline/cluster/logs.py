@@ -1,5 +1,7 @@
 """A container's log, unfiltered."""
 
+import contextlib
+import json
 import re
 
 from pipeline.cluster.kube import ApiError, Kube, name_of, path_of
@@ -56,8 +58,10 @@ def last_exit(kube: Kube, pod: Json, container: str) -> tuple[bool, str, str]:
 
 def first_error(log: str) -> str | None:
     """The message of the first line of Fission's that is at the level `error`, with its error."""
-    for line in log.splitlines():
+    for line in log.split("\n"):
         if re.search(r'"level": ?"(error|dpanic|fatal)"', line, re.IGNORECASE):
-            said = (re.search(rf'"{key}": ?"((?:[^"\\]|\\.)*)', line) for key in ("msg", "error"))
-            return ": ".join(found[1].rstrip(".: ") for found in said if found)[:200] or None
+            with contextlib.suppress(ValueError):
+                fields = json.JSONDecoder().raw_decode(line, line.index("{"))[0]
+                said = (str(fields[key]).rstrip(".: \n") for key in ("msg", "error") if fields.get(key))
+                return " ".join(": ".join(said).split()) or None
     return None

@@ -60,6 +60,8 @@ def run_scenario(name: str, scenario: Scenario, context: CheckContext) -> Check:
                 raise Unproven(f"{about}: {error}", error.detail, f"step-{number}-no-answer") from error
             if problem:
                 reason = context.fission.redact(f"{about}: {problem}.")
+                # Before the clean-up, which makes Fission log errors of its own.
+                reason = context.fission.with_logged_error(reason, player.since)
                 return Check(name, "fail", reason, f"step-{number}{'-no-answer' * doubtful}")
     skipped = len(scenario.steps) - len(steps)
     left_out = f"; {skipped} more need what this Fission lacks" if skipped else ""
@@ -73,7 +75,7 @@ class _Player:
         self._functions: dict[str, Function] = {}
         self._objects = ObjectStore(context, self._names, self._functions)
         self._client = stack.enter_context(plain_client(context.target.timeouts.call))
-        self._since = context.fission.mark()
+        self.since = context.fission.mark()
 
     def play(self, step: Step) -> tuple[str | None, bool]:
         """What did not hold, and whether a broken cluster could explain that."""
@@ -181,7 +183,7 @@ class _Player:
 
     def _log(self, log: Log) -> str:
         if log.component:
-            return components.log(self._context, log.component, self._since)
+            return components.log(self._context, log.component, self.since)
         pods = self._pods(log.function)
         return "".join(
             read_log(self._context.kube, pod, pod["spec"]["containers"][0]["name"]) for pod in pods

@@ -109,6 +109,14 @@ class Fission:
             for m in self._of(role)
         )
 
+    def with_logged_error(self, reason: str, since: dict[str, str]) -> str:
+        """Adds the first error after a `mark`, unless the reason quotes a failed specialization already."""
+        with contextlib.suppress(RigError):
+            for role in self.workloads if "specialize" not in reason else ():
+                if said := logs.first_error("".join(self.logs(role, since))):
+                    return f"{reason} Meanwhile the {role} logged: {self.redact(said)[:200]}."
+        return reason
+
     def redact(self, text: str) -> str:
         """A router in debug mode logs each request whole, and a reply can echo it."""
         for secret in self._secrets:

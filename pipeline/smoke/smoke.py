@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from pipeline.cluster.kube import ApiError
 from pipeline.cluster.lock import ClusterLock
-from pipeline.cluster.logs import first_error
 from pipeline.cluster.workloads import CORE
 from pipeline.diagnosis.explain import explain
 from pipeline.errors import BuildFault, RigError, Unproven
@@ -27,7 +26,7 @@ _SECRET_LENGTH = 8
 # Failures that a broken cluster can bring about too.
 _DOUBTFUL = ("calls-fail", "no-route", "no-answer", "slower", "dead-pod")
 _NO_START = "no-start"
-_SELF_EXPLAINING = ("leak", "panic", "slower", "tests-fail")
+_SELF_EXPLAINING = ("leak", "panic", "slower", "tests-fail", "step-")
 
 
 @dataclass(frozen=True)
@@ -188,13 +187,9 @@ def _answer(context: CheckContext, entry: CheckEntry) -> Iterator[Found]:
 
 
 def _with_logged_error(check: Check, context: CheckContext, since: dict[str, str]) -> Check:
-    if check.verdict != "fail" or check.symptom in _SELF_EXPLAINING or "specialize" in check.reason:
+    if check.verdict != "fail" or (check.symptom or "").startswith(_SELF_EXPLAINING):
         return check
-    with contextlib.suppress(RigError):
-        for role in context.fission.workloads:
-            if said := first_error("".join(context.fission.logs(role, since))):
-                return replace(check, reason=f"{check.reason} Meanwhile the {role} logged: {said}.")
-    return check
+    return replace(check, reason=context.fission.with_logged_error(check.reason, since))
 
 
 def _run_check(context: CheckContext, entry: CheckEntry) -> tuple[list[Check], list[Found], bool]:

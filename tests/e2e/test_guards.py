@@ -42,6 +42,14 @@ steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {a: b}}
   - %s
 """
+NO_ENVIRONMENT = """\
+version: 1
+steps:
+  - function: {name: lost, spec: {environment: {name: absent}}}
+  - call: {function: lost}
+    expect: {status: 500}
+  - pods: {function: lost}
+"""
 
 
 def validate(cli, sample, *names, flags=()):
@@ -96,6 +104,15 @@ def test_every_kind_of_step_works_on_a_live_cluster_and_leaves_nothing(cli, inst
     assert verdicts(trial) == {"every-step": "pass", "wrong": "fail"}, ended
     assert trial["reason"].endswith('data.a to be "c", and saw "b".')
     assert "objects of their own: Function, ConfigMap" in ended.err
+
+
+def test_a_failed_step_quotes_what_fission_logged(cli, installed):
+    (cli.folder / "lost.yaml").write_text(NO_ENVIRONMENT)
+    ended = cli.json("smoke", "--check", "lost.yaml")
+    reason = ended.trials["deployed"]["reason"]
+    assert reason.startswith("lost, step 3 (pods)"), ended
+    assert reason.count(" logged: ") == 1
+    assert "absent" in reason.partition(" logged: ")[2]
 
 
 def test_a_scenarios_objects_are_removed_after_a_kill(cli, installed):
