@@ -49,6 +49,7 @@ steps:
   - call: {function: lost}
     expect: {status: 500}
   - pods: {function: lost}
+    expect: {count: 1}
 """
 
 
