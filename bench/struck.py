@@ -69,7 +69,7 @@ def struck(ours: Ours, strikes: Strikes) -> list[Table]:
         rows.append(
             (name or "nothing", *map(str, (tally.total(), tally["right"], tally["error"], tally["wrong"])))
         )
-    same = "as it was" if strikes.snapshot() == before else "CHANGED"
+    same = "unchanged" if strikes.snapshot() == before else "CHANGED"
     title = f"Trials in a cluster that breaks (afterwards it was {same})"
     return [Table(title, ("Struck by", "Trials", "Right", "Errors", "Wrong"), tuple(rows))]
 
