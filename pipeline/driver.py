@@ -112,6 +112,7 @@ class Driver:
         strict: bool = False,
         repeat: int = repeats.USUAL,
         shard: str | None = None,
+        keep_failed: bool = False,
     ) -> Result:
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
         if keep or smoke.needs_cluster:
@@ -133,6 +134,7 @@ class Driver:
                 strict,
                 arguments.whole_number("repeat", repeat, 1, repeats.MOST),
                 share,
+                keep_failed,
             )
             self._stop_if_dry(job.steps(), *[work] * job.needs_cluster)
             if not job.needs_cluster:
@@ -215,7 +217,10 @@ class Driver:
         self._stop_if_dry([f"on {self.target.name}, {plan.described(self.target)}"])
         with self._cluster() as (cluster, images):
             self._ask(cluster, f"{plan.described(self.target)}; nothing is restarted")
-            with self._journal("smoke", smoke=plan) as journal, lock_cluster(cluster, self._progress) as lock:
+            with (
+                self._journal("smoke", smoke=plan) as journal,
+                lock_cluster(cluster, self._progress, rolls=False) as lock,
+            ):
                 journal.add_trial(trial_of_deployed(Smoker(lock, images, plan, self._progress), journal.run))
         return journal.result
 
@@ -332,7 +337,7 @@ class Driver:
                     self._journal(
                         "diagnose", again={"rev": rev}, invokes=plan.invokes, pause=pause
                     ) as journal,
-                    lock_cluster(cluster, self._progress) as lock,
+                    lock_cluster(cluster, self._progress, rolls=False) as lock,
                     Smoker(lock, images, plan, self._progress).context() as context,
                 ):
                     may_wait = functools.partial(consent.may_wait, self._progress, wait_idle, self._yes)

@@ -73,6 +73,7 @@ class Target:
     runtime_pull_secret: takes.Name | None = None
     docker_host: takes.DockerHost | None = None
     values: tuple[takes.File, ...] = ()
+    debug: bool = False
 
     functions: Annotated[takes.Names, "function"] = ()
     calls: Calls = Calls()

@@ -22,7 +22,7 @@ _MOST_SCRIPT_BYTES = 2**20
 _TARGET_KEYS = (
     "name lab kubeconfig context ssh ssh_args ssh_docker fission_namespace router executor namespace "
     "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
-    "runtime_code runtime_pull_secret values functions disposable roll"
+    "runtime_code runtime_pull_secret values functions disposable roll debug"
 )
 _CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure expect_status expect_body"
 
@@ -76,6 +76,7 @@ class Question:
         if (
             texts
             or target.disposable
+            or target.debug
             or target.roll != Target.roll
             or target.calls.expect_status
             or target.calls.expect_body

@@ -99,7 +99,8 @@ _ROLL = Flag("roll", "all: on a live cluster, also roll the other workloads and 
 _DISPOSABLE = Flag(
     "disposable", "The cluster serves nobody: replace its Fission, and deploy patches whole.", "switch"
 )
-_TRIALS = (*CLUSTER, _DISPOSABLE, _ROLL, *IMAGES, VALUES, *SMOKE, YES, *_OUTPUT)
+_DEBUG = Flag("debug", "On a disposable target, install Fission with its debug log on.", "switch")
+_TRIALS = (*CLUSTER, _DISPOSABLE, _ROLL, *IMAGES, VALUES, _DEBUG, *SMOKE, YES, *_OUTPUT)
 _SEARCH = (
     Flag("confidence", "Go on until the culprit is this probable. Default: 0.95."),
     Flag("budget", "Stop with a range after this long, such as 90s, 45m or 2h. Default: 6h."),
@@ -115,6 +116,9 @@ COMMANDS = (
             Flag("no_control", "Do not try the commit without a candidate.", "switch"),
             Flag("roll_control", "Outside the lab, build and roll the control like a candidate.", "switch"),
             Flag("keep", "Leave the one candidate deployed if it passes.", "switch"),
+            Flag(
+                "keep_failed", "Leave the first candidate that fails deployed, with its function.", "switch"
+            ),
             Flag("tag", "With --keep, a release name for the image. Never overwrites one."),
             Flag("repeat", "Runs on each side before a patch is said to fix or regress. Default: 3."),
             Flag(
@@ -123,7 +127,9 @@ COMMANDS = (
             Flag("lines", "Count the changed lines that run, on a live cluster too.", "switch"),
             Flag("no_lines", "Do not count them, even on a disposable target.", "switch"),
             Flag(
-                "strict", "A pass that left a file or a package of the patch untried is untestable.", "switch"
+                "strict",
+                "A pass with a file that was not deployed, or a package of which no changed line ran, is untestable.",
+                "switch",
             ),
             *_TRIALS,
         ),
@@ -156,7 +162,7 @@ COMMANDS = (
     Command(
         "install",
         "Install the checkout's Fission into a development cluster that has none.",
-        (*_SOURCE, *CLUSTER, _DISPOSABLE, *IMAGES, VALUES, YES),
+        (*_SOURCE, *CLUSTER, _DISPOSABLE, *IMAGES, VALUES, _DEBUG, YES),
     ),
     Command(
         "bisect",

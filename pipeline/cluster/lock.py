@@ -11,7 +11,7 @@ from pipeline.cluster.history import disown, erase_ours, make_room, read_history
 from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace
 from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease, LeaseLost
-from pipeline.cluster.record import Reinstall, Rolled, Smoked, read_record, write_record
+from pipeline.cluster.record import Reinstall, RestoreRecord, Rolled, Smoked, read_record, write_record
 from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
 from pipeline.cluster.sweep import remove_at, sweep, wait_namespace_gone
 from pipeline.cluster.workloads import (
@@ -39,9 +39,12 @@ class RestoreFailed(RigError):
 
 @contextlib.contextmanager
 def lock_cluster(
-    cluster: Connection, progress: Progress, *, forget_kept: bool = False
+    cluster: Connection, progress: Progress, *, forget_kept: bool = False, rolls: bool = True
 ) -> Iterator["ClusterLock"]:
-    """Takes the Lease and undoes what a killed run left; undoes our own changes on the way out."""
+    """Takes the Lease and undoes what a killed run left; undoes our own changes on the way out.
+
+    A run that `rolls` first undoes a failure that was left in place, too.
+    """
     if cluster.target.is_disposable:
         ensure_namespace(cluster.kube, cluster.target.fission_namespace)
     lease = Lease(cluster.kube, cluster.target.fission_namespace)
@@ -49,6 +52,8 @@ def lock_cluster(
         lease.acquire(progress)
         lock = ClusterLock(cluster, lease, progress)
         lock.put_back("Restoring what an earlier run left", forget_kept=forget_kept)
+        if rolls and lock.take_up_held():
+            lock.put_back("Removing the failure that was kept", forget_kept=forget_kept)
         try:
             try:
                 yield lock
@@ -79,6 +84,8 @@ class ClusterLock:
         self.restored: list[str] = []
         """What was put back so far, as sentences."""
         self._deployed: dict[str, Version] = {}
+        self.holds = False
+        """Whether what the checks make is to stay."""
 
     def _save(self) -> None:
         """Before every change."""
@@ -154,6 +161,24 @@ class ClusterLock:
             self._record.reinstall = replace(self._record.reinstall, kept=True)
         self._save()
 
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[RestoreRecord]:
+        """Nothing is removed meanwhile, or put back afterwards, unless an exception ends it."""
+        self.sweep()
+        self.holds = True
+        try:
+            yield self._record
+        finally:
+            self.holds = False
+        self._record = RestoreRecord(held=self._record)
+        self._save()
+
+    def take_up_held(self) -> bool:
+        """After a `put_back`, when the record has nothing else. The next one undoes what was held."""
+        if held := self._record.held:
+            self._record = held
+        return bool(held)
+
     def install(self, kit: Kit, *, then: Kit | None = None) -> None:
         """On a disposable target it replaces the Fission that is there. `then` replaces it in turn at the end."""
         installer = self.installer()
@@ -191,6 +216,8 @@ class ClusterLock:
 
     def remove_objects(self) -> None:
         """Those of `will_create`, the newest first."""
+        if self.holds:
+            return
         for path in reversed(self._record.objects):
             remove_at(self.kube, path)
         if self._record.objects:
@@ -258,7 +285,7 @@ class ClusterLock:
     def sweep(self) -> None:
         """Removes every smoke's objects and pods."""
         self.remove_objects()
-        for smoked in list(self._record.smoked):
+        for smoked in [] if self.holds else list(self._record.smoked):
             sweep(self.kube, smoked)
             self._record.smoked.remove(smoked)
             self._save()
@@ -272,6 +299,8 @@ class ClusterLock:
             ) from error
 
     def _leave(self, name: str) -> None:
+        if self.holds:
+            return
         if name in self._record.prepared:
             self._run_cleanup(name)
             self._save()
@@ -286,7 +315,8 @@ class ClusterLock:
             self._progress.warn(
                 f"Namespace {namespace} came from a `prepare` command, and no `cleanup` is set."
             )
-        self._record.prepared.remove(namespace)
+        for record in filter(None, (self._record, self._record.held)):
+            record.prepared = [name for name in record.prepared if name != namespace]
 
     def _unsettled(self) -> bool:
         record = self._record

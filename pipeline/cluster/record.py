@@ -67,6 +67,8 @@ class RestoreRecord:
     reinstall: Reinstall | None = None
     objects: list[str] = field(default_factory=list)
     """The API paths of what a scenario has made, oldest first."""
+    held: "RestoreRecord | None" = None
+    """The record of a failure that was left to be looked at. A run that only looks leaves it alone."""
 
     @property
     def empty(self) -> bool:

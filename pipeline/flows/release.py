@@ -38,7 +38,7 @@ def keep(lock: ClusterLock, builder: Builder, prepared: Prepared, tag: str | Non
     lock.keep()
     journal.note(
         f"{change.name} stays deployed as:\n  {artifacts.image}{named}",
-        f"The way back:\n$ {program_name()} restore{_selector(lock.target)}",
+        way_back(lock.target),
         "To make it permanent, with any base patches, at the top of your checkout:\n"
         + "".join(f"$ {command}\n" for command in commands)
         + _to_deploy(lock, builder, change, image),
@@ -133,6 +133,10 @@ def _split(image: str) -> tuple[str, str, str]:
 
 def _release_repository(builder: Builder) -> str:
     return builder.target.release_repository or builder.images.repository
+
+
+def way_back(target: Target) -> str:
+    return f"The way back:\n$ {program_name()} restore{_selector(target)}"
 
 
 def _selector(target: Target) -> str:

@@ -11,6 +11,7 @@ from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import PipelineError, UsageError
 from pipeline.flows import release
 from pipeline.flows.consent import deployed_phrase
+from pipeline.flows.keep_failed import keep_failed
 from pipeline.flows.outcome import advice
 from pipeline.flows.shards import Shard
 from pipeline.image.builder import ImageBuilder
@@ -31,6 +32,8 @@ from pipeline.trial.stages import prepare
 from pipeline.trial.values import Change, Examined, Prepared, Scope, Subject
 from pipeline.trial.verdict import bounded
 
+_KEEP_FAILED = "deploy the first candidate that fails again, and leave it running until `restore`"
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -45,6 +48,7 @@ class Validation:
     strict: bool
     repeat: int
     shard: Shard | None = None
+    keep_failed: bool = False
 
     def __post_init__(self) -> None:
         if self.keep and len(self.work.candidates) != 1:
@@ -59,6 +63,8 @@ class Validation:
             raise UsageError(
                 "--lines instruments the image, and one that --keep leaves deployed must not be. Drop one."
             )
+        if self.keep_failed and not self.needs_cluster:
+            raise UsageError("--keep-failed has nothing to keep, as go-test deploys nothing. Drop one.")
         if self.roll_control and not self.control:
             raise UsageError("--roll-control and --no-control contradict each other. Drop one.")
 
@@ -96,6 +102,7 @@ class Validation:
             "control": self.control,
             "roll_control": self.builds_control,
             "keep": self.keep,
+            "keep_failed": self.keep_failed,
             **chosen,
         }
 
@@ -110,6 +117,9 @@ class Validation:
         )
         if self.control and self.repeat > 1:
             what += f"; a check that shows a difference runs {self.repeat} times on each side"
+        if self.keep_failed:
+            what += f"; {_KEEP_FAILED}"
+            usual += "; once more for a failure that is kept"
         return what, f"{usual}; twice more when a candidate's failure must be compared with the control"
 
     def steps(self) -> list[str]:
@@ -133,6 +143,7 @@ class Validation:
         return [
             *steps,
             "keep the candidate if it passes, or else restore" if self.keep else "restore the images",
+            *[f"but {_KEEP_FAILED}"] * self.keep_failed,
         ]
 
 
@@ -171,6 +182,8 @@ def validate(
             elif job.keep:
                 journal.note(f"{trial.name} did not pass, so it was not kept.")
         journal.note(*advice(journal.result, control_rolled=job.builds_control))
+        if job.keep_failed:
+            keep_failed(lock, builder, runner.experiments, job.smoke, job.work.subjects, journal)
 
 
 def _deployed(commit: str, builder: Builder, image: str) -> Subject:

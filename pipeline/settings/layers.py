@@ -123,7 +123,8 @@ def from_options(options: Mapping[str, Any], environ: Mapping[str, str]) -> Laye
         # These two split a string themselves, as a shell would.
         is_words = setting.annotation in (values.Command, values.SshArguments)
         variable = f"FISSION_PIPELINE_{setting.option.upper()}"
-        if (text := environ.get(variable, "")).strip():
+        # The variable that `debug` would have is taken: it asks for tracebacks.
+        if setting.option != "debug" and (text := environ.get(variable, "")).strip():
             given = Given(text, variable, Rank.ENVIRONMENT)
             if several and not is_words:
                 given = replace(given, value=replace(setting, annotation=values.Words).read(given))

@@ -73,5 +73,9 @@ def check_cluster(layer: Layer, name: str, *, lab: bool) -> None:
     if lab and named:
         remedy = "give that target another name" if named[0].rank == Rank.FILE else "add --context"
         raise UsageError(f"{named[0].origin} names a cluster, but the target is the lab; {remedy}.")
+    if (debug := layer.get("debug")) and debug.rank == Rank.FLAG and not (lab or "disposable" in layer):
+        raise UsageError(
+            f"--debug installs Fission anew, and {name} is not disposable. Set debugEnv=true in its Helm values."
+        )
     if not lab and not named:
         raise UsageError(f"The target {name} names no cluster; give it a context, a kubeconfig or ssh.")

@@ -50,7 +50,7 @@ class OwnEnvironment:
         pod_namespace: str,
         builder_image: str | None = None,
     ) -> None:
-        self._kube, self._target, self._runtime = lock.kube, lock.target, runtime
+        self._lock, self._kube, self._target, self._runtime = lock, lock.kube, lock.target, runtime
         self._namespace, self._pod_namespace = namespace, pod_namespace
         self.name = lock.new_environment(namespace, pod_namespace, builder=bool(builder_image))
         self._functions = 0
@@ -82,6 +82,8 @@ class OwnEnvironment:
         names_pods = self._runtime.code is None
         function = Function(raw, self._raw, trigger, self._pod_namespace, ours=True, names_pods=names_pods)
         yield function
+        if self._lock.holds:
+            return
         # Or this check's leak would starve the next of quota.
         remove(self._kube, "httptriggers", [trigger])
         remove(self._kube, "functions", [raw] * (shape.executor != "poolmgr"))

@@ -184,7 +184,12 @@ class Deployer:
 
     @property
     def _values(self) -> tuple[Path, ...]:
-        return (resource("manifests/values.yaml"), *self.builder.target.values)
+        target = self.builder.target
+        return (
+            resource("manifests/values.yaml"),
+            *target.values,
+            *[resource("manifests/debug.yaml")] * target.debug,
+        )
 
     def _stamp(self, commit: str) -> str:
         """Not the bundle: each trial rolls its own."""

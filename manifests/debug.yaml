@@ -1,0 +1,2 @@
+# The chart values that --debug adds, after all the others.
+debugEnv: true
