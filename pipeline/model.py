@@ -247,11 +247,12 @@ class Trial(Record):
     """The changed code and templates that nothing ran."""
     lines: Lines | None = None
     """Null when lines were not counted, or when their counts were lost, as in a crash."""
+    partial: bool = False
+    """Whether a part of the candidate went untried. It follows from not_deployed and lines."""
 
-    @property
-    def partial(self) -> bool:
-        """Whether a part of the candidate went untried."""
-        return bool(self.not_deployed or (self.lines and self.lines.idle_packages))
+    def __post_init__(self) -> None:
+        untried = self.not_deployed or (self.lines and self.lines.idle_packages)
+        object.__setattr__(self, "partial", bool(untried))
 
 
 @dataclass(frozen=True)
