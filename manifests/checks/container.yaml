@@ -1,13 +1,30 @@
 # yaml-language-server: $schema=../scenario.schema.json
 version: 1
-about: Does a function of the container executor answer, take an update, and go when it is deleted?
+about: Does a function of the container executor answer, follow its settings and updates, and go when it is deleted?
 guards: [executor]
 ignores: [pkg/executor/executortype/poolmgr/, pkg/executor/executortype/newdeploy/, pkg/executor/fscache/poolcache.go]
 needs: [pkg/executor/executortype/container]
 steps:
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {SMOKE_VARIABLE: given}}
   - function: {name: app, executor: container, spec: {configmaps: [{name: "${config}", namespace: "${namespace}"}]}}
-  - function: {name: other, executor: container, code: other}
+  - apply: {apiVersion: v1, kind: Secret, metadata: {name: secret}, stringData: {SMOKE_VARIABLE: hush}}
+  - function:
+      name: other
+      executor: container
+      code: other
+      spec:
+        secrets: [{name: "${secret}", namespace: "${namespace}"}]
+        idletimeout: 1
+        InvokeStrategy: {ExecutionStrategy: {MinScale: 2, MaxScale: 3, TargetCPUPercent: 90}}
+        resources: &resources {requests: {cpu: 11m, memory: 17Mi}, limits: {cpu: 210m, memory: 65Mi}}
+  - get: {kind: Deployment, function: other}
+    expect: {object: {spec: {replicas: 2, template: {spec: {containers: [{resources: *resources}]}}}}}
+    within: 3s
+  # Early, so that its idle time passes during the other steps.
+  - function: {name: idle, executor: container, spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
+  - call: {function: idle}
+    within: 20s
+  - patch: {kind: Function, name: idle, merge: {spec: {idletimeout: 1}}}
   - get: {kind: Deployment, function: app}
     expect: {count: 1, object: {status: {availableReplicas: 1}}}
     within: 40s
@@ -15,8 +32,17 @@ steps:
     expect: {json: {code: first, body: hi}}
     within: 10s
   - call: {function: other}
-    expect: {json: {code: other}}
+    expect: {json: {code: other, variable: hush}}
     within: 20s
+  - get: {kind: HorizontalPodAutoscaler, function: other}
+    expect:
+      object:
+        spec:
+          scaleTargetRef: {apiVersion: apps/v1, kind: Deployment}
+          minReplicas: 2
+          maxReplicas: 3
+      contains: '"averageUtilization": 90'
+    within: 5s
   - call: {function: app, times: 10}
     expect: {json: {code: first, variable: given}}
   - get: {kind: HorizontalPodAutoscaler, function: app}
@@ -26,9 +52,13 @@ steps:
   - call: {function: app}
     expect: {json: {code: second}}
     within: 30s
-  - patch: {kind: Function, name: app, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {MaxScale: 2}}}}}
+  - patch: {kind: ConfigMap, name: config, merge: {data: {SMOKE_VARIABLE: new}}}
+  - call: {function: app}
+    expect: {json: {variable: new}}
+    within: 30s
+  - patch: {kind: Function, name: app, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 2, MaxScale: 2}}}}}
   - get: {kind: HorizontalPodAutoscaler, function: app}
-    expect: {object: {spec: {maxReplicas: 2}}}
+    expect: {object: {spec: {minReplicas: 2, maxReplicas: 2}}}
     within: 10s
   - delete: {kind: Function, name: app}
   - get: {kind: Deployment, function: app}
@@ -37,3 +67,19 @@ steps:
   - get: {kind: Service, function: app}
     expect: {count: 0}
     within: 15s
+  - get: {kind: Deployment, function: idle}
+    expect: {object: {spec: {replicas: 0}}}
+    within: 20s
+  - pods: {function: other}
+    expect: {at_least: 2}
+  # A deleted Function takes its objects with it as their owner. Here the executor must remove them itself.
+  - patch: {kind: Function, name: other, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: poolmgr}}}}}
+  - get: {kind: Deployment, function: other}
+    expect: {count: 0}
+    within: 15s
+  - get: {kind: Service, function: other}
+    expect: {count: 0}
+    within: 5s
+  - get: {kind: HorizontalPodAutoscaler, function: other}
+    expect: {count: 0}
+    within: 5s

@@ -43,17 +43,12 @@ steps:
     expect: {status: 503, json: {code: first}}
   - call: {function: echo, query: ms=1200}
     expect: {status: 200}
-  - function: {name: slow, spec: {functionTimeout: 1}}
-    needs: &real [pkg/router/httpTriggers.go]
-  - call: {function: slow, query: ms=4000}
-    expect: {status: [500, 504]} # v1.22.0 gives 500
-    needs: *real
   - apply:
       apiVersion: fission.io/v1
       kind: HTTPTrigger
       metadata: {name: items}
       spec: {relativeurl: "/${echo}/items/{id}", methods: [GET], functionref: {type: name, name: "${echo}"}}
-    needs: *real
+    needs: &real [pkg/router/httpTriggers.go]
   - call: {function: echo, path: /items/42}
     expect: {json: {headers: {X-Fission-Params-Id: 42}}}
     within: 5s
@@ -70,6 +65,79 @@ steps:
     needs: *real
   - function: {name: other, code: other, spec: {requestsPerPod: 10}}
   - call: {function: other}
+  - call: {function: echo, query: a=1, headers: {Host: smoke.example}}
+    expect:
+      json:
+        path: /
+        headers:
+          X-Fission-Full-Url: /${echo}?a=1
+          X-Fission-Function-Namespace: ${namespace}
+          X-Forwarded-Host: smoke.example
+          Forwarded: host=smoke.example;
+      contains: X-Fission-Function-Uid
+    needs: *real
+  - call: {function: echo, headers: {X-Forwarded-Host: front.example}}
+    expect: {json: {headers: {X-Forwarded-Host: front.example}}, contains: X-Fission-Function-Resourceversion}
+    needs: *real
+  - call: {function: echo, query: "status=302&header=Location:/elsewhere"}
+    expect: {status: 302, headers: {Location: /elsewhere}}
+    needs: *real
+  - call: {function: echo, path: /tree}
+    expect: {json: {path: /}}
+    needs: *real
+  - call: {function: echo, path: /treetop}
+    expect: {status: 404}
+    needs: *real
+  - call: {function: echo, path: /tree/a, method: POST}
+    expect: {status: [404, 405]}
+    needs: *real
+  - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {prefix: "/${echo}/tree/", keepPrefix: true}}}
+    needs: *real
+  - call: {function: echo, path: /tree/a/b}
+    expect: {json: {path: "/${echo}/tree/a/b"}}
+    within: 5s
+    needs: *real
+  # `method` is the older spelling of `methods`.
+  - patch: {kind: HTTPTrigger, name: items, merge: {spec: {host: smoke.example, method: PUT}}}
+    needs: *real
+  - call: {function: echo, path: /items/42, method: PUT, headers: {Host: smoke.example}}
+    within: 5s
+    needs: *real
+  - call: {function: echo, path: /items/42, headers: {Host: other.example}}
+    expect: {status: 404}
+    needs: *real
+  - patch:
+      kind: HTTPTrigger
+      name: tree
+      merge: {spec: {functionref: {type: function-weights, name: "", functionweights: {"${echo}": 50, "${other}": 50}}}}
+    needs: *real
+  - call: {function: echo, path: /tree/a}
+    expect: {json: {code: other}}
+    within: 15s
+    needs: *real
+  - call: {function: echo, path: /tree/a}
+    expect: {json: {code: first}}
+    within: 15s
+    needs: *real
+  - metric: {component: router, name: fission_function_calls_total, labels: {function_name: "${echo}", code: 201}}
+    expect: {value: 1}
+    within: 3s
+    needs: *real
+  - metric: {component: router, name: fission_function_errors_total, labels: {function_name: "${echo}", code: 503}}
+    expect: {value: 1}
+    within: 3s
+    needs: *real
+  # Triggers other than HTTP reach a function by a route of its own.
+  - apply:
+      apiVersion: fission.io/v1
+      kind: TimeTrigger
+      metadata: {name: clock}
+      spec: {cron: "@every 1s", method: POST, subpath: /a/b, functionref: {type: name, name: "${other}"}}
+    needs: &timer [pkg/router/httpTriggers.go, timer]
+  - log: {function: other}
+    expect: {contains: "${clock} name= path=/a/b"}
+    within: 10s
+    needs: *timer
   - patch: {kind: HTTPTrigger, name: echo, merge: {spec: {functionref: {name: "${other}"}}}}
   - call: {function: echo}
     expect: {json: {code: other}}
@@ -78,3 +146,9 @@ steps:
   - call: {function: echo}
     expect: {status: 404}
     within: 10s
+  # Last, or the error that it makes the router log would be quoted for a later step's failure.
+  - function: {name: slow, spec: {functionTimeout: 1}}
+    needs: *real
+  - call: {function: slow, query: ms=4000}
+    expect: {status: [500, 504]} # v1.22.0 gives 500
+    needs: *real

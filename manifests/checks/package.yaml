@@ -15,11 +15,15 @@ steps:
     needs: &real [pkg/fetcher]
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {a: plain, b: "two\nlines\n"}}
     needs: *real
+  - apply: {apiVersion: v1, kind: Secret, metadata: {name: secret-2}, stringData: {a: more}}
+    needs: *real
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config-2}, data: {a: extra}}
+    needs: *real
   - function:
       name: reader
       spec:
-        secrets: [{name: "${secret}", namespace: "${namespace}"}]
-        configmaps: [{name: "${config}", namespace: "${namespace}"}]
+        secrets: [{name: "${secret}", namespace: "${namespace}"}, {name: "${secret-2}", namespace: "${namespace}"}]
+        configmaps: [{name: "${config}", namespace: "${namespace}"}, {name: "${config-2}", namespace: "${namespace}"}]
     needs: *real
   - call: {function: reader, query: "file=/secrets/${namespace}/${secret}/a"}
     expect: {json: {file: hush}}
@@ -33,3 +37,17 @@ steps:
   - call: {function: reader, query: "file=/configs/${namespace}/${config}/b"}
     expect: {json: {file: "two\nlines\n"}}
     needs: *real
+  - call: {function: reader, query: "file=/secrets/${namespace}/${secret-2}/a"}
+    expect: {json: {file: more}}
+    needs: *real
+  - call: {function: reader, query: "file=/configs/${namespace}/${config-2}/a"}
+    expect: {json: {file: extra}}
+    needs: *real
+  # The executor would go on trying for longer than this timeout.
+  - function: {name: forged, package: archive, spec: {functionTimeout: 3}}
+    needs: &both [pkg/fetcher, storagesvc]
+  - patch: {kind: Package, name: forged, merge: {spec: {deployment: {checksum: {sum: {repeat: a, times: 64}}}}}}
+    needs: *both
+  - call: {function: forged}
+    expect: {status: [500, 502, 503, 504]}
+    needs: *both

@@ -9,6 +9,8 @@ steps:
   - function: {name: brief, spec: {idletimeout: 1, package: {functionName: main.handler}}}
   - call: {function: brief}
     expect: {json: {entry_point: main.handler}}
+  - function: {name: kept, spec: {idletimeout: 1, retainPods: 1}}
+  - call: {function: kept}
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {a: old}}
   - function: {name: reader, spec: {configmaps: [{name: "${config}", namespace: "${namespace}"}]}}
   - call: {function: reader, query: "file=/configs/${namespace}/${config}/a"}
@@ -20,15 +22,28 @@ steps:
   - apply:
       apiVersion: fission.io/v1
       kind: Environment
-      metadata: {name: spare}
+      metadata: {name: spare, labels: {smoke-label: given}, annotations: {smoke-note: given}}
       spec:
         version: 3
         poolsize: 1
         terminationGracePeriod: 0
-        runtime: {image: "${runtime-image}"}
-        resources: {requests: {cpu: 10m, memory: 16Mi}, limits: {cpu: 200m, memory: 64Mi}}
+        runtime:
+          image: ${runtime-image}
+          container: {name: "", env: [{name: SMOKE_VARIABLE, value: given}]}
+          podspec: {containers: [], tolerations: [{key: smoke, operator: Exists}]}
+        resources: &resources {requests: {cpu: 10m, memory: 16Mi}, limits: {cpu: 200m, memory: 64Mi}}
   - function: {name: guest, spec: {environment: {name: "${spare}"}}}
   - call: {function: guest}
+    expect: {json: {variable: given}}
+  - pods: {function: guest}
+    expect:
+      object:
+        metadata: {labels: {smoke-label: given}, annotations: {smoke-note: given}}
+        spec: {terminationGracePeriodSeconds: 0, tolerations: [{key: smoke}], containers: [{resources: *resources}]}
+  - get: {kind: Deployment, labels: {environmentName: "${spare}"}}
+    expect: {count: 1, object: {spec: {replicas: 1}}}
+  - function: {name: patient}
+  - call: {function: patient}
   - patch: {kind: Environment, name: spare, merge: {spec: {poolsize: 2}}}
   - get: {kind: Deployment, labels: {environmentName: "${spare}"}}
     expect: {count: 1, object: {spec: {replicas: 2}}}
@@ -41,3 +56,7 @@ steps:
   - pods: {function: brief}
     expect: {count: 0}
     within: 20s
+  - pods: {function: kept}
+    expect: {count: 1}
+  - pods: {function: patient}
+    expect: {count: 1}

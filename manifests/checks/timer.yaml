@@ -18,10 +18,35 @@ steps:
   - log: {function: tock}
     expect: {contains: "X-Fission-Timer-Name: ${clock}"}
     within: 10s
+  - function: {name: third, spec: {requestsPerPod: 10}}
+    needs: &real [pkg/publisher]
+  - apply:
+      apiVersion: fission.io/v1
+      kind: TimeTrigger
+      metadata: {name: rare}
+      spec: {cron: "0 0 30 2 *", functionref: {type: name, name: "${third}"}} # the 30th of February
+    needs: *real
+  - apply:
+      apiVersion: fission.io/v1
+      kind: TimeTrigger
+      metadata: {name: steady}
+      spec: {cron: "* * * * * *", method: PUT, subpath: /a/b, functionref: {type: name, name: "${third}"}}
+    needs: *real
+  - log: {function: third}
+    expect: {contains: "PUT X-Fission-Timer-Name: ${steady} name= path=/a/b"}
+    within: 10s
+    needs: *real
   - delete: {kind: TimeTrigger, name: clock}
   # A call that is on its way may still land. After that, the count stands.
   - run: [sleep, "2"]
+  - delete: {kind: Pod, function: tick}
   - delete: {kind: Pod, function: tock}
   - pods: {function: tock}
     expect: {count: 0}
     holds: 3s
+  - pods: {function: tick}
+    expect: {count: 0}
+  - log: {function: third}
+    expect: {contains: "${steady}", at_least: 5, lacks: "${rare}"}
+    within: 10s
+    needs: *real

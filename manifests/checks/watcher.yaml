@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../scenario.schema.json
 version: 1
-about: Does a watch trigger tell its function of an object that is added, changed and deleted?
+about: Does a watch trigger tell its function of an object that is added, changed and deleted, until it is deleted itself?
 guards: [kubewatcher]
 needs: [kubewatcher]
 steps:
@@ -13,7 +13,7 @@ steps:
       spec: {type: service, namespace: "${namespace}", functionref: {type: name, name: "${seer}"}}
   - apply: {apiVersion: v1, kind: Service, metadata: {name: thing}, spec: {clusterIP: None}}
   - log: {function: seer}
-    expect: {contains: 'X-Kubernetes-Event-Type: ADDED name=${thing}'}
+    expect: {contains: 'POST X-Kubernetes-Event-Type: ADDED name=${thing}'}
     within: 20s
   - log: {function: seer}
     expect: {contains: 'X-Kubernetes-Object-Type: Service name=${thing}'}
@@ -25,3 +25,29 @@ steps:
   - log: {function: seer}
     expect: {contains: 'X-Kubernetes-Event-Type: DELETED name=${thing}'}
     within: 10s
+  - apply:
+      apiVersion: fission.io/v1
+      kind: KubernetesWatchTrigger
+      metadata: {name: pods}
+      spec: {type: pod, namespace: "${namespace}", functionref: {type: name, name: "${seer}"}}
+  # No scheduler has this name, so the pod never runs.
+  - apply:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: idle}
+      spec:
+        schedulerName: nobody
+        containers: [{name: idle, image: "${runtime-image}", resources: {limits: {cpu: 10m, memory: 16Mi}}}]
+  - log: {function: seer}
+    expect: {contains: 'X-Kubernetes-Object-Type: Pod name=${idle}'}
+    within: 10s
+  - delete: {kind: KubernetesWatchTrigger, name: watch}
+  - run: [sleep, "2"]
+  - apply: {apiVersion: v1, kind: Service, metadata: {name: late}, spec: {clusterIP: None}}
+  - delete: {kind: Pod, name: idle}
+  - log: {function: seer}
+    expect: {contains: 'X-Kubernetes-Event-Type: DELETED name=${idle}'}
+    within: 10s
+  - log: {function: seer}
+    expect: {lacks: "${late}"}
+    holds: 1s

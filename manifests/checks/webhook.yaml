@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../scenario.schema.json
 version: 1
-about: Does the webhook admit a sound Function, and refuse one that reaches into another namespace, new or changed?
+about: Does the webhook admit sound objects, and refuse those that are invalid or reach into another namespace?
 guards: [webhook]
 needs: [webhook]
 steps:
@@ -26,14 +26,73 @@ steps:
       kind: Environment
       metadata: {name: odd}
       spec: {version: 3, poolsize: -1, runtime: {image: none}}
-    expect: {refused: ""}
+    expect: &refused {refused: ""}
   - patch:
       kind: Function
       name: sound
       merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: newdeploy, MinScale: 2, MaxScale: 1}}}}
-    expect: {refused: ""}
+    expect: *refused
   - apply:
       apiVersion: fission.io/v1
       kind: HTTPTrigger
       metadata: {name: tree}
       spec: {prefix: "/${sound}/tree", relativeurl: "", methods: [GET], functionref: {type: name, name: "${sound}"}}
+  - patch: {kind: Function, name: sound, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: other}}}}}
+    expect: *refused
+  - patch: {kind: Function, name: sound, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: newdeploy, MinScale: -1, MaxScale: 1}}}}}
+    expect: *refused
+  - patch: {kind: Function, name: sound, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: newdeploy, MaxScale: 0}}}}}
+    expect: *refused
+  - patch: {kind: Function, name: sound, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: newdeploy, MaxScale: 1, TargetCPUPercent: 101}}}}}
+    expect: *refused
+  - patch: {kind: Function, name: sound, merge: {spec: {InvokeStrategy: {ExecutionStrategy: {ExecutorType: container, MaxScale: 1}}}}}
+    expect: *refused
+  - patch: {kind: Function, name: sound, merge: {spec: {InvokeStrategy: {StrategyType: other}}}}
+    expect: *refused
+  - patch: {kind: Function, name: sound, merge: {spec: {environment: {name: Not_A_Name}}}}
+    expect: *refused
+  - apply: {apiVersion: fission.io/v1, kind: Environment, metadata: {name: future}, spec: {runtime: {image: none}, version: 4}}
+    expect: *refused
+  - apply: {apiVersion: fission.io/v1, kind: Environment, metadata: {name: hasty}, spec: {runtime: {image: none}, version: 3, terminationGracePeriod: -1}}
+    expect: *refused
+  - apply: {apiVersion: fission.io/v1, kind: Environment, metadata: {name: crowded}, spec: {runtime: {image: none}, version: 3, allowedFunctionsPerContainer: many}}
+    expect: *refused
+  - patch: {kind: Package, name: sound, merge: {spec: {deployment: {type: other}}}}
+    expect: *refused
+  - patch: {kind: Package, name: sound, merge: {spec: {deployment: {checksum: {type: other, sum: a}}}}}
+    expect: *refused
+  - patch: {kind: Package, name: sound, merge: {spec: {deployment: {literal: {repeat: YWJj, times: 90000}}}}}
+    expect: *refused
+  - patch: {kind: Package, name: sound, merge: {spec: {source: {type: literal, literal: {repeat: YWJj, times: 90000}}}}}
+    expect: *refused
+  - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {methods: [GET, FETCH]}}}
+    expect: *refused
+  - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {functionref: {type: other}}}}
+    expect: *refused
+  - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {host: not a host}}}
+    expect: *refused
+    needs: &routes [pkg/webhook/httptrigger.go]
+  - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {ingressconfig: {path: relative}}}}
+    expect: *refused
+    needs: *routes
+  - apply:
+      apiVersion: fission.io/v1
+      kind: TimeTrigger
+      metadata: {name: clock}
+      spec: {cron: "0 0 0 30 2 *", functionref: {type: name, name: "${sound}"}}
+  - patch: {kind: TimeTrigger, name: clock, merge: {spec: {cron: often}}}
+    expect: *refused
+    needs: &clocks [pkg/webhook/timetrigger.go]
+  - apply:
+      apiVersion: fission.io/v1
+      kind: TimeTrigger
+      metadata: {name: broken}
+      spec: {cron: often, functionref: {type: name, name: "${sound}"}}
+    expect: *refused
+    needs: *clocks
+  - apply:
+      apiVersion: fission.io/v1
+      kind: KubernetesWatchTrigger
+      metadata: {name: watch}
+      spec: {type: other, namespace: "${namespace}", functionref: {type: name, name: "${sound}"}}
+    expect: *refused

@@ -61,7 +61,7 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(name, "X-Fission-Timer") || strings.HasPrefix(name, "X-Kubernetes") {
 			var about struct{ Metadata struct{ Name string } }
 			_ = json.Unmarshal(body, &about)
-			log.Printf("%s %s: %s name=%s", r.Method, name, headers[name], about.Metadata.Name)
+			log.Printf("%s %s: %s name=%s path=%s", r.Method, name, headers[name], about.Metadata.Name, r.URL.Path)
 		}
 	}
 	ms, _ := strconv.Atoi(query.Get("ms"))

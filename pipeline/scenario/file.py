@@ -1,6 +1,7 @@
 """Reading a scenario. Whatever is wrong with it is found here, before any build, with its line and key."""
 
 import contextlib
+import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -161,6 +162,11 @@ def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
         return "can change only what an earlier step has made"
     if taken := {"namespace", "runtime-image", *makers}.intersection(_names_given(step)):
         return f"gives the name {min(taken)} a second time"
+    known = ["namespace", "runtime-image", *makers]
+    for used in re.findall(r"\$\{([a-z0-9-]+)\}", repr(step)):
+        # Under `lacks`, a misspelt name would make a step that cannot fail.
+        if used not in known and (close := difflib.get_close_matches(used, known, 1, 0.75)):
+            return f"uses ${{{used}}}, which no earlier step names; did you mean ${{{close[0]}}}?"
     if maker and (lacking := set(maker.needs) - set(step.needs)):
         return f"uses {function or name}, which is made only with {min(lacking)}, so it needs that too"
     return None

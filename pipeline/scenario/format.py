@@ -93,7 +93,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds), _loose("string", "number")
 Name = Annotated[str, Field(pattern=NAME)]
 Word = Annotated[str, Field(min_length=1)]
 Sought = Annotated[Text, AfterValidator(_not_empty)]
-Object = Annotated[dict[str, Any], BeforeValidator(typed)]
+Object = Annotated[dict[str, Any], BeforeValidator(typed), BeforeValidator(_expanded_within)]
 Status = Annotated[int, Field(ge=100, le=599)]
 Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
 Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
@@ -240,7 +240,7 @@ class Step(Part):
         kind, expected = self.require_one_of(*EXPECTS).kind, self.expect.model_fields_set
         if odd := sorted(expected - set(EXPECTS[kind])):
             raise ValueError(f"is a {kind} step, which cannot expect {odd[0].rstrip('_')}")
-        if not expected and kind in ("pods", "metric", "log"):
+        if not expected and kind in ("metric", "log"):
             raise ValueError(f"is a {kind} step with no expect, so it could never fail")
         if kind == "log" and expected & {"count", *_AMOUNT} and "contains" not in expected:
             raise ValueError("counts lines, so it needs contains too")

@@ -108,7 +108,7 @@ class _Player:
             filled = re.sub(r"\$\{([a-z0-9-]+)\}", lambda found: self._names.get(found[1], found[0]), value)
             return value if filled == value and isinstance(value, Unquoted) else filled
         if isinstance(value, dict):
-            return {key: self._filled(item) for key, item in value.items()}
+            return {self._filled(key): self._filled(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._filled(item) for item in value]
         if hasattr(value, "model_copy"):
@@ -127,12 +127,14 @@ class _Player:
         elif step.apply is not None:
             body, alias = step.apply, step.apply["metadata"]["name"]
             self._names[alias] = f"smoke-{secrets.token_hex(4)}-{alias}"
-            return _refusal(lambda: self._objects.create(body, self._names[alias]), step.expect.refused)
+            what = f"{body['kind']} {alias}"
+            return _refusal(lambda: self._objects.create(body, self._names[alias]), step.expect.refused, what)
         elif wanted := step.patch or step.delete:
             if not (found := self._objects.find(wanted)):
                 return f"expected a {wanted.kind} to {step.kind}, and saw none"
             merge = step.patch.merge if step.patch else None
-            return _refusal(lambda: self._objects.change(found, merge), step.expect.refused)
+            what = f"the {wanted.kind}'s change {json.dumps(merge):.150}"
+            return _refusal(lambda: self._objects.change(found, merge), step.expect.refused, what)
         return None
 
     def _make(self, new: NewFunction) -> None:
@@ -221,7 +223,7 @@ class _Player:
         )
 
 
-def _refusal(change: Callable[[], object], expected: str | None) -> str | None:
+def _refusal(change: Callable[[], object], expected: str | None, what: str) -> str | None:
     try:
         change()
     except ApiError as error:
@@ -232,4 +234,4 @@ def _refusal(change: Callable[[], object], expected: str | None) -> str | None:
             wanted = "it to be accepted" if expected is None else f"a refusal with {expected!r}"
             return f"expected {wanted}, and saw: {str(error).partition(': ')[2].removesuffix('.')[:300]}"
         return None
-    return None if expected is None else "expected a refusal, and saw it accepted"
+    return None if expected is None else f"expected a refusal, and saw {what} accepted"

@@ -81,7 +81,8 @@ def test_it_is_the_same_however_it_was_saved(read, encoding):
         (f"{CALL}\n    expect: {{count: 1}}", "line 4: steps[2] is a call step, which cannot expect count"),
         (f"{CALL}\n    expect: {{status: 0}}", "line 5: steps[2].expect.status is wrong"),
         (f"{CALL}\n    expect: {{contains: }}", "line 5: steps[2].expect.contains is empty"),
-        ("pods: {function: echo}", "line 4: steps[2] is a pods step with no expect"),
+        ("log: {function: echo}", "line 4: steps[2] is a log step with no expect"),
+        ('log: {function: echo}\n    expect: {lacks: "${ecoh}"}', "did you mean ${echo}?"),
         ("pods: {function: echo}\n    expect: {at_least: nan}", "line 5: steps[2].expect.at_least is wrong"),
         ("call: {function: other}", "line 4: steps[2].call names the function other"),
         ("function: {name: echo}", "line 4: steps[2].function gives the name echo a second time"),
@@ -196,3 +197,8 @@ def test_the_shipped_schema_is_current_and_takes_our_scenarios_but_no_misspelt_k
 def test_the_manuals_scenarios_are_read(read):
     blocks = (ROOT / "docs/checks.md").read_text().split("```yaml\n")[1:]
     assert [read(block.partition("```")[0]).steps[0].kind for block in blocks] == ["function"] * 2
+
+
+def test_a_long_text_is_written_out_inside_an_object(read):
+    step = "patch: {kind: Package, name: echo, merge: {spec: {literal: {repeat: ab, times: 3}, size: 3}}}"
+    assert read(f"{START}  - {step}\n").steps[1].patch.merge == {"spec": {"literal": "ababab", "size": 3}}
