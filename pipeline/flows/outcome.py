@@ -37,7 +37,12 @@ def _compared(check: Check, control: Trial) -> Check:
 def advice(result: Result, *, control_rolled: bool) -> list[str]:
     control, notes = result.control, []
     fixes = [trial for trial in result.trials if trial.effect == "fixes"]
-    if control and control.verdict == "pass" and not fixes:
+    if (
+        control
+        and control.verdict == "pass"
+        and not fixes
+        and any(t.verdict == "pass" for t in result.trials)
+    ):
         notes.append("If a fix was meant, the fault did not reproduce: try --check, --namespace or --rev.")
     if control and control.verdict in ("untestable", "error"):
         notes.append("The control could not be judged, so no patch can be said to fix or break anything.")

@@ -11,9 +11,10 @@ from pipeline.cluster import logs
 from pipeline.cluster.forward import Forward
 from pipeline.cluster.kube import name_of, uid_of
 from pipeline.cluster.pods import ready
-from pipeline.cluster.workloads import Workload, find, pods_of
+from pipeline.cluster.workloads import CORE, NotInstalled, Workload, find, pods_of
 from pipeline.errors import RigError, Unproven
 from pipeline.evidence import Json
+from pipeline.settings.layers import nearest
 from pipeline.smoke.caller import plain_client
 from pipeline.smoke.context import CheckContext
 from pipeline.smoke.metrics import Metrics, parse
@@ -67,8 +68,12 @@ def signature(context: CheckContext, component: str, method: str, path: str, bod
 
 
 def _pods(context: CheckContext, component: str) -> tuple[Workload, list[Json]]:
-    watched = context.fission.workloads.get(component)
-    workload = watched or find(context.kube, context.target.fission_namespace, component, component)
+    watched, namespace = context.fission.workloads.get(component), context.target.fission_namespace
+    try:
+        workload = watched or find(context.kube, namespace, component, component)
+    except NotInstalled:
+        known = sorted({*CORE, *map(name_of, context.kube.items("deployments", namespace))})
+        raise RigError(f"This Fission has no component {component}; {nearest(component, known)}") from None
     if not (pods := list(filter(ready, pods_of(context.kube, workload)))):
         raise Unproven(f"{workload.name} has no ready pod.")
     return workload, pods

@@ -117,6 +117,13 @@ class Fission:
                     return f"{reason} Meanwhile the {role} logged: {self.redact(said)[:200]}."
         return reason
 
+    def lines_without_panic(self, since: dict[str, str]) -> list[str]:
+        """Of each log that has had no panic since a `mark`."""
+        with contextlib.suppress(RigError):
+            texts = [log for role in self.workloads for log in self.logs(role, since)]
+            return [line for text in texts if "panic" not in text for line in text.split("\n")]
+        return []
+
     def redact(self, text: str) -> str:
         """A router in debug mode logs each request whole, and a reply can echo it."""
         for secret in self._secrets:

@@ -55,6 +55,15 @@ class Outcome:
     lines: Lines | None = None
     if_proven: Mapping[Check, Check] = field(default_factory=dict)
     """The checks that a broken cluster could also explain, and what each becomes if the control shows it sound."""
+    provoked: frozenset[str] = frozenset()
+    """The lines logged during scenarios that passed, some of which cause errors on purpose."""
+
+    @property
+    def telling_logs(self) -> dict[str, str]:
+        return {
+            name: "\n".join(line for line in text.split("\n") if line not in self.provoked)
+            for name, text in self.logs.items()
+        }
 
     def with_checks(self, checks: Sequence[Check]) -> "Outcome":
         """With the verdict and the reason that these give."""
@@ -121,12 +130,15 @@ def open_context(
 def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
     """`whole_logs`: the pods are ours, so their logs are kept from the start and not just from now."""
     found: list[Found] = []
-    plan, passing = context.plan, True
+    plan, passing, provoked = context.plan, True, set[str]()
     # What the user asked about comes first; the rest could add nothing to its failure.
     for entry in sorted(plan.entries, key=lambda entry: (entry.name in plan.extras, entry.order)):
         if entry.name in plan.extras and not passing:
             break
-        results, remarks, disturbed = _run_check(context, entry)
+        since = context.fission.mark()
+        results, remarks, disturbed = _run_check(context, entry, since)
+        if isinstance(entry.body, Scenario) and all(check.verdict == "pass" for check in results):
+            provoked.update(context.fission.lines_without_panic(since))
         # The control runs a comparison only for its figures, which it may fail to give.
         figures = entry.role == "comparison" and context.control is None and bool(plan.extras.get(entry.name))
         why = plan.extras.get(entry.name)
@@ -146,7 +158,7 @@ def run_checks(context: CheckContext, *, whole_logs: bool) -> Outcome:
     router, executor = (context.fission.workloads[role].version.image for role in CORE)
     if router != executor:
         found.insert(0, Caveat(f"The router runs another image than the executor: {router}."))
-    return replace(outcome_of(found), image=executor)
+    return replace(outcome_of(found), image=executor, provoked=frozenset(provoked))
 
 
 def is_doubtful(check: Check) -> bool:
@@ -192,9 +204,11 @@ def _with_logged_error(check: Check, context: CheckContext, since: dict[str, str
     return replace(check, reason=context.fission.with_logged_error(check.reason, since))
 
 
-def _run_check(context: CheckContext, entry: CheckEntry) -> tuple[list[Check], list[Found], bool]:
+def _run_check(
+    context: CheckContext, entry: CheckEntry, since: dict[str, str]
+) -> tuple[list[Check], list[Found], bool]:
     """Its results, what else it found, and whether a workload was lost on the way."""
-    name, outages, since = entry.name, context.kube.outages, context.fission.mark()
+    name, outages = entry.name, context.kube.outages
     results: list[Check] = []
     remarks: list[Found] = []
     try:

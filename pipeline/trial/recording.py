@@ -88,5 +88,5 @@ def record(run: Run, prepared: Prepared, examined: Examined) -> Trial:
         deployed=placement.deployed,
         not_deployed=placement.not_deployed,
         lines=outcome.lines,
-        errors=errors_in(outcome.logs) if outcome.verdict == "fail" else (),
+        errors=errors_in(outcome.telling_logs) if outcome.verdict == "fail" else (),
     )

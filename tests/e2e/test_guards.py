@@ -116,6 +116,22 @@ def test_a_failed_step_quotes_what_fission_logged(cli, installed):
     assert "absent" in reason.partition(" logged: ")[2]
 
 
+def test_errors_that_a_passing_scenario_provoked_are_not_the_trials(cli, installed):
+    (cli.folder / "a.yaml").write_text(NO_ENVIRONMENT.replace("count: 1", "count: 0"))
+    (cli.folder / "b.yaml").write_text(
+        LEAVES_EARLY % "{patch: {kind: ConfigMap, name: note, merge: {data: {a: c}}}, expect: {refused: x}}"
+    )
+    trial = cli.json("smoke", "--check=a.yaml,b.yaml").trials["deployed"]
+    assert (verdicts(trial), trial["errors"]) == ({"a": "pass", "b": "fail"}, []), trial
+    assert 'saw the ConfigMap\'s change {"data": {"a": "c"}} accepted' in trial["reason"]
+
+
+def test_a_misspelt_component_is_named(cli, installed):
+    (cli.folder / "typo.yaml").write_text(LEAVES_EARLY % "{log: {component: routr}, expect: {lacks: a}}")
+    ended = cli.json("smoke", "--check=typo.yaml")
+    assert (ended.code, "did you mean router?" in ended.trials["deployed"]["reason"]) == (4, True), ended
+
+
 def test_a_scenarios_objects_are_removed_after_a_kill(cli, installed):
     (cli.folder / "slow.yaml").write_text(LEAVES_EARLY % "run: [sh, -c, 'touch begun; sleep 5']")
     with left_as_found(installed):
