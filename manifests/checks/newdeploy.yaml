@@ -75,6 +75,10 @@ steps:
   - call: {function: app}
     expect: {json: {code: second}}
     within: 30s
+  - patch: {kind: Function, name: app, merge: {spec: {package: {functionName: main.other}}}}
+  - call: {function: app}
+    expect: {json: {entry_point: main.other}}
+    within: 30s
   - patch: {kind: ConfigMap, name: config, merge: {data: {a: new}}}
   - call: {function: app, query: "file=/configs/${namespace}/${config}/a"}
     expect: {json: {file: new}}

@@ -49,6 +49,10 @@ steps:
     expect: {count: 1, object: {spec: {replicas: 2}}}
     within: 10s
   - call: {function: guest}
+  - patch: {kind: Environment, name: spare, merge: {spec: {runtime: {container: {env: [{name: SMOKE_VARIABLE, value: new}]}}}}}
+  - call: {function: guest}
+    expect: {json: {variable: new}}
+    within: 30s
   - delete: {kind: Environment, name: spare}
   - get: {kind: Pod, labels: {environmentName: "${spare}"}}
     expect: {count: 0}
