@@ -2,7 +2,7 @@
 
 import contextlib
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.cluster.commands import run_with_cluster
@@ -11,9 +11,9 @@ from pipeline.cluster.history import disown, erase_ours, make_room, read_history
 from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace
 from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease, LeaseLost
-from pipeline.cluster.record import Reinstall, RestoreRecord, Rolled, Smoked, read_record, write_record
+from pipeline.cluster.record import Reinstall, RestoreRecord, Rolled, read_record, write_record
 from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
-from pipeline.cluster.sweep import remove_at, sweep, wait_namespace_gone
+from pipeline.cluster.sweep import Smoked, remove_at, sweep, wait_namespace_gone
 from pipeline.cluster.workloads import (
     CORE,
     NotInstalled,
@@ -162,12 +162,12 @@ class ClusterLock:
         self._save()
 
     @contextlib.contextmanager
-    def holding(self) -> Iterator[RestoreRecord]:
+    def holding(self) -> Iterator[Sequence[Smoked]]:
         """Nothing is removed meanwhile, or put back afterwards, unless an exception ends it."""
         self.sweep()
         self.holds = True
         try:
-            yield self._record
+            yield self._record.smoked
         finally:
             self.holds = False
         self._record = RestoreRecord(held=self._record)

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from pipeline.cluster.history import History
 from pipeline.cluster.kube import MANAGER, Kube
+from pipeline.cluster.sweep import Smoked
 from pipeline.cluster.workloads import Version
 from pipeline.errors import RigError
 from pipeline.evidence import Json
@@ -44,16 +45,6 @@ class Reinstall:
     bundle: str
     fetcher: str
     kept: bool = False
-
-
-@dataclass(frozen=True)
-class Smoked:
-    """An Environment of ours, with all that is labelled as belonging to it."""
-
-    name: str
-    namespace: str
-    pod_namespace: str
-    builder: bool = False
 
 
 @dataclass

@@ -2,14 +2,24 @@
 
 import contextlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
-from pipeline.cluster.record import Smoked
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
 
 SMOKE_LABEL = f"{MANAGER}/smoke"
 _SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Smoked:
+    """An Environment of ours, with all that is labelled as belonging to it."""
+
+    name: str
+    namespace: str
+    pod_namespace: str
+    builder: bool = False
 
 
 def remove(kube: Kube, kind: str, things: Iterable[Json]) -> None:

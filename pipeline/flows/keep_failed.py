@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.cluster.lock import ClusterLock
-from pipeline.cluster.record import Smoked
-from pipeline.cluster.sweep import SMOKE_LABEL
+from pipeline.cluster.sweep import SMOKE_LABEL, Smoked
 from pipeline.cluster.workloads import CORE
 from pipeline.errors import PipelineError
 from pipeline.flows.release import way_back
@@ -57,7 +56,7 @@ def keep_failed(
         assert prepared.change and prepared.change.footprint
         with lock.holding() as made:
             again = experiments.examine(prepared, smoke.for_changes([prepared.change.footprint]).only(checks))
-            lines = _commands(lock, made.smoked, trial.deployed)
+            lines = _commands(lock, made, trial.deployed)
     except PipelineError as error:
         journal.note(f"The failure of {trial.name} could not be kept. {error}")
         return

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from pipeline.cluster.record import RestoreRecord, Rolled, Smoked, parse
+from pipeline.cluster.record import RestoreRecord, Rolled, parse
+from pipeline.cluster.sweep import Smoked
 from pipeline.cluster.workloads import Version
 from pipeline.errors import RigError
 
