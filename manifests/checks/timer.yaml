@@ -19,12 +19,15 @@ steps:
     expect: {contains: "X-Fission-Timer-Name: ${clock}"}
     within: 10s
   - function: {name: third, spec: {requestsPerPod: 10}}
-    needs: &real [pkg/publisher]
+    needs: &real [pkg/publisher/webhookPublisher.go]
   - apply:
       apiVersion: fission.io/v1
       kind: TimeTrigger
       metadata: {name: rare}
       spec: {cron: "0 0 30 2 *", functionref: {type: name, name: "${third}"}} # the 30th of February
+    needs: *real
+  - get: {kind: TimeTrigger, name: rare}
+    expect: {object: {spec: {method: POST, subpath: /}}} # the CRD's defaults
     needs: *real
   - apply:
       apiVersion: fission.io/v1
