@@ -12,17 +12,20 @@ MOUNT = Path("/sys/fs/cgroup")
 _CONTROLLERS = ("cpu", "cpuset", "hugetlb", "io", "memory", "pids")
 
 
-def create(mount: Path = MOUNT) -> None:
+def create(borrowed: Path, mount: Path = MOUNT) -> None:
+    """The file `borrowed` gets the controllers that the machine's root did not hand down before."""
     try:
         for hierarchy in _hierarchies(mount):
             ours = hierarchy / NAME
             ours.mkdir(exist_ok=True)
             if hierarchy == mount:
                 offered = (mount / "cgroup.controllers").read_text().split()
-                wanted = " ".join(f"+{name}" for name in _CONTROLLERS if name in offered)
+                wanted = [name for name in _CONTROLLERS if name in offered]
+                before = (mount / "cgroup.subtree_control").read_text().split()
+                borrowed.write_text(" ".join(name for name in wanted if name not in before))
                 # In ours too: systemd cannot then take a controller back from the root.
                 for group in (mount, ours):
-                    (group / "cgroup.subtree_control").write_text(wanted)
+                    (group / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in wanted))
             elif (hierarchy / "cpuset.cpus").exists():
                 # A new v1 cpuset is empty, and admits no process.
                 for name in ("cpuset.cpus", "cpuset.mems"):
@@ -45,6 +48,13 @@ def remove(mount: Path = MOUNT) -> bool:
             with contextlib.suppress(OSError):
                 Path(folder).rmdir()
     return not existing(mount)
+
+
+def give_back(borrowed: Path, mount: Path = MOUNT) -> None:
+    """The kernel refuses for a controller that another cgroup has begun to hand down."""
+    for name in borrowed.read_text().split() if borrowed.exists() else ():
+        with contextlib.suppress(OSError):
+            (mount / "cgroup.subtree_control").write_text(f"-{name}")
 
 
 def _hierarchies(mount: Path) -> list[Path]:

@@ -24,8 +24,8 @@ def start(owner: int, debian: Path) -> None:
     kernel.load()
     addresses = network.free_addresses(network.routes())
     node = addresses.node
-    _lay_out(owner, node, debian)
-    cgroups.create()
+    _lay_out(owner, node)
+    cgroups.create(stopping.CONTROLLERS)
     with (LOGS / "init.log").open("ab") as log:
         # Not `with`: it outlives us.
         keeper = subprocess.Popen(
@@ -70,7 +70,7 @@ def why_stopped() -> RigError:
     return RigError(f"{why} (its logs are in {LOGS}).", before)
 
 
-def _lay_out(owner: int, node: str, debian: Path) -> None:
+def _lay_out(owner: int, node: str) -> None:
     STATE.mkdir(exist_ok=True)
     # This mode is what keeps other users from the token and the sockets.
     STATE.chmod(0o700)
@@ -90,7 +90,7 @@ def _lay_out(owner: int, node: str, debian: Path) -> None:
         path = KUBECONFIG if template.name == KUBECONFIG.name else ETC / template.relative_to(_TEMPLATES)
         path.write_text(Template(template.read_text()).substitute(values))
     KUBECONFIG.chmod(0o600)
-    (STATE / "cni").symlink_to(debian / "usr/lib/cni")
+    (STATE / "cni").symlink_to(Path(str(shutil.which("host-local"))).parent)
     for name in ("kubectl", "helm"):
         (STATE / "bin" / name).symlink_to(str(shutil.which(name)))
     absent = [folder for folder in PRIVATE_FOLDERS if not Path(folder).exists()]

@@ -19,6 +19,8 @@ UNSHARE = (
 )
 # Lists the empty folders that we made outside our own, to mount on.
 MOUNT_POINTS = STATE / "mount-points"
+# In /run, so that after a reboot nothing is given back.
+CONTROLLERS = Path("/run/fission-lab.controllers")
 
 
 def stop() -> None:
@@ -31,6 +33,8 @@ def stop() -> None:
     network.disconnect()
     wait_until(lambda: not network.connected(), f"the link {network.LINK} to go", 30)
     wait_until(cgroups.remove, f"the cgroup {cgroups.NAME} to empty", 30)
+    cgroups.give_back(CONTROLLERS)
+    CONTROLLERS.unlink(missing_ok=True)
     if STATE.exists():
         _clear_files()
 

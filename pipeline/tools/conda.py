@@ -15,18 +15,23 @@ GO_VERSION = "1.26.3"
 PINS = {
     "actionlint": ("actionlint", "1.7.12"),
     "coredns": ("coredns", "1.8.4"),
+    "etcd": ("etcd", "3.4.16"),
     "go": ("go-nocgo", GO_VERSION),
     "helm": ("kubernetes-helm", "3.19.0"),
+    "host-local": ("cni-plugins", "1.3.0"),
     "ko": ("ko", "0.18.1"),
     # Brings the kubelet and the other servers with it.
     "kube-apiserver": ("kubernetes-server", KUBERNETES_VERSION),
     "kubectl": ("kubernetes-client", KUBERNETES_VERSION),
+    "runc": ("runc", "1.4.1"),
 }
+_NOT_IN_BIN = {"host-local": "lib/cni"}
 
 
 def conda_tool(name: str, progress: Progress, cancel: threading.Event | None = None) -> Path:
     """The path of the program `name`, one of PINS, fetched on first use."""
     package, version = PINS[name]
+    within = Path(_NOT_IN_BIN.get(name, "bin"), name)
 
     def fill(prefix: Path) -> None:
         with progress.step(f"Fetching {package} {version}"):
@@ -38,14 +43,14 @@ def conda_tool(name: str, progress: Progress, cancel: threading.Event | None = N
                 check=False,
                 cancel=cancel,
             )
-            if done.code or not (prefix / "bin" / name).exists():
+            if done.code or not (prefix / within).exists():
                 raise RigError(
                     f"Cannot fetch {package} {version} from conda-forge. Check the network and the free "
                     "disk; behind a proxy, set HTTPS_PROXY and SSL_CERT_FILE.",
                     done.output,
                 )
 
-    program = fetched(f"{package}-{version}", fill) / "bin" / name
-    if not program.exists():
-        raise RigError(f"{program} has gone. Delete {program.parents[1]}, and it is fetched again.")
+    folder = fetched(f"{package}-{version}", fill)
+    if not (program := folder / within).exists():
+        raise RigError(f"{program} has gone. Delete {folder}, and it is fetched again.")
     return program

@@ -5,9 +5,12 @@ from pipeline.lab import cgroups
 
 def test_on_v2_the_offered_controllers_are_handed_down(tmp_path):
     (tmp_path / "cgroup.controllers").write_text("cpuset cpu memory pids rdma\n")
-    cgroups.create(tmp_path)
+    (tmp_path / "cgroup.subtree_control").write_text("cpu memory pids\n")
+    cgroups.create(tmp_path / "borrowed", tmp_path)
     for group in (tmp_path, tmp_path / cgroups.NAME):
         assert (group / "cgroup.subtree_control").read_text() == "+cpu +cpuset +memory +pids"
+    cgroups.give_back(tmp_path / "borrowed", tmp_path)
+    assert (tmp_path / "cgroup.subtree_control").read_text() == "-cpuset"
 
 
 def test_on_v1_each_hierarchy_gets_one_group_and_the_cpuset_is_filled(tmp_path):
@@ -17,6 +20,6 @@ def test_on_v1_each_hierarchy_gets_one_group_and_the_cpuset_is_filled(tmp_path):
     (tmp_path / "cpu").symlink_to("cpu,cpuacct")
     (tmp_path / "cpuset/cpuset.cpus").write_text("0-3")
     (tmp_path / "cpuset/cpuset.mems").write_text("0")
-    cgroups.create(tmp_path)
+    cgroups.create(tmp_path / "borrowed", tmp_path)
     assert [group.parent.name for group in cgroups.existing(tmp_path)] == ["cpu,cpuacct", "cpuset"]
     assert (tmp_path / "cpuset" / cgroups.NAME / "cpuset.cpus").read_text() == "0-3"
