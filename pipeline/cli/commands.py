@@ -315,4 +315,15 @@ MAINTAINERS_COMMANDS = (
         dry=False,
         module="bench.command",
     ),
+    Command(
+        "stock",
+        "Run the demo as a new user on a stock Debian, booted under QEMU.",
+        (
+            Flag("debian", "13 (the default) or 12."),
+            Flag("docker", "Give it a running Docker engine, which must come to no harm.", "switch"),
+            Flag("logs", "A folder for the guest's console and the lab's logs. Default: results/stock."),
+        ),
+        dry=False,
+        module="bench.stock.command",
+    ),
 )
