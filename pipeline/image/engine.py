@@ -19,6 +19,7 @@ from pipeline.image.recipe import BuildFailed, Recipe, context
 
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
 _ABSENT = re.compile(r"manifest unknown|name unknown|not found|no such manifest", re.IGNORECASE)
+_PLATFORM = re.compile(r"\bplatform\b|content digest \S+ not found")
 _DENIED = re.compile(r"requested access to the resource is denied|repository does not exist")
 
 
@@ -30,7 +31,8 @@ class Engine:
             # Without a host of our own, the SDK follows DOCKER_HOST and Docker's contexts.
             client = docker.DockerClient(host, timeout=15) if host else docker.from_env(timeout=15)
             self._api = client.api
-            self.version = str(self._api.version()["Version"])
+            about = self._api.version()
+            self.version, self._platform = str(about["Version"]), f"linux/{about['Arch']}"
             self._api.timeout = int(seconds)
 
     def close(self) -> None:
@@ -55,6 +57,12 @@ class Engine:
                 timeout=int(self._seconds),
             )
             messages, failure = self._drain(stream)
+            failure = failure or self._wrong_platform(recipe, name)
+        if failure and recipe.platform != self._platform and _PLATFORM.search(failure):
+            raise RigError(
+                f"Docker on {self._platform} did not build for the nodes' {recipe.platform}: {failure}. Turn off its "
+                f"containerd image store, remove its copy of the base image, or use an engine on {recipe.platform}."
+            )
         if failure:
             output = "".join(str(message.get("stream", "")) for message in messages)
             at_base = "FROM " in output.rpartition("Step ")[2].upper()
@@ -64,6 +72,13 @@ class Engine:
             raise (RigError if of_the_rig else BuildFailed)(
                 f"The image did not build: {failure}.{remedy}", output
             )
+
+    def _wrong_platform(self, recipe: Recipe, name: str) -> str | None:
+        """The classic builder can take the base for its own platform without a word (moby/moby#47823, #42689)."""
+        if recipe.platform == self._platform:
+            return None
+        built = f"linux/{self._api.inspect_image(name)['Architecture']}"
+        return None if built == recipe.platform else f"it made an image for the platform {built}"
 
     def push(self, repository: str, tag: str) -> str:
         """Returns the digest."""

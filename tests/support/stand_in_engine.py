@@ -3,11 +3,14 @@
 import contextlib
 import hashlib
 import json
+import platform
 import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import unquote
+
+_ARCH = "amd64" if platform.machine() == "x86_64" else "arm64"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -16,7 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         engine, path = self.server, unquote(self.path)
         if path.endswith("/version"):
-            self._reply({"Version": "28.0.0", "ApiVersion": "1.48"})
+            self._reply({"Version": "28.0.0", "ApiVersion": "1.48", "Arch": _ARCH})
         elif digest := next((one for one in engine.pushed if one in path), None):
             self._reply({"Descriptor": {"digest": digest}})
         else:

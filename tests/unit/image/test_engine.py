@@ -28,7 +28,7 @@ HELPERS = {
 class Docker(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path.endswith("/version"):
-            self.answer(200, {"Version": "28.0.0", "ApiVersion": "1.43"})
+            self.answer(200, {"Version": "28.0.0", "ApiVersion": "1.43", "Arch": "amd64"})
         else:
             self.answer(403, {"message": self.server.refusal})
 
