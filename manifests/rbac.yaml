@@ -57,7 +57,15 @@ rules:
   - {apiGroups: [fission.io], resources: [packages, functions], verbs: [patch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [delete]}
 ---
-# Only for --fresh-namespace, and not bound here. Bind it, and the two above, with ClusterRoleBindings.
+# Fitting that function's pods to the namespace's Pod Security level and LimitRanges. Without it, they are not fitted.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: fission-pipeline-admission}
+rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list]}
+---
+# Only for --fresh-namespace, and not bound here. Bind it, and the three above, with ClusterRoleBindings.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: fission-pipeline-fresh-namespace}
@@ -86,4 +94,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: fission-pipeline-own-function, namespace: default}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-pipeline-own-function}
+subjects: [{kind: ServiceAccount, name: fission-pipeline, namespace: fission}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: fission-pipeline-admission, namespace: default}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-pipeline-admission}
 subjects: [{kind: ServiceAccount, name: fission-pipeline, namespace: fission}]

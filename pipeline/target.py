@@ -71,6 +71,7 @@ class Target:
     runtime_image: takes.Image | None = None
     runtime_code: takes.File | None = None
     runtime_pull_secret: takes.Name | None = None
+    environment_spec: takes.File | None = None
     docker_host: takes.DockerHost | None = None
     values: tuple[takes.File, ...] = ()
     debug: bool = False

@@ -22,7 +22,7 @@ _MOST_SCRIPT_BYTES = 2**20
 _TARGET_KEYS = (
     "name lab kubeconfig context ssh ssh_args ssh_docker fission_namespace router executor namespace "
     "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
-    "runtime_code runtime_pull_secret values functions disposable roll debug"
+    "runtime_code runtime_pull_secret values functions disposable roll debug environment_spec"
 )
 _CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure expect_status expect_body"
 
@@ -62,7 +62,10 @@ class Question:
             # What `all` adds is left out, so that a new check orphans no saved state.
             [[name for name in smoke.checks if name not in smoke.extras], smoke.invokes, smoke.command],
             [patch.sha256 for patch in self.base_patches],
-            [file.read_bytes().hex() for file in (*target.values, *filter(None, [target.runtime_code]))],
+            [
+                file.read_bytes().hex()
+                for file in (*target.values, *filter(None, [target.runtime_code, target.environment_spec]))
+            ],
             [_script(command) for command in (smoke.command, target.prepare)],
         )
         scenarios = [entry.body for entry in smoke.entries if entry.name not in smoke.extras]
@@ -77,6 +80,7 @@ class Question:
             texts
             or target.disposable
             or target.debug
+            or target.environment_spec
             or target.roll != Target.roll
             or target.calls.expect_status
             or target.calls.expect_body

@@ -78,6 +78,7 @@ SMOKE = (
     Flag("cleanup", "A command that removes that namespace after each smoke."),
     Flag("runtime_image", "An existing runtime image, where ours cannot be used."),
     Flag("runtime_code", "A function's source file for that runtime."),
+    Flag("environment_spec", "A YAML file to merge into the spec of the smoke's Environment."),
     Flag("function", "Smoke this existing function of --namespace in place of ours. Repeatable.", "list"),
     Flag("url", "Call --function through a front end, such as https://host/fn{route}."),
     Flag("method", "The HTTP method for --function. Default: the trigger's first."),

@@ -14,7 +14,11 @@ from pipeline.target import Target
 OWN_FUNCTION = f"{MANAGER}-own-function"
 _FRESH_NAMESPACE = f"{MANAGER}-fresh-namespace"
 _ROLL_ALL = f"{MANAGER}-roll-all"
-HISTORY = f"{MANAGER}-history"
+# A run works without these roles.
+OPTIONAL = {
+    f"{MANAGER}-history": "candidates stay in the rollout history",
+    f"{MANAGER}-admission": "the smoke's pods are not fitted to the namespace's Pod Security and LimitRanges",
+}
 CLUSTER_ADMIN = "cluster-admin"
 
 

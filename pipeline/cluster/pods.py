@@ -58,7 +58,7 @@ def cannot_start(pod: Json) -> str | None:
 def unschedulable(pod: Json) -> str | None:
     for condition in pod["status"].get("conditions", ()):
         if condition.get("reason") == "Unschedulable":
-            return f"Unschedulable: {condition.get('message', '')}"
+            return f"Unschedulable: {condition.get('message', '').rstrip('.')}."
     return None
 
 

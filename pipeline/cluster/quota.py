@@ -21,7 +21,7 @@ def room_for(pod: Json, quotas: Iterable[Json]) -> tuple[int, str] | None:
         for resource, hard in status.get("hard", {}).items():
             used = status.get("used", {}).get(resource, "0")
             if cost := _cost(pod, resource):
-                fits = max(0, int((_amount(hard) - _amount(used)) // cost))
+                fits = max(0, int((amount(hard) - amount(used)) // cost))
                 limits.append(
                     (fits, f"quota {quota['metadata']['name']} has {used} of {hard} {resource} in use")
                 )
@@ -33,8 +33,8 @@ def _cost(pod: Json, resource: str) -> Decimal:
         return Decimal(1)
     side, _, name = resource.partition(".") if "." in resource else ("requests", "", resource)
     amounts = (c.get("resources", {}).get(side, {}).get(name, "0") for c in pod["spec"]["containers"])
-    return sum(map(_amount, amounts), Decimal(0))
+    return sum(map(amount, amounts), Decimal(0))
 
 
-def _amount(quantity: str) -> Decimal:
+def amount(quantity: str) -> Decimal:
     return Decimal(parse_quantity(quantity))  # type: ignore[no-untyped-call]

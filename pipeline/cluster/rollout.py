@@ -135,8 +135,7 @@ class _Watch:
 
     def _raise_if_no_room(self) -> None:
         conditions = self._workload.raw.get("status", {}).get("conditions", ())
-        refusals = [c.get("message") for c in conditions if c["type"] == "ReplicaFailure"]
-        reason = next(filter(None, [*map(pod_state.unschedulable, self._new), *refusals]), None)
+        reason = next((c.get("message") for c in conditions if c["type"] == "ReplicaFailure"), None)
         self._no_room_since = (self._no_room_since or time.monotonic()) if reason else None
         if self._no_room_since and time.monotonic() - self._no_room_since > _NO_ROOM_GRACE:
             if re.search(r"serviceaccount \S+ not found", str(reason)):
@@ -149,6 +148,12 @@ class _Watch:
 
     def give_up(self, seconds: float) -> None:
         name = self._workload.name
+        # Not sooner, as an autoscaler may be adding a node.
+        if reason := next(filter(None, map(pod_state.unschedulable, self._new)), None):
+            raise RigError(
+                f"After {seconds:g} s the cluster has no room for a new {name} pod: {reason} "
+                "If nodes are added on demand, raise timeouts.roll."
+            )
         for pod in self._new:
             status = pod_state.status_of(pod, self._container)
             if "running" in status.get("state", {}) and not status.get("ready"):

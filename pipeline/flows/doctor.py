@@ -189,10 +189,8 @@ def _permissions(sheet: _Sheet, cluster: Connection, pod_namespace: str) -> None
     for role, missing in itertools.groupby(lacking, lambda permission: permission.role):
         if role == permissions.OWN_FUNCTION and cluster.target.functions:
             sheet.add("permissions", "note", f"Without the role {role}, only the reuse check can run.")
-        elif role == permissions.HISTORY:
-            sheet.add(
-                "permissions", "note", f"Without the role {role}, candidates stay in the rollout history."
-            )
+        elif role in permissions.OPTIONAL:
+            sheet.add("permissions", "note", f"Without the role {role}, {permissions.OPTIONAL[role]}.")
         else:
             where = "" if role == permissions.CLUSTER_ADMIN else f" of {resource('manifests/rbac.yaml')}"
             remedy = f"Bind the role {role}{where}."

@@ -3,17 +3,19 @@
 import contextlib
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from pipeline import text
 from pipeline.errors import UsageError
-from pipeline.scenario.format import API_VERSION, KIND, NAME, Scenario, Step, Unquoted, expanded
+from pipeline.scenario.format import API_VERSION, KIND, NAME, Scenario, Step, Unquoted, expanded, typed
+
+T = TypeVar("T")
 
 MOST_BYTES = 256 << 10
 _MOST_VALUES = 50_000
@@ -50,16 +52,32 @@ class _Size:
 
 
 def read_scenario(file: Path) -> Scenario:
+    return _read(file, _checked, "A scenario has a version and steps.")
+
+
+def read_object(file: Path) -> dict[str, Any]:
+    """A part of a Kubernetes object, read as those in a scenario are."""
+
+    def checked(document: Any) -> dict[str, Any]:
+        if not isinstance(document, dict):
+            raise _Wrong((), _REWORDED["dict_type"])
+        return dict(typed(document))
+
+    return _read(file, checked, "It takes keys and values.")
+
+
+def _read(file: Path, checked: Callable[[Any], T], expected: str) -> T:
     try:
         with file.open("rb") as opened:
             data = opened.read(MOST_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
     if len(data) > MOST_BYTES:
-        raise UsageError(f"{file} is over the limit of {MOST_BYTES >> 10} KB for a scenario.")
+        raise UsageError(f"{file} is over the limit of {MOST_BYTES >> 10} KB.")
     try:
-        root = _composed(file, text.decode(data))
-        return _checked(_plain(root, (), _Size()))
+        if (root := _composed(file, text.decode(data))) is None:
+            raise UsageError(f"{file} is empty. {expected}")
+        return checked(_plain(root, (), _Size()))
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply.") from None
     except _Wrong as wrong:
@@ -67,7 +85,7 @@ def read_scenario(file: Path) -> Scenario:
         raise UsageError(f"{file}, line {line}: {keys or 'the file'} {wrong.problem}.") from None
 
 
-def _composed(file: Path, source: str) -> yaml.Node:
+def _composed(file: Path, source: str) -> yaml.Node | None:
     try:
         root: yaml.Node | None = yaml.compose(source, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -79,8 +97,6 @@ def _composed(file: Path, source: str) -> yaml.Node:
         raise UsageError(
             f"{file} is not YAML: it has a control character, or an escape for no character."
         ) from None
-    if root is None:
-        raise UsageError(f"{file} is empty. A scenario has a version and steps.")
     return root
 
 

@@ -6,6 +6,7 @@ from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.logs import last_exit
 from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector
 from pipeline.errors import RigError, Unproven, Untestable
+from pipeline.smoke.admission import admission_in
 from pipeline.smoke.own import create
 from pipeline.waiting import TimedOut, wait_until
 
@@ -20,7 +21,11 @@ def start_builder(lock: ClusterLock, image: str, runtime_image: str) -> tuple[st
         "version": 3,
         "poolsize": 0,
         "runtime": {"image": runtime_image},
-        "builder": {"image": image, "command": "build"},
+        "builder": {
+            "image": image,
+            "command": "build",
+            **admission_in(lock.kube, home).beside_fetcher("builder"),
+        },
     }
     metadata = {"name": name, "labels": {SMOKE_LABEL: name}}
     create(

@@ -16,6 +16,7 @@ from pipeline.cluster.sweep import SMOKE_LABEL, remove, remove_pods
 from pipeline.errors import BuildFault, Unproven
 from pipeline.evidence import Json
 from pipeline.paths import resource
+from pipeline.smoke.admission import admission_in
 from pipeline.smoke.function import Function
 from pipeline.waiting import TimedOut, wait_until
 
@@ -24,10 +25,11 @@ FIRST_CODE = "first"
 
 @dataclass(frozen=True)
 class Runtime:
-    """`code` is set for a runtime that is not ours."""
+    """`code` is set for a runtime that is not ours. `spec` is the user's merge patch for its Environment."""
 
     image: str
     code: bytes | None = None
+    spec: Json = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,17 @@ class OwnEnvironment:
         self.name = lock.new_environment(namespace, pod_namespace, builder=bool(builder_image))
         self._functions = 0
         self.codes = {FIRST_CODE}
-        builder = (
-            {"spec": {"builder": {"image": builder_image, "command": "/build"}}} if builder_image else {}
-        )
-        self._raw = self._create("Environment", self.name, builder)
+        self._admission = admission = admission_in(self._kube, pod_namespace)
+        usual = self._document("Environment", self.name)["spec"]["resources"]
+        spec = {"runtime": admission.beside_fetcher(self.name), "resources": admission.resources(usual)}
+        if builder_image:
+            spec["builder"] = {
+                "image": builder_image,
+                "command": "/build",
+                **admission.beside_fetcher("builder"),
+            }
+        own = {key: value for key, value in runtime.spec.items() if builder_image or key != "builder"}
+        self._raw = self._create("Environment", self.name, {"spec": merged(spec, own, keep_nulls=True)})
         self.pool = f"environmentUid={uid_of(self._raw)},managed=true"
 
     @contextlib.contextmanager
@@ -104,12 +113,13 @@ class OwnEnvironment:
         self._kube.patch("functions", function.namespace, function.name, {"spec": spec})
 
     def _container(self, name: str, code: str) -> Json:
-        resources = self._raw["spec"]["resources"]
+        resources = self._raw["spec"].get("resources")
         container = {
             "name": name,
             "image": self._runtime.image,
             "args": [f"--code={code}"],
             "ports": [{"containerPort": 8888}],
+            **self._admission.container,
         }
         secrets = [{"name": secret} for secret in filter(None, [self._target.runtime_pull_secret])]
         podspec = {"containers": [container], "terminationGracePeriodSeconds": 0, "imagePullSecrets": secrets}
@@ -133,6 +143,9 @@ class OwnEnvironment:
             raise Unproven(str(error)) from error
 
     def _create(self, kind: str, name: str, changes: Json) -> Json:
+        return create(self._kube, self._namespace, merged(self._document(kind, name), changes))
+
+    def _document(self, kind: str, name: str) -> Json:
         runtime = self._runtime
         values = {
             "name": name,
@@ -147,7 +160,7 @@ class OwnEnvironment:
         template = Template(resource("manifests/smoke.yaml").read_text(encoding="utf-8"))
         text = template.substitute({key: json.dumps(value) for key, value in values.items()})
         document = next(part for part in text.split("\n---\n") if f"\nkind: {kind}\n" in part)
-        return create(self._kube, self._namespace, merged(yaml.safe_load(document), changes))
+        return dict(yaml.safe_load(document))
 
 
 def merged(base: Any, changes: Any, *, keep_nulls: bool = False) -> Any:

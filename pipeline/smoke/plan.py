@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from pipeline.arguments import whole_number
 from pipeline.errors import UsageError
+from pipeline.evidence import Json
+from pipeline.scenario.file import read_object
 from pipeline.scenario.format import Scenario
 from pipeline.settings.token import read_token
 from pipeline.smoke.catalog import CheckEntry, built_in, coded, is_place, scenarios_at
@@ -33,6 +35,7 @@ class SmokePlan:
     """Each candidate also gets the checks for what it reaches."""
     extras: Mapping[str, str | None] = field(default_factory=dict)
     """The checks that the user did not name, each with why it runs. They wait on the others' passing."""
+    environment_spec: Json = field(default_factory=dict, repr=False)
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -119,7 +122,16 @@ def plan_smoke(
     extras = {name: entry for name, entry in known.items() if "all" in asked and name not in named}
     entries = (*named.values(), *extras.values(), *coded(["command"] if words else []))
     invokes, token = whole_number("invokes", invokes, 4, 1000), read_token(target.calls)
-    return SmokePlan(entries, invokes, words, token=token, auto="auto" in asked, extras=dict.fromkeys(extras))
+    spec = read_object(target.environment_spec) if target.environment_spec else {}
+    return SmokePlan(
+        entries,
+        invokes,
+        words,
+        token=token,
+        auto="auto" in asked,
+        extras=dict.fromkeys(extras),
+        environment_spec=spec,
+    )
 
 
 def _entries(name: str, known: Mapping[str, CheckEntry]) -> list[CheckEntry]:

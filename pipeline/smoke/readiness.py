@@ -20,7 +20,7 @@ from pipeline.waiting import TimedOut, wait_until
 _ROUTE_SECONDS = 20
 # A fork may make a pool only at the first call, so one that is missing after this is left to that call.
 _POOL_SECONDS = 10
-# The quota's count trails deleted pods, and the scheduler trails new ones.
+# The quota's count trails deleted pods.
 _SETTLE_SECONDS = 8
 # Fission's own default grace period is 360 s.
 _DRAIN_SECONDS = 400
@@ -60,6 +60,11 @@ def wait_for_pool(kube: Kube, function: Function, seconds: float, progress: Prog
     try:
         wait_until(pool.usable, f"a warm pod for {function.title}", seconds)
     except TimedOut as error:
+        if reason := pool.unschedulable():
+            raise RigError(
+                f"No node had room for a warm pod in {seconds:g} s: {reason} "
+                "If nodes are added on demand, raise timeouts.pod."
+            ) from error
         raise (Unproven if function.ours else RigError)(f"{error} {pool.unready()}".strip()) from error
 
 
@@ -81,11 +86,19 @@ class _Pool:
                     f"Warm pod {name_of(pod)} cannot start: {reason}"
                 )
         trouble = self._no_room(warm) if warm else self._refused()
-        trouble = trouble or next(filter(None, map(pod_state.unschedulable, warm)), None)
         self._trouble_since = (self._trouble_since or time.monotonic()) if trouble else None
         if self._trouble_since and time.monotonic() - self._trouble_since > _SETTLE_SECONDS:
-            raise RigError(f"No room for {LEAK} more pods in {self._namespace}: {trouble}")
-        return not trouble and any(map(pod_state.ready, warm))
+            if warm or "quota" in str(trouble):
+                raise RigError(f"No room for {LEAK} more pods in {self._namespace}: {trouble}")
+            remedy = " --environment-spec adapts the smoke's pods." if self._function.ours else ""
+            raise RigError(
+                f"Namespace {self._namespace} refuses the pool's pods: {str(trouble).rstrip('.')}.{remedy}"
+            )
+        return not trouble and not any(map(pod_state.unschedulable, warm)) and any(map(pod_state.ready, warm))
+
+    def unschedulable(self) -> str | None:
+        """Final only at the deadline, as an autoscaler may be adding a node."""
+        return next(filter(None, map(pod_state.unschedulable, self._warm())), None)
 
     def unready(self) -> str:
         names = {

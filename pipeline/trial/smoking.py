@@ -107,11 +107,9 @@ class Smoker:
     @functools.cached_property
     def runtime(self) -> Runtime:
         target = self.lock.target
-        if target.runtime_image:
-            return Runtime(
-                target.runtime_image, target.runtime_code.read_bytes() if target.runtime_code else None
-            )
-        return Runtime(self.images.image(smoke_runtime(), {}))
+        image = target.runtime_image or self.images.image(smoke_runtime(), {})
+        code = target.runtime_code.read_bytes() if target.runtime_code else None
+        return Runtime(image, code, self.plan.environment_spec)
 
     def _go_test(self, builder: Builder, change: Change) -> list[Found]:
         files = change.files if change.patch else self.touched or _REUSE_CODE

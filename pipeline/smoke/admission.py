@@ -1,0 +1,84 @@
+"""What a namespace asks of its pods, so that ours are admitted wherever Fission's own are."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TypeVar
+
+from pipeline.cluster.kube import ApiError, Kube
+from pipeline.cluster.quota import amount
+from pipeline.evidence import Json
+
+T = TypeVar("T")
+
+_ENFORCE = "pod-security.kubernetes.io/enforce"
+# One user for all containers, as a fetcher leaves the function's code readable by its own user alone.
+_RESTRICTED = {
+    "runAsNonRoot": True,
+    "runAsUser": 65532,
+    "runAsGroup": 65532,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+@dataclass(frozen=True)
+class Admission:
+    restricted: bool = False
+    limits: tuple[Json, ...] = ()
+    """The entries of the namespace's LimitRanges."""
+
+    @property
+    def container(self) -> Json:
+        """Not set on the pod: Fission would drop the chart's own settings for it."""
+        return {"securityContext": _RESTRICTED} if self.restricted else {}
+
+    def beside_fetcher(self, name: str) -> Json:
+        """For an Environment's `runtime` or `builder`. Fission merges containers by name."""
+        containers = [{"name": one, **self.container} for one in (name, "fetcher")]
+        return {"podspec": {"containers": containers}} if self.restricted else {}
+
+    def resources(self, usual: Json) -> Json:
+        """The nearest to `usual` that every limit allows."""
+        fitted = {side: dict(usual[side]) for side in ("requests", "limits")}
+        for name in usual["limits"]:
+            request, limit = (amount(usual[side][name]) for side in ("requests", "limits"))
+            least = max([request, *self._bounds("min", name, "Container", "Pod")])
+            most = min([max(limit, least), *self._bounds("max", name, "Container")])
+            ratios = self._bounds("maxLimitRequestRatio", name, "Container", "Pod")
+            least = min(most, max([least, *(most / ratio for ratio in ratios)]))
+            if (least, most) != (request, limit):
+                fitted["requests"][name], fitted["limits"][name] = (
+                    _quantity(name, least),
+                    _quantity(name, most),
+                )
+        return fitted
+
+    def _bounds(self, bound: str, name: str, *types: str) -> list[Decimal]:
+        entries = (one.get(bound, {}) for one in self.limits if one["type"] in types)
+        return [amount(entry[name]) for entry in entries if name in entry]
+
+
+def admission_in(kube: Kube, namespace: str) -> Admission:
+    """As far as we may read it."""
+    found = _if_allowed(lambda: kube.get("namespaces", None, namespace)) or {"metadata": {}}
+    ranges = _if_allowed(lambda: kube.items("limitranges", namespace)) or ()
+    return Admission(
+        found["metadata"].get("labels", {}).get(_ENFORCE) == "restricted",
+        tuple(entry for one in ranges for entry in one["spec"].get("limits") or ()),
+    )
+
+
+def _if_allowed(read: Callable[[], T]) -> T | None:
+    try:
+        return read()
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return None
+
+
+def _quantity(name: str, value: Decimal) -> str:
+    return f"{math.ceil(value * 1000)}m" if name == "cpu" else str(math.ceil(value))
