@@ -1,6 +1,5 @@
 """Makes the system, boots it, and says what its checks found."""
 
-import os
 import platform
 import re
 import tempfile
@@ -47,9 +46,9 @@ def stock(call: Call) -> int:
 
 def _boot(system: System, logs: Path, progress: Progress) -> str:
     """Returns what the guest's checks printed."""
-    quick = os.access("/dev/kvm", os.R_OK | os.W_OK)
+    # Emulated even where /dev/kvm exists: inside another virtual machine it may hang, and slowness is under test too.
     qemu = [
-        *("qemu-system-x86_64", "-accel", "kvm" if quick else "tcg,thread=multi", "-cpu", "max"),
+        *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max"),
         *("-smp", "2", "-m", "6G", "-nic", "none", "-display", "none", "-no-reboot"),
         *("-serial", f"file:{logs / 'kernel.log'}", "-serial", f"file:{logs / 'console.log'}"),
         *("-drive", f"file={system.disk},format=raw,if=virtio,cache=unsafe"),
