@@ -10,7 +10,8 @@ from pipeline.model import Invoke
 from pipeline.smoke.caller import Caller
 from pipeline.smoke.context import CheckContext
 from pipeline.smoke.function import LEAK, Function
-from pipeline.waiting import TimedOut, wait_until
+from pipeline.smoke.metrics import Metrics
+from pipeline.waiting import TimedOut, drop_if_unwanted, wait_until
 
 # The router frees a pod in the background, after the reply. 2 ms is enough on an idle machine.
 PAUSE = 0.2
@@ -55,16 +56,28 @@ class Round:
 
 
 def observe(
-    context: CheckContext, function: Function, caller: Caller, pause: float, *, stop_early: bool
+    context: CheckContext,
+    function: Function,
+    caller: Caller,
+    pause: float,
+    *,
+    stop_early: bool,
+    hurry: bool = False,
 ) -> Round:
+    """With `hurry`, a pause ends once the executor has been told that the pod is free.
+
+    The first is always whole, and so are all after a second pod, so that hurrying can neither hide nor make a leak.
+    """
     fission = context.fission
     since = fission.mark()
     before = {uid_of(pod): pod for pod in context.pods_of(function)}
-    cold_before = fission.metrics("executor").total(_COLD_STARTS, **function.labels)
+    counters = fission.metrics("executor")
+    cold_before, untaps_before = counters.total(_COLD_STARTS, **function.labels), _untaps(counters)
     routed_before = fission.metrics("router").total(_CALLS, **function.labels)
     seen, alive = dict(before), dict(before)
     invokes, takers = list[Invoke](), 0
     for number in range(context.plan.invokes):
+        drop_if_unwanted()
         invoke = caller.call().invoke
         if not pause and invoke.answered and number + 1 < context.plan.invokes:
             # Even a look at the pods would be a pause.
@@ -80,7 +93,11 @@ def observe(
         proven = stop_early and len(seen) - len(before) >= LEAK
         if proven or not invoke.answered or number + 1 == context.plan.invokes:
             break
-        time.sleep(max(0, next_call - time.monotonic()))
+        if hurry and number and len(seen) == 1:
+            # A fork that counts no untaps gets whole pauses from here on.
+            hurry = _untapped(context, untaps_before + len(invokes), next_call - time.monotonic())
+        else:
+            time.sleep(max(0, next_call - time.monotonic()))
     answered = sum(invoke.answered for invoke in invokes)
     return Round(
         function,
@@ -97,6 +114,19 @@ def observe(
     )
 
 
+def _untaps(counters: Metrics) -> int:
+    return counters.total("http_requests_total", path="/v2/unTapService")
+
+
+def _untapped(context: CheckContext, expected: int, seconds: float) -> bool:
+    """The executor counts a request after its handler has returned."""
+    with contextlib.suppress(TimedOut):
+        return wait_until(
+            lambda: _untaps(context.fission.metrics("executor")) >= expected, "it", seconds, 0.01
+        )
+    return False
+
+
 def _routed(context: CheckContext, function: Function, expected: int) -> int:
     """The router counts a call a moment after it has replied."""
     counted = in_flight = 0
@@ -109,7 +139,7 @@ def _routed(context: CheckContext, function: Function, expected: int) -> int:
         return counted >= expected and not in_flight
 
     with contextlib.suppress(TimedOut):
-        wait_until(settled, "the router's count", 1)
+        wait_until(settled, "the router's count", 1, 0.02)
     return counted + in_flight
 
 

@@ -31,7 +31,9 @@ def run(context: CheckContext) -> Iterator[Found]:
 def _on_our_own(context: CheckContext, pause: float) -> Round:
     with context.own_function(any_runtime=True) as (function, caller):
         before = accounting.out_of_pool(context, function)
-        seen = observe(context, function, caller, pause, stop_early=context.plan.stop_early)
+        # Elsewhere, other people's calls move the executor's counters too.
+        hurry = pause == PAUSE and context.target.is_disposable
+        seen = observe(context, function, caller, pause, stop_early=context.plan.stop_early, hurry=hurry)
         if (
             not function.names_pods
             or seen.gone
