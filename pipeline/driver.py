@@ -22,8 +22,9 @@ from pipeline.diagnosis import advice, offline, places, saved
 from pipeline.errors import DryRun, RigError, UsageError
 from pipeline.flows import consent, diagnose, doctor, init, nightly, release, shards, single_stage, validate
 from pipeline.flows.buildable import require_buildable
+from pipeline.flows.watch import Watch
 from pipeline.flows.webhook import Webhook
-from pipeline.image.builder import ImageBuilder, open_image_builder
+from pipeline.image.builder import ImageBuilder, Way, open_image_builder
 from pipeline.lab import control
 from pipeline.model import Cause, Kind, Result
 from pipeline.paths import user_path
@@ -76,6 +77,8 @@ class Driver:
         """Where that result is saved."""
         self.typed: tuple[str, Mapping[str, Any]] | None = None
         """The task and the flags, when the command line is the caller."""
+        self.on_verdict: Callable[[Result], None] = lambda _: None
+        """Under `watch`, it gets the result after each save."""
 
     def __enter__(self) -> Self:
         self._entered.enter_context(interrupts_raised())
@@ -113,12 +116,17 @@ class Driver:
         repeat: int = repeats.USUAL,
         shard: str | None = None,
         keep_failed: bool = False,
+        watch: bool = False,
     ) -> Result:
+        if watch and (patches or commits or not worktree):
+            raise UsageError(
+                "--watch follows the checkout's own edits. Pass --worktree, and no other candidate."
+            )
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
         if keep or smoke.needs_cluster:
             self._require_repository()
         with self._submission(
-            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
+            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True, watched=watch
         ) as whole:
             share = None if shard is None else shards.Shard.parse(shard, whole.candidates)
             work = replace(whole, candidates=share.share(whole.candidates)) if share else whole
@@ -135,6 +143,7 @@ class Driver:
                 arguments.whole_number("repeat", repeat, 1, repeats.MOST),
                 share,
                 keep_failed,
+                watch,
             )
             self._stop_if_dry(job.steps(), *[work] * job.needs_cluster)
             if not job.needs_cluster:
@@ -145,14 +154,18 @@ class Driver:
                     validate.validate_by_tests(job, images, journal, self._progress)
                     journal.add_versions(images.versions)
                 return journal.result
-            with self._cluster() as (cluster, images):
+            with self._cluster("push" if tag else "replace" if watch else "shelve") as (cluster, images):
                 builder = Builder(work.sources, images, cluster.target, job.scope)
                 if tag:
                     release.require_unused(builder, tag)
                 self._ask(cluster, *job.consent(), installs=True)
                 again = {"rev": rev != "HEAD" and rev, "base_patch": arguments.listed(base_patches)}
                 with self._journal("validate", work, smoke, again, **job.choices()) as journal:
-                    validate.validate(job, cluster, builder, journal, self._progress)
+                    if watch:
+                        watcher = Watch(job, tuple(arguments.listed(exclude)), self.on_verdict)
+                        watcher.run(cluster, builder, journal, self._progress)
+                    else:
+                        validate.validate(job, cluster, builder, journal, self._progress)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
         return journal.result
 
@@ -192,7 +205,7 @@ class Driver:
                 work,
                 fetcher=False,
             )
-            with self._cluster() as (cluster, images), self._journal("build", work) as journal:
+            with self._cluster("push") as (cluster, images), self._journal("build", work) as journal:
                 single_stage.build(
                     work, Builder(work.sources, images, cluster.target), journal, self._progress
                 )
@@ -488,15 +501,18 @@ class Driver:
         exclude: Names = (),
         *,
         need_candidates: bool = False,
+        watched: bool = False,
     ) -> contextlib.AbstractContextManager[Submission]:
         src = self.settings.src
         if need_candidates and not (patches or commits or worktree):
             raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
         base, patches, commits, exclude = map(arguments.listed, (base, patches, commits, exclude))
-        return open_submission(src, rev, base, patches, commits, worktree, self._progress, exclude)
+        return open_submission(
+            src, rev, base, patches, commits, worktree, self._progress, exclude, watched=watched
+        )
 
     @contextlib.contextmanager
-    def _cluster(self) -> Iterator[tuple[Connection, ImageBuilder]]:
+    def _cluster(self, way: Way = "shelve") -> Iterator[tuple[Connection, ImageBuilder]]:
         """Neither the cluster nor Docker is contacted before its first use."""
         if (
             self.target.lab
@@ -506,7 +522,7 @@ class Driver:
             self._progress.confirm(consent.FIRST_START)
         with (
             connect(self.target, self._progress) as cluster,
-            open_image_builder(cluster.target, lambda: cluster.arch, self._progress) as images,
+            open_image_builder(cluster.target, lambda: cluster.arch, self._progress, way) as images,
         ):
             yield cluster, images
 
@@ -620,9 +636,10 @@ class Driver:
             contextlib.ExitStack() as stack,
         ):
             runner = functools.cache(lambda: stack.enter_context(open_runner()))
+            expected: list[str] = []
             yield CommitTester(
                 checkout,
-                lambda commit: runner().trial_of(commit),
+                lambda commit: runner().trial_of(commit, expected),
                 journal,
                 progress,
                 question.key,
@@ -632,6 +649,7 @@ class Driver:
                 validate=arguments.command_line("validate", flags),
                 confidence=question.confidence,
                 budget=question.budget,
+                expected=expected,
             )
 
     def _diagnose_logs(self, names: Sequence[str], rev: str | None) -> Result:

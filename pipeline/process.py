@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.waiting import TimedOut
+from pipeline.waiting import TimedOut, drop_if_unwanted
 
 _WATCH_SECONDS = 20.0
 
@@ -98,6 +98,7 @@ def _wait(
                 raise RigError(f"Cancelled: {name}")
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return child.wait(0.05)
+            drop_if_unwanted()
             if time.monotonic() - looked > _WATCH_SECONDS:
                 look()
                 looked = time.monotonic()

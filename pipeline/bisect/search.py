@@ -12,7 +12,7 @@ from pipeline.bisect.trials import ATTEMPTS, CommitTester, Fault, fault_at, seen
 from pipeline.errors import UsageError
 from pipeline.model import Commit, Culprit
 from pipeline.report.wording import short
-from pipeline.search.line import Line, Seen
+from pipeline.search.line import Line, Outcome, Seen
 from pipeline.search.step import Narrowed, Stopped, Try, likely_range, next_step
 from pipeline.source import history
 from pipeline.source.checkout import Checkout
@@ -143,12 +143,21 @@ class _Search:
                 self.journal.note(notes.out_of_time(self.tester.budget))
                 raise _Unfinished("range")
             self.tester.progress.note(notes.going_to(step, high - low))
+            self.tester.expected[:] = self._after(line, step.commit, confidence)
             trial = try_commit(self.tester, step.commit)
             self.state.save(SavedSearch(self.journal.run.id, self.journal.result.trials))
             if trial.verdict == "error":
                 self.journal.update(problem=notes.rig_failed(trial, ATTEMPTS))
                 raise _Unfinished("error")
         return step
+
+    def _after(self, line: Line, commit: str, confidence: float) -> list[str]:
+        """The commits that would be tried next, if this one is clean and if it is faulty."""
+        outcomes: tuple[Outcome, ...] = ("clean", "faulty")
+        steps = (next_step(line, [*self._seen(), Seen(commit, one)], confidence) for one in outcomes)
+        return list(
+            dict.fromkeys(one.commit for one in steps if isinstance(one, Try) and one.commit != commit)
+        )
 
     def _enter(self, span: Span) -> Line:
         """Lists the span's commits in the result, a branch's just before its merge."""

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.bisect.state import QuestionKey
@@ -37,6 +37,8 @@ class CommitTester:
     # Long enough for a dropped connection or a restarting registry to come back.
     retry_pause: float = 5
     clock: Callable[[], float] = time.monotonic
+    expected: list[str] = field(default_factory=list)
+    """During a trial, the commits of which one is likely to be next, so that `trial` can build them."""
 
 
 def try_commit(tester: CommitTester, commit: str) -> Trial:

@@ -114,6 +114,7 @@ COMMANDS = (
         (
             *CANDIDATES,
             *_SOURCE,
+            Flag("watch", "With --worktree, give a new verdict after each save, until Ctrl-C.", "switch"),
             Flag("no_control", "Do not try the commit without a candidate.", "switch"),
             Flag("roll_control", "Outside the lab, build and roll the control like a candidate.", "switch"),
             Flag("keep", "Leave the one candidate deployed if it passes.", "switch"),

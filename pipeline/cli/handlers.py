@@ -35,6 +35,7 @@ def _drive(call: Call, method: Callable[..., T]) -> T:
     options, arguments = call.split(method)
     driver = Driver(**options)
     driver.typed = method.__name__, call.options
+    driver.on_verdict = lambda result: output.show_interim(call, result)
     try:
         return method(driver, **arguments)
     finally:

@@ -38,6 +38,12 @@ def show(call: Call, result: Result, folder: Path | None) -> None:
         call.terminal.note(f"Saved in {folder}" + (f"; open {page}" if page.is_file() else ""))
 
 
+def show_interim(call: Call, result: Result) -> None:
+    """The other formats stay one document, which comes at the end."""
+    if check_format(call) == "table":
+        emit(call, render(result, "table", None, width(), colour()) + "\n")
+
+
 def show_plan(call: Call, steps: Sequence[str]) -> None:
     """The answer to --dry."""
     if call.options.get("format") == "json":

@@ -49,8 +49,11 @@ class Validation:
     repeat: int
     shard: Shard | None = None
     keep_failed: bool = False
+    watch: bool = False
 
     def __post_init__(self) -> None:
+        if self.watch:
+            self._require_watchable()
         if self.keep and len(self.work.candidates) != 1:
             raise UsageError(f"--keep takes one candidate, not {len(self.work.candidates)}.")
         if self.tag is not None and not self.keep:
@@ -67,6 +70,18 @@ class Validation:
             raise UsageError("--keep-failed has nothing to keep, as go-test deploys nothing. Drop one.")
         if self.roll_control and not self.control:
             raise UsageError("--roll-control and --no-control contradict each other. Drop one.")
+
+    def _require_watchable(self) -> None:
+        others = {"--keep": self.keep, "--keep-failed": self.keep_failed, "--shard": self.shard}
+        if flag := next((flag for flag, given in others.items() if given), None):
+            raise UsageError(f"--watch and {flag} do not go together. Drop one.")
+        if not self.target.is_disposable:
+            raise UsageError(
+                f"--watch would restart the Fission of {self.target.name} at every save. "
+                "Use the lab, or a disposable target."
+            )
+        if not self.needs_cluster:
+            raise UsageError("--watch is for checks that run on a cluster. Add one beside go-test.")
 
     @property
     def builds_control(self) -> bool:
@@ -92,7 +107,7 @@ class Validation:
     def subjects(self) -> list[Subject]:
         """All that is built and rolled."""
         control = [Subject(CONTROL, self.work.commit)] if self.control and self.builds_control else []
-        return control + self.work.subjects
+        return control + ([Subject("worktree", self.work.commit)] if self.watch else self.work.subjects)
 
     def choices(self) -> dict[str, Any]:
         chosen = {"lines": self.scope.lines, "strict": self.strict, "repeat": self.repeat}
@@ -108,6 +123,8 @@ class Validation:
 
     def consent(self) -> tuple[str, int | str]:
         """What is done, and how often the workloads restart."""
+        if self.watch:
+            return f"try the worktree after each save; {self.smoke.described(self.target)}", "at each save"
         rolls = len(self.subjects)
         what = f"try {count(len(self.work.candidates), 'patch')}; {self.smoke.described(self.target)}"
         usual = (
@@ -134,7 +151,11 @@ class Validation:
         if self.control and not self.builds_control:
             steps.append(f"smoke what is deployed on {target.name}, as the control")
         for subject in self.subjects:
-            what = f"{base} + {subject.name}" if subject.patch else f"the control, {base}"
+            what = (
+                f"{base} + {subject.name}"
+                if subject.name != CONTROL or subject.patch
+                else f"the control, {base}"
+            )
             steps.append(f"build {what}; push it to {repository}; roll it on {target.name}; smoke it")
         steps.append(
             f"deploy {deployed_phrase(target)}{', and count the changed lines that run' * self.scope.lines}"
@@ -142,6 +163,7 @@ class Validation:
         steps.append(f"in each smoke, {self.smoke.described(target)}")
         return [
             *steps,
+            *["try the worktree again after each save, until Ctrl-C"] * self.watch,
             "keep the candidate if it passes, or else restore" if self.keep else "restore the images",
             *[f"but {_KEEP_FAILED}"] * self.keep_failed,
         ]
@@ -151,19 +173,21 @@ def validate(
     job: Validation, cluster: Connection, builder: Builder, journal: Journal, progress: Progress
 ) -> None:
     with (
-        ahead(functools.partial(prepare, builder), job.subjects) as built,
+        ahead(
+            functools.partial(prepare, builder), job.subjects, lead=job.control and job.builds_control
+        ) as built,
         lock_cluster(cluster, progress) as lock,
     ):
         changes = _changes(job)
         footprints = [change.footprint for change in changes if change.footprint]
+        touched = tuple(file for change in changes for file in change.files)
+        smoker = Smoker(lock, builder.images, job.smoke, progress, touched=touched)
+        if job.target.is_disposable and job.smoke.needs_own_function(job.target):
+            # Now, or it would wait behind a candidate's compile. The first trial reports its failure.
+            with contextlib.suppress(PipelineError):
+                _ = smoker.runtime
         runner = TrialRunner(
-            Smoker(
-                lock,
-                builder.images,
-                job.smoke,
-                progress,
-                touched=tuple(file for change in changes for file in change.files),
-            ),
+            smoker,
             builder,
             journal.run,
             builds_control=job.builds_control,

@@ -1,6 +1,7 @@
 """From a Go program to its image in the registry, doing nothing twice."""
 
 import contextlib
+import re
 import tempfile
 import threading
 import time
@@ -8,16 +9,22 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pipeline.errors import RigError
 from pipeline.image import cache
 from pipeline.image.engine import Engine
 from pipeline.image.gobuild import Compiler, coverage_server
 from pipeline.image.recipe import Recipe, recipe_for
+from pipeline.lab.shelf import shelf_for
 from pipeline.paths import cache_dir, resource
 from pipeline.progress import Progress
 from pipeline.target import Target
 from pipeline.tools.go import Go, go_for
+
+# How an image gets into the lab's registry: pushed; saved and shelved; or shelved with no build, as a copy of an
+# earlier one with another binary. Any other registry gets a push.
+Way = Literal["push", "shelve", "replace"]
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,10 @@ def smoke_runtime() -> Program:
 
 @contextlib.contextmanager
 def open_image_builder(
-    target: Target, arch: Callable[[], str], progress: Progress
+    target: Target, arch: Callable[[], str], progress: Progress, way: Way = "push"
 ) -> Iterator["ImageBuilder"]:
     with tempfile.TemporaryDirectory(dir=cache_dir("binaries"), ignore_cleanup_errors=True) as scratch:
-        builder = ImageBuilder(target, arch, Path(scratch), progress)
+        builder = ImageBuilder(target, arch, Path(scratch), progress, way)
         try:
             yield builder
         finally:
@@ -71,7 +78,12 @@ def open_image_builder(
 class ImageBuilder:
     """Any thread may call it. One compile and one image are made at a time, so that the two overlap."""
 
-    def __init__(self, target: Target, arch: Callable[[], str], scratch: Path, progress: Progress) -> None:
+    def __init__(
+        self, target: Target, arch: Callable[[], str], scratch: Path, progress: Progress, way: Way
+    ) -> None:
+        self._shelf, self._replaces = None if way == "push" else shelf_for(target), way == "replace"
+        self._like: dict[tuple[str, str, str | None], tuple[str, str]] = {}
+        """The digest and the binary of an image that Docker has built, by program, Dockerfile and base."""
         self._target, self._arch, self._scratch, self._progress = target, arch, scratch, progress
         self._compiling, self._imaging, self._connecting = (threading.Lock() for _ in range(3))
         self._cancel = threading.Event()
@@ -118,10 +130,12 @@ class ImageBuilder:
     def known_image(self, program: Program, labels: Mapping[str, str]) -> str | None:
         """By the name that nodes pull, and only if the registry still has it."""
         binary = self.known_binary(program)
-        digest = binary and cache.recall(self._image_key(self._recipe(program, labels), binary))
+        if not binary or not (digest := cache.recall(self._image_key(self._recipe(program, labels), binary))):
+            return None
         # If the registry cannot be asked, the push will say why.
         with contextlib.suppress(RigError):
-            if digest and self.engine.digest_of(f"{self.repository}@{digest}"):
+            if self.engine.digest_of(f"{self.repository}@{digest}"):
+                self._like.setdefault(_shape(program), (digest, binary))
                 return self.pulled_as(digest)
         return None
 
@@ -132,20 +146,22 @@ class ImageBuilder:
         binary = self._compile(program, need_file=True)
         key = self._image_key(recipe, binary)
         tag = f"{program.name}-{key[:16]}"
-        with (
-            self._turn(self._imaging),
-            self._progress.step(f"Building and pushing the image of {program.title}"),
-        ):
+        # Never remembered, so that no later run takes it for one that Docker built.
+        if replaced := self._replaced(program, labels, f"{tag}-watch"):
+            return self.pulled_as(replaced)
+        doing = "Building" if self._shelf else "Building and pushing"
+        with self._turn(self._imaging), self._progress.step(f"{doing} the image of {program.title}"):
             # A second candidate with the same source may have had its turn first.
             if known := self.known_image(program, labels):
                 return known
             try:
                 engine.build(recipe, self._file(program), f"{self.repository}:{tag}")
-                digest = engine.push(self.repository, tag)
+                digest = self._store(engine, tag)
             finally:
                 self._tidying = threading.Thread(target=self._forget, args=(engine, tag), daemon=True)
                 self._tidying.start()
             cache.remember(key, digest)
+            self._like.setdefault(_shape(program), (digest, binary))
         return self.pulled_as(digest)
 
     def discard(self, program: Program) -> None:
@@ -170,6 +186,20 @@ class ImageBuilder:
         with lock:
             self._waits.seconds = self.waited() + time.monotonic() - asked
             yield
+
+    def _replaced(self, program: Program, labels: Mapping[str, str], tag: str) -> str | None:
+        like = self._like.get(_shape(program))
+        # A RUN could do anything with the binary.
+        if not (self._replaces and self._shelf and like) or re.search(r"(?im)^\s*RUN\b", program.dockerfile):
+            return None
+        return self._shelf.put_replaced(*like, self._file(program), labels, tag)
+
+    def _store(self, engine: Engine, tag: str) -> str:
+        if not self._shelf:
+            return engine.push(self.repository, tag)
+        with tempfile.TemporaryFile(dir=self._scratch) as saved:
+            engine.save(f"{self.repository}:{tag}", saved)
+            return self._shelf.put(saved, tag)
 
     def _forget(self, engine: Engine, tag: str) -> None:
         # Never during a build, which may be using the layers that go with it.
@@ -218,3 +248,7 @@ class ImageBuilder:
 
     def _image_key(self, recipe: Recipe, binary: str) -> str:
         return cache.key_of("image", binary, recipe.dockerfile, recipe.platform, self.repository)
+
+
+def _shape(program: Program) -> tuple[str, str, str | None]:
+    return program.name, program.dockerfile, program.base_image

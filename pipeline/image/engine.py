@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import docker
 import docker.auth
@@ -77,7 +77,7 @@ class Engine:
         """The classic builder can take the base for its own platform without a word (moby/moby#47823, #42689)."""
         if recipe.platform == self._platform:
             return None
-        built = f"linux/{self._api.inspect_image(name)['Architecture']}"
+        built = f"linux/{self._api.inspect_image(name)['Architecture']}"  # type: ignore[no-untyped-call]
         return None if built == recipe.platform else f"it made an image for the platform {built}"
 
     def push(self, repository: str, tag: str) -> str:
@@ -100,6 +100,11 @@ class Engine:
         if digest := self.digest_of(f"{repository}:{tag}"):
             return digest
         raise RigError(f"The push to {repository} ended without a digest.")
+
+    def save(self, name: str, file: IO[bytes]) -> None:
+        with self._translated("save the image"):
+            file.writelines(self._api.get_image(name))
+        file.seek(0)
 
     def digest_of(self, image: str) -> str | None:
         """Asks the registry. None only when it says that the image is not there."""

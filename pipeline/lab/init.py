@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pipeline.errors import explained
 from pipeline.lab import api, patience, services
-from pipeline.lab.state import CONTAINERD_SOCKET, LOGS
+from pipeline.lab.state import CONTAINERD_SOCKET, LOGS, STATE
 from pipeline.process import run
 
 # Folders at fixed places, where the services must neither see nor change the machine's own files.
@@ -47,8 +47,12 @@ def _supervise(node: str) -> str:
     def start(*names: str) -> None:
         for name in names:
             argv = ["nice", *commands[name]] if name in services.NICED else commands[name]
+            # The registry is the owner's, who also puts images into its folder.
+            user = STATE.stat().st_uid if name == "registry" else None
             with (LOGS / f"{name}.log").open("ab") as log:
-                started[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                started[name] = subprocess.Popen(
+                    argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, user=user
+                )
 
     def ended() -> str | None:
         return next((name for name, child in started.items() if child.poll() is not None), None)

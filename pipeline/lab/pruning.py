@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pipeline.errors import RigError
 from pipeline.lab import api, images
-from pipeline.lab.state import BASE_IMAGE, CONTAINERD_SOCKET, ETC, LOGS, PAUSE_IMAGE, REGISTRY, STATE
+from pipeline.lab.state import BASE_IMAGE, CONTAINERD_SOCKET, ETC, LOGS, PAUSE_IMAGE, REGISTRY, REGISTRY_FILES
 from pipeline.process import run
 
 # In each repository: enough for the next run to find its control and its runtime already pushed.
@@ -45,14 +45,13 @@ class Manifest:
 
 
 def prune(node: str) -> None:
-    storage = STATE / "registry/docker/registry/v2"
-    stored = list(_manifests(storage))
+    stored = list(_manifests(REGISTRY_FILES))
     kept = worth_keeping(stored, f"{BASE_IMAGE} {PAUSE_IMAGE} {_cluster_text(node)}")
     _prune_engine(kept)
     _prune_node(kept)
     for manifest in stored:
         if manifest.digest not in kept:
-            _delete(storage, manifest)
+            _delete(REGISTRY_FILES, manifest)
     run(["docker-registry", "garbage-collect", ETC / "registry.yml"], seconds=300)
     for log in LOGS.iterdir():
         if log.stat().st_size > _LOG_BYTES:

@@ -75,7 +75,7 @@ def _lay_out(owner: int, node: str) -> None:
     # This mode is what keeps other users from the token and the sockets.
     STATE.chmod(0o700)
     shutil.rmtree(LOGS, ignore_errors=True)
-    for folder in (ETC, ETC / "cni", LOGS, STATE / "pki", STATE / "bin"):
+    for folder in (ETC, ETC / "cni", LOGS, STATE / "pki", STATE / "bin", STATE / "registry"):
         folder.mkdir()
     values = {
         "cgroup": cgroups.NAME,
@@ -97,5 +97,5 @@ def _lay_out(owner: int, node: str) -> None:
     stopping.MOUNT_POINTS.write_text("\n".join(absent))
     for name in absent:
         Path(name).mkdir()
-    for path in (KUBECONFIG, STATE):
+    for path in (KUBECONFIG, STATE, STATE / "registry"):
         os.chown(path, owner, 0)

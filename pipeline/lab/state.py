@@ -16,6 +16,7 @@ ETC = STATE / "etc"
 LOGS = STATE / "log"
 KUBECONFIG = STATE / "kubeconfig"
 CERTIFICATE = STATE / "pki/apiserver.crt"
+REGISTRY_FILES = STATE / "registry/docker/registry/v2"
 DOCKER_SOCKET = STATE / "docker.sock"
 CONTAINERD_SOCKET = STATE / "containerd.sock"
 

@@ -56,10 +56,10 @@ def open_journal(journal: Journal, progress: Progress) -> Iterator[Journal]:
             if ending["status"] == "finished":
                 raise
         finally:
-            _write_page(journal, progress)
+            write_page(journal, progress)
 
 
-def _write_page(journal: Journal, progress: Progress) -> None:
+def write_page(journal: Journal, progress: Progress) -> None:
     page = journal.run.folder / PAGE_FILE
     try:
         write_atomically(page, render(journal.result, "html", journal.run.folder))

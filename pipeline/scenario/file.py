@@ -75,8 +75,7 @@ def _read(file: Path, checked: Callable[[Any], T], expected: str) -> T:
     if len(data) > MOST_BYTES:
         raise UsageError(f"{file} is over the limit of {MOST_BYTES >> 10} KB.")
     try:
-        if (root := _composed(file, text.decode(data))) is None:
-            raise UsageError(f"{file} is empty. {expected}")
+        root = _composed(file, text.decode(data), expected)
         return checked(_plain(root, (), _Size()))
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply.") from None
@@ -85,7 +84,7 @@ def _read(file: Path, checked: Callable[[Any], T], expected: str) -> T:
         raise UsageError(f"{file}, line {line}: {keys or 'the file'} {wrong.problem}.") from None
 
 
-def _composed(file: Path, source: str) -> yaml.Node | None:
+def _composed(file: Path, source: str, expected: str) -> yaml.Node:
     try:
         root: yaml.Node | None = yaml.compose(source, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -97,6 +96,8 @@ def _composed(file: Path, source: str) -> yaml.Node | None:
         raise UsageError(
             f"{file} is not YAML: it has a control character, or an escape for no character."
         ) from None
+    if root is None:
+        raise UsageError(f"{file} is empty. {expected}")
     return root
 
 

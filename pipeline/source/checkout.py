@@ -154,6 +154,18 @@ class Checkout:
             )
         return make_patch("worktree", text)
 
+    def edits_since(self, commit: str, snapshot: str | None) -> Patch:
+        """`snapshot` is the folder's, and may have files that were staged or committed since we copied its objects."""
+        assert isinstance(self.origin, Folder)
+        try:
+            text = snapshot and self.patch_between(commit, snapshot)
+        except RigError:
+            self.store.copy_from(self.origin.common)
+            text = snapshot and self.patch_between(commit, snapshot)
+        if not text:
+            raise UsageError(f"{self.name} has no changes from {commit[:7]}, so there is nothing to try.")
+        return make_patch("worktree", text)
+
     def first_parent(self, commit: str) -> str:
         """What a commit's change is measured from: the empty tree, for the first commit of all."""
         parents = self.store.parents(commit)

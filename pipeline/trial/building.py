@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from multiprocessing.pool import ThreadPool
@@ -20,6 +21,7 @@ from pipeline.trial.values import Artifacts, Build, Change, Prepared, Scope, Sub
 
 # One compiles while the other builds and pushes an image.
 _WORKERS = 2
+_LEAD_SECONDS = 3600
 
 
 class NothingNew(Untestable):
@@ -183,9 +185,22 @@ def not_deployed_here(parts: Collection[str]) -> str:
 
 @contextlib.contextmanager
 def ahead(
-    prepare: Callable[[Subject], Prepared], subjects: Sequence[Subject]
+    prepare: Callable[[Subject], Prepared], subjects: Sequence[Subject], *, lead: bool = False
 ) -> Iterator[Iterator[Prepared]]:
-    """Prepares the subjects in the background, and hands them over in order."""
+    """Prepares the subjects in the background, and hands them over in order.
+
+    With `lead` the first is prepared alone, so that its trial can run during the others' compiles.
+    """
+    led = threading.Event()
+
+    def in_turn(subject: Subject) -> Prepared:
+        if lead and subject is not subjects[0]:
+            led.wait(_LEAD_SECONDS)
+        try:
+            return prepare(subject)
+        finally:
+            led.set()
+
     # Its threads are daemons, unlike those of concurrent.futures: Ctrl-C must not wait for a push.
     with ThreadPool(_WORKERS) as pool:
-        yield pool.imap(prepare, subjects)
+        yield pool.imap(in_turn, subjects)

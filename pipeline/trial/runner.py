@@ -13,6 +13,7 @@ from pipeline.source.components import CHART, CRDS, Footprint
 from pipeline.trial import verdict
 from pipeline.trial.building import Builder
 from pipeline.trial.comparing import Experiments
+from pipeline.trial.guessing import Guesses
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.stages import examine, prepare
@@ -26,10 +27,20 @@ class TrialRunner:
         self._plan, self._builder, self._run, self._progress = smoker.plan, builder, run, smoker.progress
         self.experiments, self._repeat = Experiments(smoker, builder, builds_control=builds_control), repeat
         self._control: Trial | None = None
+        self._guesses = Guesses(self._prepare, builder.target.timeouts.build)
 
-    def trial_of(self, commit: str) -> Trial:
-        """A bare commit, started afresh even if it is deployed: some faults are decided at start-up."""
-        return self.finish(prepare(self._builder, Subject(short(commit), commit)))
+    def trial_of(self, commit: str, expected: Sequence[str] = ()) -> Trial:
+        """A bare commit, started afresh even if it is deployed: some faults are decided at start-up.
+
+        The `expected` commits are built meanwhile.
+        """
+        self._guesses.settle(commit)
+        prepared = self._prepare(commit)
+        self._guesses.begin(() if prepared.timeline.error else expected)
+        return self.finish(prepared)
+
+    def _prepare(self, commit: str) -> Prepared:
+        return prepare(self._builder, Subject(short(commit), commit))
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""

@@ -15,6 +15,7 @@ from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_che
 from pipeline.source.components import Layout, footprint, layout_of
 from pipeline.source.inputs import GoFile, Module
 from pipeline.source.patches import MAX_CANDIDATES, Patch, read_patches, without_files
+from pipeline.source.saves import watchable
 from pipeline.trial.values import Change, Subject
 
 
@@ -127,7 +128,10 @@ def open_submission(
     worktree: bool,
     progress: Progress,
     exclude: Sequence[str] = (),
+    *,
+    watched: bool = False,
 ) -> Iterator[Submission]:
+    """The candidates of a checkout that is `watched` come later."""
     base_patches, candidates = read_patches(base), read_patches(patches)
     with open_checkout(src, progress) as checkout:
         commit = checkout.resolve(rev)
@@ -136,7 +140,9 @@ def open_submission(
             candidates += checkout.commit_patches(spec)
             if warning := checkout.branch_warning(spec, rev):
                 progress.warn(warning)
-        if worktree:
+        if watched:
+            watchable(checkout)
+        elif worktree:
             candidates += (checkout.worktree_patch(),)
         elif checkout.uncommitted():
             progress.warn(f"{checkout.name} has uncommitted work, which is left out. --worktree tries it.")
@@ -144,7 +150,7 @@ def open_submission(
             raise UsageError(
                 f"{len(candidates)} candidates are over the limit of {MAX_CANDIDATES}. Split them up."
             )
-        for glob in exclude:
+        for glob in exclude if candidates else ():
             if all(without_files(patch, [glob]) is patch for patch in candidates):
                 progress.warn(f"--exclude {glob} matches no file of a candidate.")
         candidates = tuple(without_files(patch, exclude) for patch in candidates)
