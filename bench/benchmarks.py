@@ -16,6 +16,7 @@ from bench.planted import planted
 from bench.strikes import Strikes
 from bench.struck import struck
 from bench.timing import Lap, Table, spread
+from bench.watching import save_to_verdict
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import RigError
@@ -27,7 +28,7 @@ from pipeline.trial.building import Builder
 from pipeline.trial.smoking import Smoker
 
 _SIX, _ONE = "6 new patches", "1 new patch"
-_HAND, _KO, _OURS = "by hand", "ko", "pipeline"
+_HAND, _KO, _OURS, _WATCH = "by hand", "ko", "pipeline", "pipeline --watch"
 _STAGES = ("apply", "build", "image", "roll", "smoke")
 _SOAK_TRIALS = 100
 # Bounded, in case we are killed before we can end it.
@@ -60,7 +61,10 @@ class Bench:
                     with self.progress.step(f"Round {number + 1}: {work}, {name}"):
                         laps[work, name].append(contestants[name](self._patches(size)))
                 _require_agreement([laps[work, name][-1] for name in names])
-        return [_totals(laps), _stages(laps), self._again()]
+            with self.progress.step(f"Round {number + 1}: a save under --watch"):
+                laps[_ONE, _WATCH].append(save_to_verdict(self.ours, *self._patches(1), *self._patches(1)))
+            _require_agreement([laps[_ONE, name][-1] for name in (_HAND, _WATCH)])
+        return [_totals(laps), _watched(laps), _stages(laps), self._again(), self._defaults()]
 
     def lines(self, rounds: int) -> list[Table]:
         seconds: dict[bool, list[float]] = {False: [], True: []}
@@ -146,6 +150,15 @@ class Bench:
         )
         return Table("The same patch again", ("Patch", "Seconds", "Stages that ran"), tuple(rows))
 
+    def _defaults(self) -> Table:
+        rows = []
+        for work, size in ((_SIX, 6), (_ONE, 1)):
+            with self.progress.step(f"{work}, with the defaults"):
+                lap = self.ours.validate(self._patches(size), lines=True, quick=False)
+            rows.append((work, f"{lap.seconds:.0f}", ", ".join(lap.verdicts)))
+        title = "Once with the defaults: a control, the guards, repeats and counted lines"
+        return Table(title, ("Work", "Seconds", "Verdicts"), tuple(rows))
+
 
 def _require_agreement(laps: Sequence[Lap]) -> None:
     verdicts = {lap.verdicts for lap in laps}
@@ -173,6 +186,14 @@ def _totals(laps: dict[tuple[str, str], list[Lap]]) -> Table:
         rows.append((work, *map(spread, seconds.values()), *(spread(ratio, 2) for ratio in ratios)))
     headers = ("Work", _HAND, _KO, _OURS, f"/ {_HAND}", f"/ {_KO}")
     return Table("Seconds in all: median (least-most)", headers, tuple(rows))
+
+
+def _watched(laps: dict[tuple[str, str], list[Lap]]) -> Table:
+    ours, by_hand = ([lap.seconds for lap in laps[_ONE, name]] for name in (_WATCH, _HAND))
+    compiles = [lap.stages[0]["build"] for lap in laps[_ONE, _HAND]]
+    ratios = ([a / b for a, b in zip(ours, other, strict=True)] for other in (by_hand, compiles))
+    row = (spread(ours), *(spread(ratio, 2) for ratio in ratios))
+    return Table("From a save to its verdict", ("Seconds", f"/ {_HAND}", "/ its compile alone"), (row,))
 
 
 def _stages(laps: dict[tuple[str, str], list[Lap]]) -> Table:

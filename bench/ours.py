@@ -13,6 +13,7 @@ from pipeline.errors import RigError
 from pipeline.paths import resource
 from pipeline.waiting import wait_until
 
+QUICK = ("--check=reuse", "--repeat=1")
 _SECONDS = 3 * 3600
 
 
@@ -22,7 +23,8 @@ class Ours:
     commit: str
     scratch: Path
 
-    def validate(self, patches: Sequence[Path], *flags: str, lines: bool = False) -> Lap:
+    def validate(self, patches: Sequence[Path], *flags: str, lines: bool = False, quick: bool = True) -> Lap:
+        """`quick` runs what the peers do: the reuse check, once."""
         source = ("--src", self.src, "--rev", self.commit, *(f"--patch={patch}" for patch in patches))
         output = (
             "--results",
@@ -30,8 +32,7 @@ class Ours:
             "--format",
             "json",
             "--lines" if lines else "--no-lines",
-            "--check=reuse",
-            "--repeat=1",
+            *QUICK * quick,
         )
         started = time.monotonic()
         printed, megabytes = self.run("validate", *source, *output, *flags)

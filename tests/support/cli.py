@@ -59,6 +59,9 @@ class Running:
                 start_new_session=True,
             )
 
+    def said(self):
+        return self._err.read_text()
+
     def wait_for(self, text, seconds=180):
         """Until the progress output has `text`."""
         wait_until(

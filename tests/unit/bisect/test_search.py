@@ -324,3 +324,12 @@ def test_the_same_search_cannot_run_twice_at_once(bench, repo):
     state = search_state(bench.results, ("reuse",), Ends(repo.root, repo.add("leak")))
     with state.locked(""), pytest.raises(RigError, match="same search"):
         search(bench)
+
+
+def test_each_new_commit_was_one_of_the_two_that_were_expected(bench, culprit):
+    expected, guesses = [], []
+    bench.override = lambda _: guesses.append(list(expected))
+    assert search(bench, expected=expected) == "culprit"
+    moves = zip(bench.tried, bench.tried[1:], guesses, strict=False)
+    assert all(len(guess) <= 2 and (after == now or after in guess) for now, after, guess in moves)
+    assert len(set(bench.tried)) > 2
