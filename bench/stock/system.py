@@ -25,13 +25,14 @@ _TO_BOOT = (
 _DOCKER = {"trixie": ("docker.io", "docker-cli"), "bookworm": ("docker.io",)}
 _CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy")
+# Through a pipe, as on a terminal the spinner would fill the log.
 _UNIT = """\
 [Unit]
 After=multi-user.target docker.service
 SuccessAction=poweroff-force
 FailureAction=poweroff-force
 [Service]
-ExecStart=/bin/sh /home/user/project/bench/stock/guest.sh
+ExecStart=/bin/sh -c 'sh /home/user/project/bench/stock/guest.sh 2>&1 | cat'
 StandardOutput=file:/dev/ttyS1
 """
 
