@@ -40,6 +40,7 @@ machine() {
     grep -E '^(vm|net|kernel\.(panic|keys)|fs\.inotify)' | grep -vE 'conntrack_count|netdev_rss_key|stat_refresh'
   sed 's/^/controllers = /' /sys/fs/cgroup/cgroup.subtree_control
   echo "links = $(ls /sys/class/net | xargs)"
+  echo "profiles = $(sort /sys/kernel/security/apparmor/profiles | xargs)"
   echo "routes = $(ip -4 route | xargs)"
   echo "cgroups = $(find /sys/fs/cgroup -maxdepth 1 -type d -name '*lab*' -o -name 'kube*' | xargs)"
   echo "mounts = $(grep -cE 'fission|kube|containerd' /proc/mounts)"

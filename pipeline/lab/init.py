@@ -16,6 +16,7 @@ from pipeline.process import run
 
 # Folders at fixed places, where the services must neither see nor change the machine's own files.
 PRIVATE_FOLDERS = ("/run", "/var/log", "/var/lib/cni", "/var/lib/kubelet", "/etc/docker")
+_SECURITY = Path("/sys/kernel/security")
 
 # The kubelet would set these for the whole machine. It is shown copies that already have its values.
 _KUBELET_SETTINGS = {
@@ -86,6 +87,9 @@ def _seal() -> None:
     _mount("--make-rshared", "/")
     for folder in PRIVATE_FOLDERS:
         _mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
+    # Seeing AppArmor there, dockerd would load a profile for the whole machine, and leave it.
+    if _SECURITY.is_dir():
+        _mount("-t", "tmpfs", "-o", "ro", "tmpfs", str(_SECURITY))
     _cover(Path("/etc/hosts"), "127.0.0.1 localhost lab")
     for name, value in _KUBELET_SETTINGS.items():
         _cover(Path("/proc/sys", name), str(value))
