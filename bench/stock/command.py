@@ -48,7 +48,7 @@ def _boot(system: System, logs: Path, progress: Progress) -> str:
     """Returns what the guest's checks printed."""
     # Emulated even where /dev/kvm exists: inside another virtual machine it may hang, and slowness is under test too.
     qemu = [
-        *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max"),
+        *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max,la57=off"),
         *("-smp", "2", "-m", "6G", "-nic", "none", "-display", "none", "-no-reboot"),
         *("-serial", f"file:{logs / 'kernel.log'}", "-serial", f"file:{logs / 'console.log'}"),
         *("-drive", f"file={system.disk},format=raw,if=virtio,cache=unsafe"),
@@ -56,7 +56,11 @@ def _boot(system: System, logs: Path, progress: Progress) -> str:
         *("-append", "root=/dev/vda rw console=ttyS0 mitigations=off panic=1"),
     ]
     with progress.step(f"Running the guest, whose console is {logs / 'console.log'}"):
-        run(qemu, seconds=_BOOT_SECONDS)
+        # With two emulated cores, a kernel that patches its own code can panic while it boots.
+        for _ in range(3):
+            run(qemu, seconds=_BOOT_SECONDS)
+            if (logs / "console.log").stat().st_size:
+                break
     for folder in ("/var/lib/fission-lab/log", "/home/user/project/results"):
         run(["debugfs", "-R", f"rdump {folder} .", system.disk], cwd=logs, seconds=300, check=False)
     return (logs / "console.log").read_text(errors="replace")
