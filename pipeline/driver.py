@@ -435,7 +435,7 @@ class Driver:
         with tempfile.TemporaryDirectory(prefix="fission-sample-") as folder:
             sample.write_sample(Path(folder))
             helper.settings, helper._yes = (
-                replace(settings, src=folder, target=target),
+                replace(settings, src=folder, target=replace(target, timeouts=settings.target.timeouts)),
                 self._yes or target.lab,
             )
             try:

@@ -4,7 +4,7 @@ Every field but `name` and `lab` is a setting, which can come from pipeline.toml
 options. A string in its annotation names its flag, where that is not the field's own name.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated
 
 from pipeline.settings import values as takes
@@ -20,6 +20,11 @@ class Timeouts:
     pod: Annotated[takes.Seconds, "pod_timeout"] = 90
     call: Annotated[takes.Seconds, "call_timeout"] = 40
     command: Annotated[takes.Seconds, "command_timeout"] = 900
+
+    def stretched(self, times: int) -> "Timeouts":
+        """Those that the user has set stay as they are."""
+        usual = (one.name for one in fields(self) if getattr(self, one.name) == one.default)
+        return replace(self, **{name: getattr(self, name) * times for name in usual})
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import TypeVar
 from pipeline.errors import RigError
 
 T = TypeVar("T")
+_LONGEST_REST = 2
 
 
 class TimedOut(RigError):
@@ -41,10 +42,14 @@ def drop_if_unwanted() -> None:
 
 def wait_until(probe: Callable[[], T | None], what: str, seconds: float, every: float = 0.1) -> T:
     """Return the first true value of `probe`. `what` completes "waiting for ..."."""
-    deadline = time.monotonic() + seconds
-    while not (value := probe()):
+    deadline, took = time.monotonic() + seconds, list[float]()
+    while True:
+        asked = time.monotonic()
+        if value := probe():
+            return value
+        took = [*took[-2:], time.monotonic() - asked]
         if time.monotonic() >= deadline:
             raise TimedOut(f"Gave up after {seconds:g} s waiting for {what}.")
         drop_if_unwanted()
-        time.sleep(every)
-    return value
+        # Where every look is slow, constant looking would starve what we wait for.
+        time.sleep(max(every, min(2 * min(took), _LONGEST_REST)) if len(took) == 3 else every)

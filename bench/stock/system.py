@@ -50,7 +50,7 @@ def make_system(release: str, docker: bool, scratch: Path, progress: Progress) -
         _install(release, [*_README_ASKS_FOR, *_TO_BOOT, *(_DOCKER[release] if docker else ())], root)
     with progress.step("Making the first command's downloads, as its user"):
         _add_user(root)
-        downloads = "cd ~/project && ./run --list && .venv/bin/python -m bench.stock.downloads"
+        downloads = "cd ~/project && ./run demo --dry && .venv/bin/python -m bench.stock.downloads"
         _within(root, "runuser", "-u", "user", "--", "sh", "-c", downloads)
     units = root / "etc/systemd/system"
     (units / "checks.service").write_text(_UNIT)

@@ -24,12 +24,13 @@ class Connection:
     kubeconfig: Json = field(repr=False)
     server: str
     stack: contextlib.ExitStack
+    slowness: int = 1
 
     @functools.cached_property
     def kube(self) -> Kube:
         folder = self.stack.enter_context(secret_folder())
         return self.stack.enter_context(
-            contextlib.closing(Kube(self.kubeconfig, folder, direct=self.target.lab))
+            contextlib.closing(Kube(self.kubeconfig, folder, direct=self.target.lab, slowness=self.slowness))
         )
 
     @functools.cached_property
@@ -55,15 +56,16 @@ class Connection:
 def connect(target: Target, progress: Progress) -> Iterator[Connection]:
     """Starts the lab, or opens the tunnel, when the target needs that."""
     with contextlib.ExitStack() as stack:
-        server = None
+        server, slowness = None, 1
         if target.lab:
             lab = control.up(progress)
-            kubeconfig = read_kubeconfig(lab.kubeconfig, lab.context)
+            kubeconfig, slowness = read_kubeconfig(lab.kubeconfig, lab.context), lab.slowness
             target = replace(
                 target,
                 repository=target.repository or f"{lab.registry}/fission-bundle",
                 base_image=target.base_image or lab.base_image,
                 docker_host=target.docker_host or lab.docker_host,
+                timeouts=target.timeouts.stretched(slowness),
             )
         elif target.ssh:
             access = stack.enter_context(open_ssh(target, progress))
@@ -72,4 +74,4 @@ def connect(target: Target, progress: Progress) -> Iterator[Connection]:
         else:
             kubeconfig = read_kubeconfig(target.kubeconfig, target.context)
         servers = (entry["cluster"].get("server", "") for entry in kubeconfig["clusters"])
-        yield Connection(target, kubeconfig, server or next(servers, "no server"), stack)
+        yield Connection(target, kubeconfig, server or next(servers, "no server"), stack, slowness)

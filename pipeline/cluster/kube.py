@@ -28,7 +28,7 @@ _GROUPS = {
     "apis/apiextensions.k8s.io/v1": ("customresourcedefinitions",),
     "apis/fission.io/v1": ("environments", "packages", "functions", "httptriggers"),
 }
-_TIMEOUT = (5, 15)
+_CONNECT, _READ = 5, 15
 # Long enough for a tunnel to reopen, or a webhook to get its endpoints.
 _PATIENCE = 20
 _STALLED = 5
@@ -64,7 +64,11 @@ class Kube:
     A `direct` server, such as the lab's, is never reached through a proxy.
     """
 
-    def __init__(self, kubeconfig: Json, folder: Path | None = None, *, direct: bool = False) -> None:
+    def __init__(
+        self, kubeconfig: Json, folder: Path | None = None, *, direct: bool = False, slowness: int = 1
+    ) -> None:
+        self.slowness = slowness
+        """What fixed waits for this cluster are multiplied by."""
         kubeconfig = copy.deepcopy(kubeconfig)
         cluster = _entry(kubeconfig, "cluster")
         self.proxy = None if direct else proxy_for(cluster)
@@ -139,7 +143,7 @@ class Kube:
         query: Mapping[str, str] | None = None,
         form: str = "application/json",
     ) -> bytes:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _PATIENCE * self.slowness
         while True:
             try:
                 return self._once(method, path, body, query or {}, form)
@@ -168,13 +172,13 @@ class Kube:
     def _once(self, method: str, path: str, body: Any, query: Mapping[str, str], form: str) -> bytes:
         writes = method in ("POST", "PUT", "PATCH")
         url, headers = self.signed(path, {**query, "fieldManager": MANAGER if writes else ""})
-        started = time.monotonic()
+        started, timeout = time.monotonic(), (_CONNECT * self.slowness, _READ * self.slowness)
         reply = self._client.call_api(
-            method, url, {**headers, "Content-Type": form}, body, _request_timeout=_TIMEOUT
+            method, url, {**headers, "Content-Type": form}, body, _request_timeout=timeout
         )
         data: bytes = reply.read()  # type: ignore[no-untyped-call]
         self._reached = True
-        self.outages += time.monotonic() - started > _STALLED
+        self.outages += time.monotonic() - started > _STALLED * self.slowness
         if reply.status >= 300:
             raise ApiError(_refusal(method, path, reply.status, data), reply.status)
         return data

@@ -55,7 +55,7 @@ def remove_pods(kube: Kube, namespace: str, labels: str) -> None:
         remove(kube, "pods", pods)
         return not pods
 
-    wait_until(gone, f"the smoke's pods in {namespace} to go", _SECONDS, 0.02)
+    wait_until(gone, f"the smoke's pods in {namespace} to go", _SECONDS * kube.slowness, 0.02)
 
 
 def builder_selector(environment: str) -> str:
@@ -89,7 +89,7 @@ def sweep(kube: Kube, smoked: Smoked) -> None:
             found |= bool(things)
         return not found
 
-    wait_until(gone, f"{smoked.name} to leave {smoked.namespace}", _SECONDS, 0.02)
+    wait_until(gone, f"{smoked.name} to leave {smoked.namespace}", _SECONDS * kube.slowness, 0.02)
 
 
 def wait_namespace_gone(kube: Kube, name: str) -> None:

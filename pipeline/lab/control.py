@@ -43,6 +43,7 @@ class Lab:
     state_dir: Path
     boot_id: str
     address: str
+    slowness: int = 1
 
 
 def running() -> Lab | None:
@@ -66,6 +67,7 @@ def running() -> Lab | None:
         state_dir=state.STATE,
         boot_id=record.boot_id,
         address=record.node,
+        slowness=patience.slowness(record.seconds),
     )
 
 

@@ -1,4 +1,4 @@
-"""How long the lab waits for each of its parts to start."""
+"""How long the lab waits for each of its parts to start, and how much longer all waits are on a slow machine."""
 
 import os
 import time
@@ -18,6 +18,11 @@ def seconds() -> int:
     if not (text.isdecimal() and 1 <= int(text) <= _MOST):
         raise UsageError(f"{VARIABLE} takes a whole number of seconds from 1 to {_MOST}, not {text!r}.")
     return int(text)
+
+
+def slowness(start_seconds: float) -> int:
+    """What a trial's waits are multiplied by. A lab usually starts in 4 to 12 s."""
+    return max(1, min(10, int(start_seconds // 15)))
 
 
 def wait_for(probe: Callable[[], object], what: str, every: float) -> None:

@@ -16,8 +16,8 @@ def commands(node: str) -> dict[str, list[str]]:
     """By service name. `node` is the lab's address."""
     access = f"--kubeconfig={KUBECONFIG}"
     return {
-        # In memory: quick, and a new lab is always an empty cluster.
-        "etcd": ["etcd", "--data-dir=/run/etcd", "--experimental-watch-progress-notify-interval=1s"],
+        # In memory: quick, and a new lab is always an empty cluster. The interval is kubeadm's.
+        "etcd": ["etcd", "--data-dir=/run/etcd", "--experimental-watch-progress-notify-interval=5s"],
         "registry": ["docker-registry", "serve", f"{ETC}/registry.yml"],
         "containerd": ["containerd", f"--config={ETC}/containerd.toml"],
         "dockerd": ["dockerd", f"--config-file={ETC}/docker.json"],

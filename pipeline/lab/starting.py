@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import subprocess
+import time
 from collections.abc import Callable
 from pathlib import Path
 from string import Template
@@ -21,6 +22,7 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 def start(owner: int, debian: Path) -> None:
     """`owner` is the one user who may use it. Expects the lab's programs on PATH."""
+    began = time.monotonic()
     kernel.load()
     addresses = network.free_addresses(network.routes())
     node = addresses.node
@@ -61,7 +63,7 @@ def start(owner: int, debian: Path) -> None:
     default = "/api/v1/namespaces/default"
     wait_for(lambda: api.has(node, f"{default}/serviceaccounts/default"), "the default service account")
     wait_for(lambda: api.has(node, f"{default}/configmaps/kube-root-ca.crt"), "the cluster's certificate")
-    state.save(dataclasses.replace(record, ready=True))
+    state.save(dataclasses.replace(record, ready=True, seconds=round(time.monotonic() - began, 1)))
 
 
 def why_stopped() -> RigError:

@@ -37,6 +37,8 @@ class Record:
     node: str
     path: str
     ready: bool = False
+    seconds: float = 0
+    """How long it took to start."""
 
 
 def save(record: Record) -> None:

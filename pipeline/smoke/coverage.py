@@ -65,7 +65,7 @@ class CoverageReader:
             return
         forward = Forward(self._kube, pod["metadata"]["namespace"], name_of(pod), COVERAGE_PORTS[program])
         try:
-            with forward, plain_client(15) as client:
+            with forward, plain_client(15 * self._kube.slowness) as client:
                 meta, counters = (
                     client.get(f"{forward.url}/{part}").raise_for_status().content
                     for part in ("meta", "counters")

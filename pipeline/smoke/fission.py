@@ -46,6 +46,7 @@ class Fission:
     ) -> None:
         """`fresh`: we have just started them, so a panic before the smoke counts too."""
         self._kube, self.workloads, self.fresh = kube, workloads, fresh
+        self.slowness = kube.slowness
         self.executor, router = workloads["executor"], workloads["router"]
         self._secrets = [secret for secret in secrets if secret]
         self._members = [
@@ -57,7 +58,7 @@ class Fission:
             self._forward(self._of("router")[0].pod, router.port("http", 8888))
         )
         """The way to one router pod."""
-        self._http = stack.enter_context(plain_client(15))
+        self._http = stack.enter_context(plain_client(15 * self.slowness))
 
     def serves(self, namespace: str) -> bool:
         """Whether the executor was told of it at start. A fork may take on others later."""
@@ -138,7 +139,9 @@ class Fission:
             if now.template != before.template:
                 raise RigError(f"Someone else changed or restarted {now.name} during the smoke.")
         with contextlib.suppress(TimedOut):
-            wait_until(self._raise_for_exits, "an exit", _STATUS_LAG if suspicious else 0, 0.2)
+            wait_until(
+                self._raise_for_exits, "an exit", _STATUS_LAG * self.slowness if suspicious else 0, 0.2
+            )
 
     def _raise_for_exits(self) -> None:
         for member in self._members:

@@ -139,7 +139,7 @@ def _routed(context: CheckContext, function: Function, expected: int) -> int:
         return counted >= expected and not in_flight
 
     with contextlib.suppress(TimedOut):
-        wait_until(settled, "the router's count", 1, 0.02)
+        wait_until(settled, "the router's count", context.kube.slowness, 0.02)
     return counted + in_flight
 
 

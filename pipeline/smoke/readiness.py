@@ -43,10 +43,11 @@ def wait_for_route(
             raise RigError(f"Cannot reach the router: {fission.router_forward.problem or error}.") from error
         return reply.status_code != 404
 
+    seconds = _ROUTE_SECONDS * fission.slowness
     try:
-        wait_until(routed, "the route", _ROUTE_SECONDS, 0.05)
+        wait_until(routed, "the route", seconds, 0.05)
     except TimedOut:
-        reason = f"The router has no route {function.route} after {_ROUTE_SECONDS} s"
+        reason = f"The router has no route {function.route} after {seconds} s"
         if function.ours and fission.serves(function.namespace):
             raise BuildFault(f"{reason}.", "no-route") from None
         raise RigError(f"{reason}. Does this Fission serve namespace {function.namespace}?") from None
@@ -77,7 +78,7 @@ class _Pool:
     def usable(self) -> bool:
         warm = self._warm()
         if not warm and not self._kube.items("deployments", self._namespace, self._function.pool):
-            return time.monotonic() - self._started > _POOL_SECONDS
+            return time.monotonic() - self._started > _POOL_SECONDS * self._kube.slowness
         for pod in warm:
             if reason := pod_state.cannot_start(pod):
                 raise RigError(f"Warm pod {name_of(pod)} cannot start: {reason}")

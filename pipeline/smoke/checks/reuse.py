@@ -33,6 +33,7 @@ def _on_our_own(context: CheckContext, pause: float) -> Round:
         before = accounting.out_of_pool(context, function)
         # Elsewhere, other people's calls move the executor's counters too.
         hurry = pause == PAUSE and context.target.is_disposable
+        pause *= context.kube.slowness
         seen = observe(context, function, caller, pause, stop_early=context.plan.stop_early, hurry=hurry)
         if (
             not function.names_pods

@@ -7,6 +7,7 @@ from pipeline.errors import UsageError
 from pipeline.lab import admin, control, patience
 from pipeline.lab.programs import Programs
 from pipeline.progress import Progress
+from pipeline.target import Timeouts
 from pipeline.waiting import TimedOut
 
 
@@ -47,3 +48,9 @@ def test_the_value_reaches_the_start_though_sudo_drops_variables(monkeypatch):
     control.up(Progress())
 
     assert started == [5000]
+
+
+def test_a_slow_start_stretches_the_timeouts_that_the_user_has_not_set():
+    assert [patience.slowness(seconds) for seconds in (0, 12, 29, 82, 900)] == [1, 1, 1, 5, 10]
+    stretched = Timeouts(call=7).stretched(5)
+    assert (stretched.call, stretched.roll) == (7, 5 * Timeouts().roll)

@@ -37,6 +37,6 @@ def test_a_router_that_asks_for_the_token_first_is_not_taken_to_have_the_route()
         return httpx.Response(answers.pop(0) if "Authorization" in request.headers else 401)
 
     with httpx.Client(transport=httpx.MockTransport(router)) as client:
-        forward = SimpleNamespace(router_forward=SimpleNamespace(url="http://127.0.0.1"))
+        forward = SimpleNamespace(slowness=1, router_forward=SimpleNamespace(url="http://127.0.0.1"))
         wait_for_route(forward, client, function(), {"Authorization": "Bearer a"})
     assert answers == []
