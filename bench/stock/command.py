@@ -48,12 +48,13 @@ def _boot(system: System, logs: Path, progress: Progress) -> str:
     """Returns what the guest's checks printed."""
     # Emulated even where /dev/kvm exists: inside another virtual machine it may hang, and slowness is under test too.
     qemu = [
-        *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max,la57=off"),
+        *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Westmere"),
         *("-smp", "2", "-m", "6G", "-nic", "none", "-display", "none", "-no-reboot"),
         *("-serial", f"file:{logs / 'kernel.log'}", "-serial", f"file:{logs / 'console.log'}"),
         *("-drive", f"file={system.disk},format=raw,if=virtio,cache=unsafe"),
         *("-kernel", str(system.kernel), "-initrd", str(system.initrd)),
-        *("-append", "root=/dev/vda rw console=ttyS0 mitigations=off panic=1"),
+        # At fixed addresses, the emulator need not translate a program again each time that it starts.
+        *("-append", "root=/dev/vda rw console=ttyS0 panic=1 mitigations=off init_on_alloc=0 norandmaps"),
     ]
     with progress.step(f"Running the guest, whose console is {logs / 'console.log'}"):
         # With two emulated cores, a kernel that patches its own code can panic while it boots.

@@ -6,29 +6,28 @@ from pathlib import Path
 from pipeline.image.builder import open_image_builder, smoke_runtime
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
-from pipeline.sample import write_sample
-from pipeline.source.components import BUNDLE, FETCHER
+from pipeline.sample import sample_patch, write_sample
 from pipeline.target import Target
 from pipeline.trial.building import Builder
 from pipeline.trial.sources import open_submission
+from pipeline.trial.values import Scope, Subject
 
 
 def main() -> None:
     quiet = Progress()
     gather(quiet)
-    # Under emulation, Go's standard library alone would take a quarter of an hour to compile.
+    # Emulation is some 25 times slower, so Go's cache is filled here. The guest still links each program.
     with tempfile.TemporaryDirectory() as folder:
         write_sample(Path(folder))
+        patches = [str(sample_patch(name)) for name in ("live-read", "generation")]
         with (
-            open_submission(folder, "HEAD", (), (), (), False, quiet) as work,
+            open_submission(folder, "HEAD", (), patches, (), False, quiet) as work,
             open_image_builder(Target(), lambda: "amd64", quiet) as images,
         ):
-            builder = Builder(work.sources, images, Target())
-            for program in (
-                smoke_runtime(),
-                *(builder.base(work.commit, name) for name in (BUNDLE, FETCHER)),
-            ):
-                images.binary(program)
+            builder = Builder(work.sources, images, Target(), Scope(fetcher=True, lines=True))
+            images.binary(smoke_runtime())
+            for subject in (Subject("control", work.commit), *work.subjects):
+                builder.compile(work.sources.apply(subject))
 
 
 if __name__ == "__main__":

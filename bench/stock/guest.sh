@@ -23,12 +23,21 @@ start_container() {
   mkdir image && cp "$busybox" image/ && echo served >image/index.html &&
     tar -C image -c . | docker import - bystander &&
     docker run --detach --name bystander --publish 8080:80 bystander /busybox httpd -f -h / &&
+    add_neighbour &&
     container_serves
+}
+
+# Its calls cross the engine's NAT and forwarding rules, which a call to localhost would not.
+add_neighbour() {
+  ip netns add neighbour &&
+    ip link add to-neighbour type veth peer name eth0 netns neighbour &&
+    ip address add 192.0.2.1/30 dev to-neighbour && ip link set to-neighbour up &&
+    ip -n neighbour address add 192.0.2.2/30 dev eth0 && ip -n neighbour link set eth0 up
 }
 
 container_serves() {
   for _ in 1 2 3 4 5; do
-    "$busybox" wget -T 10 -q -O - http://127.0.0.1:8080/ | grep served && return
+    ip netns exec neighbour "$busybox" wget -T 10 -q -O - http://192.0.2.1:8080/ | grep served && return
     sleep 2
   done
   return 1
