@@ -26,6 +26,8 @@ class ObjectStore:
     def create(self, body: Json, name: str) -> None:
         folder = self._folder(body["kind"], body["apiVersion"], self._context.namespace)
         labels = {**body["metadata"].get("labels", {}), SMOKE_LABEL: self._context.own_environment().name}
+        if body["kind"] == "Environment" and isinstance(body.get("spec"), dict):
+            body = {**body, "spec": self._context.own_environment().fitted(name, body["spec"])}
         self._context.lock.will_create(f"{folder}/{name}")
         self._kube.json(
             "POST", folder, {**body, "metadata": {**body["metadata"], "name": name, "labels": labels}}

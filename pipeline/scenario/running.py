@@ -186,9 +186,18 @@ class _Player:
     def _log(self, log: Log) -> str:
         if log.component:
             return components.log(self._context, log.component, self.since)
-        pods = self._pods(log.function)
+        # Where an Environment has a podspec, Fission puts the containers in any order.
+        image = self._context.runtime().image
         return "".join(
-            read_log(self._context.kube, pod, pod["spec"]["containers"][0]["name"]) for pod in pods
+            read_log(
+                self._context.kube,
+                pod,
+                min(
+                    pod["spec"]["containers"],
+                    key=lambda one: (one["image"] != image, one["name"] == "fetcher"),
+                )["name"],
+            )
+            for pod in self._pods(log.function)
         )
 
     def _call(self, call: Call) -> Seen:

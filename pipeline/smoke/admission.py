@@ -35,15 +35,30 @@ class Admission:
         """Not set on the pod: Fission would drop the chart's own settings for it."""
         return {"securityContext": _RESTRICTED} if self.restricted else {}
 
-    def beside_fetcher(self, name: str) -> Json:
-        """For an Environment's `runtime` or `builder`. Fission merges containers by name."""
-        containers = [{"name": one, **self.container} for one in (name, "fetcher")]
-        return {"podspec": {"containers": containers}} if self.restricted else {}
+    def secured(self, name: str, spec: Json) -> Json:
+        """The spec of the Environment `name`, with a context for each container that Fission makes from it."""
+        parts = {"runtime": name, "builder": "builder"}
+        return spec | {
+            part: self._beside_fetcher(own, spec[part]) for part, own in parts.items() if spec.get(part)
+        }
+
+    def _beside_fetcher(self, name: str, part: Json) -> Json:
+        """Fission merges a podspec's containers by name, and its schema requires the list."""
+        if not (self.restricted or part.get("podspec")):
+            return part
+        podspec = part.get("podspec") or {}
+        given = {one.get("name"): one for one in podspec.get("containers") or ()}
+        ours = {
+            one: {"name": one, **self.container, **given.get(one, {})}
+            for one in (name, "fetcher")
+            if self.restricted
+        }
+        return part | {"podspec": podspec | {"containers": list((given | ours).values())}}
 
     def resources(self, usual: Json) -> Json:
         """The nearest to `usual` that every limit allows."""
-        fitted = {side: dict(usual[side]) for side in ("requests", "limits")}
-        for name in usual["limits"]:
+        fitted = {side: dict(amounts) for side, amounts in usual.items()}
+        for name in fitted.get("requests", {}).keys() & fitted.get("limits", {}).keys():
             request, limit = (amount(usual[side][name]) for side in ("requests", "limits"))
             least = max([request, *self._bounds("min", name, "Container", "Pod")])
             most = min([max(limit, least), *self._bounds("max", name, "Container")])

@@ -7,11 +7,11 @@ from pipeline.cluster.logs import last_exit
 from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector
 from pipeline.errors import RigError, Unproven, Untestable
 from pipeline.smoke.admission import admission_in
-from pipeline.smoke.own import create
+from pipeline.smoke.own import Runtime, create, merged
 from pipeline.waiting import TimedOut, wait_until
 
 
-def start_builder(lock: ClusterLock, image: str, runtime_image: str) -> tuple[str, str]:
+def start_builder(lock: ClusterLock, image: str, runtime: Runtime) -> tuple[str, str]:
     """Returns the namespace and the selector of its pod, once that is ready."""
     executor = lock.workloads()["executor"]
     namespace = executor.env("FISSION_DEFAULT_NAMESPACE") or "default"
@@ -20,13 +20,10 @@ def start_builder(lock: ClusterLock, image: str, runtime_image: str) -> tuple[st
     spec = {
         "version": 3,
         "poolsize": 0,
-        "runtime": {"image": runtime_image},
-        "builder": {
-            "image": image,
-            "command": "build",
-            **admission_in(lock.kube, home).beside_fetcher("builder"),
-        },
+        "runtime": {"image": runtime.image},
+        "builder": merged({"image": image, "command": "build"}, runtime.spec.get("builder") or {}),
     }
+    spec = admission_in(lock.kube, home).secured(name, spec)
     metadata = {"name": name, "labels": {SMOKE_LABEL: name}}
     create(
         lock.kube,

@@ -59,15 +59,12 @@ class OwnEnvironment:
         self.codes = {FIRST_CODE}
         self._admission = admission = admission_in(self._kube, pod_namespace)
         usual = self._document("Environment", self.name)["spec"]["resources"]
-        spec = {"runtime": admission.beside_fetcher(self.name), "resources": admission.resources(usual)}
+        spec = {"resources": admission.resources(usual), "runtime": {"image": runtime.image}}
         if builder_image:
-            spec["builder"] = {
-                "image": builder_image,
-                "command": "/build",
-                **admission.beside_fetcher("builder"),
-            }
+            spec["builder"] = {"image": builder_image, "command": "/build"}
         own = {key: value for key, value in runtime.spec.items() if builder_image or key != "builder"}
-        self._raw = self._create("Environment", self.name, {"spec": merged(spec, own, keep_nulls=True)})
+        spec = admission.secured(self.name, merged(spec, own, keep_nulls=True))
+        self._raw = self._create("Environment", self.name, {"spec": spec})
         self.pool = f"environmentUid={uid_of(self._raw)},managed=true"
 
     @contextlib.contextmanager
@@ -97,6 +94,23 @@ class OwnEnvironment:
         remove(self._kube, "httptriggers", [trigger])
         remove(self._kube, "functions", [raw] * (shape.executor != "poolmgr"))
         remove_pods(self._kube, function.pod_namespace, function.specialized)
+
+    def fitted(self, name: str, spec: Json) -> Json:
+        """The spec of a scenario's own Environment, if that runs our runtime."""
+        if not (
+            isinstance(spec.get("runtime"), dict) and spec["runtime"].get("image") == self._runtime.image
+        ):
+            return spec
+        resources = (
+            {"resources": self._admission.resources(spec["resources"])}
+            if self._admission.limits and spec.get("resources")
+            else {}
+        )
+        return (
+            self._admission.secured(name, spec | resources)
+            if self._admission.restricted
+            else spec | resources
+        )
 
     def change_code(self, function: Function, code: str) -> None:
         """As `fission function update` does: the Package, then the Function's reference to it."""

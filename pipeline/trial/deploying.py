@@ -99,7 +99,7 @@ class Deployer:
         builder = None
         if artifacts and BUILDER in artifacts.images:
             with self.progress.step(f"Starting the builder of {prepared.subject.name}"):
-                builder = start_builder(lock, artifacts.images[BUILDER], self.runtime().image)
+                builder = start_builder(lock, artifacts.images[BUILDER], self.runtime())
         return Rollout({*CORE, *placement.restart}, early.environment if early else None, builder)
 
     def install(self, commit: str, spare_image: str | None = None) -> None:

@@ -43,3 +43,16 @@ def test_a_spec_that_is_no_mapping_is_refused_before_any_build(tmp_path, text, s
     (tmp_path / "spec.yaml").write_text(text)
     with pytest.raises(UsageError, match=said):
         plan_smoke(Target(environment_spec=tmp_path / "spec.yaml"), (), None, 10)
+
+
+def test_a_podspec_of_the_users_keeps_its_own_and_gains_what_a_restricted_namespace_needs():
+    podspec = {"nodeSelector": {"a": "b"}, "containers": [{"name": "fetcher", "workingDir": "/tmp"}]}
+    secured = Admission(restricted=True).secured("env", {"runtime": {"image": "i", "podspec": podspec}})
+    podspec = secured["runtime"]["podspec"]
+    users = {one["name"]: one["securityContext"]["runAsUser"] for one in podspec["containers"]}
+    assert users == {"env": 65532, "fetcher": 65532}
+    assert (podspec["nodeSelector"], podspec["containers"][0]["workingDir"]) == ({"a": "b"}, "/tmp")
+
+
+def test_elsewhere_an_environment_stays_as_it_is():
+    assert Admission().secured("env", {"runtime": {"image": "i"}}) == {"runtime": {"image": "i"}}
