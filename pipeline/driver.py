@@ -154,6 +154,10 @@ class Driver:
                     validate.validate_by_tests(job, images, journal, self._progress)
                     journal.add_versions(images.versions)
                 return journal.result
+            watcher = None
+            if watch:
+                head = work.commit if rev == "HEAD" else work.sources.checkout.resolve("HEAD")
+                watcher = Watch(job, head, tuple(arguments.listed(exclude)), self.on_verdict)
             with self._cluster("push" if tag else "replace" if watch else "shelve") as (cluster, images):
                 builder = Builder(work.sources, images, cluster.target, job.scope)
                 if tag:
@@ -161,8 +165,7 @@ class Driver:
                 self._ask(cluster, *job.consent(), installs=True)
                 again = {"rev": rev != "HEAD" and rev, "base_patch": arguments.listed(base_patches)}
                 with self._journal("validate", work, smoke, again, **job.choices()) as journal:
-                    if watch:
-                        watcher = Watch(job, tuple(arguments.listed(exclude)), self.on_verdict)
+                    if watcher:
                         watcher.run(cluster, builder, journal, self._progress)
                     else:
                         validate.validate(job, cluster, builder, journal, self._progress)
@@ -626,7 +629,9 @@ class Driver:
                 )
                 with lock_cluster(cluster, progress) as lock:
                     builder = Builder(work.sources, images, cluster.target, scope)
-                    yield TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
+                    runner = TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
+                    yield runner
+                    runner.guesses.end()
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
 
         with (
@@ -637,9 +642,11 @@ class Driver:
         ):
             runner = functools.cache(lambda: stack.enter_context(open_runner()))
             expected: list[str] = []
+            # A bare commit has no control to excuse a deadline that a busy machine makes it miss, and reuse has none.
+            builds_ahead = self.target.is_disposable and question.smoke.checks == ("reuse",)
             yield CommitTester(
                 checkout,
-                lambda commit: runner().trial_of(commit, expected),
+                lambda commit: runner().trial_of(commit, expected if builds_ahead else ()),
                 journal,
                 progress,
                 question.key,

@@ -98,7 +98,9 @@ def _wait(
                 raise RigError(f"Cancelled: {name}")
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return child.wait(0.05)
-            drop_if_unwanted()
+            # Not any child: a user's command may have things to undo.
+            if cancel:
+                drop_if_unwanted()
             if time.monotonic() - looked > _WATCH_SECONDS:
                 look()
                 looked = time.monotonic()

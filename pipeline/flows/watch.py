@@ -1,6 +1,8 @@
-"""One control, then a trial of the worktree after each save. The result holds the newest verdict alone."""
+"""A control, then a trial of the worktree after each save. The result holds the newest verdict alone."""
 
+import contextlib
 import signal
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,14 +11,15 @@ from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import PipelineError, UsageError
 from pipeline.flows.outcome import advice
 from pipeline.flows.validate import Validation
-from pipeline.model import Result
+from pipeline.model import Result, Trial
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal, write_page
-from pipeline.source.patches import Patch, without_files
+from pipeline.source.components import Footprint
+from pipeline.source.patches import Patch
 from pipeline.source.saves import Saves, open_saves
 from pipeline.trial.building import Builder
 from pipeline.trial.comparing import CONTROL
-from pipeline.trial.runner import TrialRunner
+from pipeline.trial.runner import CONTROLS_ROLES, TrialRunner
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import Subject
@@ -27,29 +30,31 @@ IDLE_HOURS = 8
 
 @dataclass(frozen=True)
 class Watch:
-    """`exclude` applies to each save. `tell` gets the result after each verdict."""
+    """The candidate is all that differs from `head`, but for `exclude`. `tell` gets the result after each verdict."""
 
     job: Validation
+    head: str
     exclude: tuple[str, ...]
     tell: Callable[[Result], None]
 
     def run(self, cluster: Connection, builder: Builder, journal: Journal, progress: Progress) -> None:
-        job, checkout = self.job, self.job.work.sources.checkout
-        head = checkout.resolve("HEAD")
-        with open_saves(checkout) as saves, lock_cluster(cluster, progress) as lock:
-            runner = TrialRunner(
-                Smoker(lock, builder.images, job.smoke, progress), builder, journal.run, repeat=job.repeat
+        with (
+            open_saves(self.job.work.sources.checkout, self.head, self.exclude) as saves,
+            lock_cluster(cluster, progress) as lock,
+        ):
+            trials = _Trials(
+                self.job, Smoker(lock, builder.images, self.job.smoke, progress), builder, journal
             )
-            if job.control:
-                control = prepare(builder, Subject(CONTROL, job.work.commit))
-                journal.update(control=runner.control(control, (), roll=True))
             while _next_save(saves, journal, progress):
                 journal.update(trials=(), notes=())
-                if not (patch := self._patch(saves, head, progress)):
+                if isinstance(edits := saves.take(), str):
+                    trials.control(None)
+                    write_page(journal, progress)
+                    progress.note(edits)
                     continue
                 try:
                     with dropped_when(saves.changed):
-                        trial = runner.finish(prepare(builder, Subject(patch.name, job.work.commit, patch)))
+                        trial = trials.of(edits)
                 except Dropped:
                     trial = None
                 if not trial or saves.look():
@@ -60,13 +65,41 @@ class Watch:
                 self.tell(journal.result)
                 write_page(journal, progress)
 
-    def _patch(self, saves: Saves, head: str, progress: Progress) -> Patch | None:
-        """Against the HEAD of the start, so that a commit made meanwhile stays a part of the candidate."""
-        try:
-            return without_files(self.job.work.sources.checkout.edits_since(head, saves.take()), self.exclude)
-        except PipelineError as error:
-            progress.note(str(error))
-            return None
+
+class _Trials:
+    """Keeps a control that has answered whatever the newest save is asked."""
+
+    def __init__(self, job: Validation, smoker: Smoker, builder: Builder, journal: Journal) -> None:
+        self._job, self._builder, self._journal = job, builder, journal
+        self._new_runner = lambda: TrialRunner(smoker, builder, journal.run, repeat=job.repeat)
+        self._runner = self._new_runner()
+        self._reached: list[Footprint] = []
+        self._answered: set[str] = set()
+
+    def of(self, patch: Patch) -> Trial:
+        subject = Subject(patch.name, self._job.work.commit, patch)
+        # The user's programs may be among the things that were edited.
+        if self._job.smoke.runs_programs or self._job.target.prepare:
+            self._answered.clear()
+        if self._job.control:
+            footprint = None
+            # The trial reports a patch that does not apply.
+            with contextlib.suppress(PipelineError):
+                footprint = self._builder.sources.apply(subject).footprint
+            self.control(footprint)
+        return self._runner.finish(prepare(self._builder, subject))
+
+    def control(self, footprint: Footprint | None) -> None:
+        reached = [*self._reached, *filter(None, [footprint])]
+        asked = set(self._job.smoke.for_changes(reached, CONTROLS_ROLES).checks)
+        if not self._job.control or asked <= self._answered:
+            return
+        # No newer save outdates a control.
+        with dropped_when(threading.Event()):
+            self._runner = self._new_runner()
+            prepared = prepare(self._builder, Subject(CONTROL, self._job.work.commit))
+            self._journal.update(control=(trial := self._runner.control(prepared, reached, roll=True)))
+        self._reached, self._answered = reached, set() if trial.verdict == "error" else asked
 
 
 def _next_save(saves: Saves, journal: Journal, progress: Progress) -> bool:

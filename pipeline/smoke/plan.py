@@ -56,6 +56,12 @@ class SmokePlan:
     def needs_cluster(self) -> bool:
         return self.auto or not all(entry.reads_source and entry.calls is None for entry in self.entries)
 
+    @property
+    def runs_programs(self) -> bool:
+        """The user's, which may change from one smoke to the next."""
+        scenarios = (entry.body for entry in self.entries if isinstance(entry.body, Scenario))
+        return bool(self.command) or any(step.run for one in scenarios for step in one.steps)
+
     def needs_own_function(self, target: Target) -> bool:
         calls = {entry.calls for entry in self.entries}
         return "ours" in calls or ("any" in calls and not target.functions)

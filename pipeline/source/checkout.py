@@ -154,9 +154,10 @@ class Checkout:
             )
         return make_patch("worktree", text)
 
-    def edits_since(self, commit: str, snapshot: str | None) -> Patch:
-        """`snapshot` is the folder's, and may have files that were staged or committed since we copied its objects."""
+    def edits_since(self, commit: str) -> Patch:
+        """All in which the folder differs, with what was staged or committed since we copied its objects."""
         assert isinstance(self.origin, Folder)
+        snapshot = self.origin.snapshot(self.store)
         try:
             text = snapshot and self.patch_between(commit, snapshot)
         except RigError:

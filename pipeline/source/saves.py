@@ -2,13 +2,14 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import watchfiles
 
-from pipeline.errors import PipelineError, UsageError
+from pipeline.errors import PipelineError, UsageError, explained
 from pipeline.source.checkout import Checkout
 from pipeline.source.folder import Folder
+from pipeline.source.patches import Patch, without_files
 
 # Editors write a file in several steps.
 _QUIET_MS = 50
@@ -17,36 +18,42 @@ _LOOK_MS = 3000
 
 
 class Saves:
-    """`changed` is set while the folder differs from the tree that was last taken."""
+    """`changed` is set once the folder's edits differ from those that were last taken.
 
-    def __init__(self, checkout: Checkout, folder: Folder) -> None:
-        self._checkout, self._folder = checkout, folder
+    The edits are a patch from `head`, or else a sentence that says why there is none.
+    """
+
+    def __init__(self, checkout: Checkout, head: str, exclude: Sequence[str]) -> None:
+        self._checkout, self._head, self._exclude = checkout, head, exclude
         self._looking = threading.Lock()
-        self._taken: str | None = None
+        self._taken: Patch | str = ""
         self.changed = threading.Event()
         self.changed.set()
 
-    def take(self) -> str | None:
-        """The tree that the folder holds now."""
+    def take(self) -> Patch | str:
         with self._looking:
             self.changed.clear()
-            self._taken = None
-            self._taken = self._folder.snapshot(self._checkout.store)
+            self._taken = self._edits()
             return self._taken
 
     def look(self) -> bool:
-        """Touching a file, or saving one that git ignores, changes nothing."""
-        # A file can vanish while git reads it. Its vanishing brings another look.
-        with self._looking, contextlib.suppress(PipelineError, OSError):
-            if self._folder.snapshot(self._checkout.store) != self._taken:
+        """Touching a file changes nothing, nor does saving one that is ignored or excluded."""
+        with self._looking:
+            if not self.changed.is_set() and self._edits() != self._taken:
                 self.changed.set()
         return self.changed.is_set()
 
+    def _edits(self) -> Patch | str:
+        try:
+            return without_files(self._checkout.edits_since(self._head), self._exclude)
+        except (PipelineError, OSError) as error:
+            return str(explained(error))
+
 
 @contextlib.contextmanager
-def open_saves(checkout: Checkout) -> Iterator[Saves]:
+def open_saves(checkout: Checkout, head: str, exclude: Sequence[str]) -> Iterator[Saves]:
     folder = watchable(checkout)
-    saves, stop = Saves(checkout, folder), threading.Event()
+    saves, stop = Saves(checkout, head, exclude), threading.Event()
 
     def follow() -> None:
         assert folder.files

@@ -32,6 +32,13 @@ class Guesses:
         # One that is still making its image must not be begun a second time.
         self._begun = {other: begun for other, begun in self._begun.items() if begun[0].is_alive()}
 
+    def end(self) -> None:
+        """A compile ends at once. An image is finished, so that the engine is left tidy."""
+        for _, wrong in self._begun.values():
+            wrong.set()
+        for thread, _ in self._begun.values():
+            thread.join(self._seconds)
+
     def _try(self, commit: str, wrong: threading.Event) -> None:
         with contextlib.suppress(Dropped), dropped_when(wrong):
             self._build(commit)

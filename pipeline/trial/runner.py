@@ -19,6 +19,9 @@ from pipeline.trial.smoking import Smoker
 from pipeline.trial.stages import examine, prepare
 from pipeline.trial.values import Examined, Prepared, Subject
 
+# The checks of `auto` that the control runs before any candidate.
+CONTROLS_ROLES = ("question", "comparison")
+
 
 class TrialRunner:
     def __init__(
@@ -27,16 +30,16 @@ class TrialRunner:
         self._plan, self._builder, self._run, self._progress = smoker.plan, builder, run, smoker.progress
         self.experiments, self._repeat = Experiments(smoker, builder, builds_control=builds_control), repeat
         self._control: Trial | None = None
-        self._guesses = Guesses(self._prepare, builder.target.timeouts.build)
+        self.guesses = Guesses(self._prepare, builder.target.timeouts.build)
 
     def trial_of(self, commit: str, expected: Sequence[str] = ()) -> Trial:
         """A bare commit, started afresh even if it is deployed: some faults are decided at start-up.
 
         The `expected` commits are built meanwhile.
         """
-        self._guesses.settle(commit)
+        self.guesses.settle(commit)
         prepared = self._prepare(commit)
-        self._guesses.begin(() if prepared.timeline.error else expected)
+        self.guesses.begin(() if prepared.timeline.error else expected)
         return self.finish(prepared)
 
     def _prepare(self, commit: str) -> Prepared:
@@ -44,7 +47,7 @@ class TrialRunner:
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
-        plan = self._plan.for_changes(changes, ("question", "comparison"))
+        plan = self._plan.for_changes(changes, CONTROLS_ROLES)
         compared = [entry.name for entry in plan.entries if entry.role == "comparison"]
         keep = [name for name in plan.checks if name not in plan.guards or name in compared]
         self._control = self.finish(prepared, replace(plan, entries=plan.only(keep).entries), roll=roll)

@@ -34,7 +34,9 @@ def _on_our_own(context: CheckContext, pause: float) -> Round:
         # Elsewhere, other people's calls move the executor's counters too.
         hurry = pause == PAUSE and context.target.is_disposable
         pause *= context.kube.slowness
-        seen = observe(context, function, caller, pause, stop_early=context.plan.stop_early, hurry=hurry)
+        # On a slow machine, each further pod of a proven leak costs a minute.
+        stop_early = context.plan.stop_early or context.kube.slowness > 1
+        seen = observe(context, function, caller, pause, stop_early=stop_early, hurry=hurry)
         if (
             not function.names_pods
             or seen.gone

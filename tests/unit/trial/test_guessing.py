@@ -12,7 +12,9 @@ def test_the_right_guess_is_waited_for_and_the_wrong_ones_program_is_ended():
 
     def build(commit):
         try:
-            process.run(["sleep", "0.3" if commit == "right" else "600"], seconds=900)
+            process.run(
+                ["sleep", "0.3" if commit == "right" else "600"], seconds=900, cancel=threading.Event()
+            )
             built.append(commit)
         finally:
             ended.append(commit)
