@@ -26,6 +26,8 @@ def main() -> None:
         ):
             builder = Builder(work.sources, images, Target(), Scope(fetcher=True, lines=True))
             images.binary(smoke_runtime())
+            # From Go 1.25 this tool is compiled at its first use.
+            images.compiler(builder.base(work.commit)).run(Path("/"), "tool", "-n", "covdata", env={})
             for subject in (Subject("control", work.commit), *work.subjects):
                 builder.compile(work.sources.apply(subject))
 

@@ -1,6 +1,7 @@
 """A control, then a trial of the worktree after each save. The result holds the newest verdict alone."""
 
 import contextlib
+import functools
 import signal
 import threading
 from collections.abc import Callable
@@ -71,7 +72,7 @@ class _Trials:
 
     def __init__(self, job: Validation, smoker: Smoker, builder: Builder, journal: Journal) -> None:
         self._job, self._builder, self._journal = job, builder, journal
-        self._new_runner = lambda: TrialRunner(smoker, builder, journal.run, repeat=job.repeat)
+        self._new_runner = functools.partial(TrialRunner, smoker, builder, journal.run, repeat=job.repeat)
         self._runner = self._new_runner()
         self._reached: list[Footprint] = []
         self._answered: set[str] = set()
