@@ -22,7 +22,8 @@ def create(borrowed: Path, mount: Path = MOUNT) -> None:
                 offered = (mount / "cgroup.controllers").read_text().split()
                 wanted = [name for name in _CONTROLLERS if name in offered]
                 before = (mount / "cgroup.subtree_control").read_text().split()
-                borrowed.write_text(" ".join(name for name in wanted if name not in before))
+                # Not only those that we want: runc turns on all the others.
+                borrowed.write_text(" ".join(name for name in offered if name not in before))
                 # In ours too: systemd cannot then take a controller back from the root.
                 for group in (mount, ours):
                     (group / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in wanted))

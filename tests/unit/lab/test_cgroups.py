@@ -9,8 +9,9 @@ def test_on_v2_the_offered_controllers_are_handed_down(tmp_path):
     cgroups.create(tmp_path / "borrowed", tmp_path)
     for group in (tmp_path, tmp_path / cgroups.NAME):
         assert (group / "cgroup.subtree_control").read_text() == "+cpu +cpuset +memory +pids"
+    assert (tmp_path / "borrowed").read_text() == "cpuset rdma"
     cgroups.give_back(tmp_path / "borrowed", tmp_path)
-    assert (tmp_path / "cgroup.subtree_control").read_text() == "-cpuset"
+    assert (tmp_path / "cgroup.subtree_control").read_text() == "-rdma"
 
 
 def test_on_v1_each_hierarchy_gets_one_group_and_the_cpuset_is_filled(tmp_path):
