@@ -21,6 +21,7 @@ TIMER = "86562a11b23a81a079277c23891f83f743e5c3c3"
 ANYWHERE = [
     "comment",
     "harmless",
+    "podspec",
     "faults/crash-on-call",
     "faults/crash-on-start",
     "faults/release-lost",
