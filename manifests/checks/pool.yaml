@@ -59,7 +59,7 @@ steps:
     within: 15s
   - pods: {function: brief}
     expect: {count: 0}
-    within: 20s
+    within: 90s # from v1.26.0 an idle pod drains for as long as the function's timeout
   - pods: {function: kept}
     expect: {count: 1}
   - pods: {function: patient}
