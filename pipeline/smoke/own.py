@@ -70,6 +70,8 @@ class OwnEnvironment:
     @contextlib.contextmanager
     def function(self, idle: int, shape: FunctionShape) -> Iterator[Function]:
         """After an error nothing is removed here: the lock's sweep takes it all."""
+        if self._admission.limits:
+            self._admission.require_room_for(shape.spec.get("resources") or {})
         self._functions += 1
         name, spec = f"{self.name}-{self._functions}", Json(idletimeout=idle)
         self.codes.add(shape.code)
