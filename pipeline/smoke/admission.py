@@ -73,16 +73,16 @@ class Admission:
         return fitted
 
     def require_room_for(self, resources: Json) -> None:
-        """A function's own are what its check is about, so they are not fitted."""
+        """A scenario's own are not fitted, as it may expect to find them on its pods."""
         for name, request in resources.get("requests", {}).items():
             if amount(request) < max(self._bounds("min", name, "Container", "Pod"), default=0):
                 raise RigError(
-                    f"This check's function asks for {request} of {name}, which is under a LimitRange's minimum."
+                    f"This check asks for {request} of {name}, which is under a LimitRange's minimum."
                 )
         for name, limit in resources.get("limits", {}).items():
             if any(amount(limit) > most for most in self._bounds("max", name, "Container", "Pod")):
                 raise RigError(
-                    f"This check's function asks for {limit} of {name}, which is over a LimitRange's maximum."
+                    f"This check asks for {limit} of {name}, which is over a LimitRange's maximum."
                 )
 
     def _bounds(self, bound: str, name: str, *types: str) -> list[Decimal]:

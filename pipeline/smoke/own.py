@@ -103,16 +103,9 @@ class OwnEnvironment:
             isinstance(spec.get("runtime"), dict) and spec["runtime"].get("image") == self._runtime.image
         ):
             return spec
-        resources = (
-            {"resources": self._admission.resources(spec["resources"])}
-            if self._admission.limits and spec.get("resources")
-            else {}
-        )
-        return (
-            self._admission.secured(name, spec | resources)
-            if self._admission.restricted
-            else spec | resources
-        )
+        if self._admission.limits:
+            self._admission.require_room_for(spec.get("resources") or {})
+        return self._admission.secured(name, spec) if self._admission.restricted else spec
 
     def change_code(self, function: Function, code: str) -> None:
         """As `fission function update` does: the Package, then the Function's reference to it."""
