@@ -37,7 +37,15 @@ steps:
       metadata: {name: idle}
       spec:
         schedulerName: nobody
-        containers: [{name: idle, image: "${runtime-image}", resources: {limits: {cpu: 10m, memory: 16Mi}}}]
+        containers:
+          - name: idle
+            image: ${runtime-image}
+            resources: {limits: {cpu: 10m, memory: 16Mi}}
+            securityContext:
+              runAsNonRoot: true
+              allowPrivilegeEscalation: false
+              capabilities: {drop: [ALL]}
+              seccompProfile: {type: RuntimeDefault}
   - log: {function: seer}
     expect: {contains: 'X-Kubernetes-Object-Type: Pod name=${idle}'}
     within: 10s

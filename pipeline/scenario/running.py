@@ -18,6 +18,7 @@ from pipeline.cluster.pods import terminating
 from pipeline.errors import BuildFault, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.model import Check
+from pipeline.scenario import policy
 from pipeline.scenario.format import MOST_TEXT, Call, Log, NewFunction, Scenario, Step, Unquoted
 from pipeline.scenario.matching import Seen, mismatch
 from pipeline.scenario.objects import ObjectStore
@@ -57,9 +58,11 @@ def run_scenario(name: str, scenario: Scenario, context: CheckContext) -> Check:
             except BuildFault as fault:
                 problem, doubtful = str(fault).removesuffix("."), True
             except Unproven as error:
+                player.require_admitted(f"{about}: {error}", number)
                 raise Unproven(f"{about}: {error}", error.detail, f"step-{number}-no-answer") from error
             if problem:
                 reason = context.fission.redact(f"{about}: {problem}.")
+                player.require_admitted(reason, number)
                 # Before the clean-up, which makes Fission log errors of its own.
                 reason = context.fission.with_logged_error(reason, player.since)
                 return Check(name, "fail", reason, f"step-{number}{'-no-answer' * doubtful}")
@@ -73,6 +76,7 @@ class _Player:
         self._context, self._stack = context, stack
         self._names = {"namespace": context.namespace}
         self._functions: dict[str, Function] = {}
+        self._made: list[str] = []
         self._objects = ObjectStore(context, self._names, self._functions)
         self._client = stack.enter_context(plain_client(context.target.timeouts.call))
         self.since = context.fission.mark()
@@ -99,6 +103,15 @@ class _Player:
         if problem and step.within:
             return f"for {step.within:g} s, {problem}", True
         return problem, doubtful
+
+    def require_admitted(self, problem: str, number: int) -> None:
+        """A patch can make pods that a rule refuses, so the control decides whose fault that is."""
+        context, symptom = self._context, f"step-{number}-{policy.SHUT_OUT}"
+        if policy.quotes_a_rule(problem):
+            raise Unproven(problem, symptom=symptom)
+        namespace = context.fission.pod_namespace(context.namespace)
+        if refusal := policy.refused_pod(context.kube, namespace, self._made):
+            raise Unproven(f"{problem} Namespace {namespace} refused a pod: {refusal}.", symptom=symptom)
 
     def _filled(self, value: Any) -> Any:
         """With the real name for each `${name}` that an earlier step gave. Any other stays as it is."""
@@ -127,6 +140,7 @@ class _Player:
         elif step.apply is not None:
             body, alias = step.apply, step.apply["metadata"]["name"]
             self._names[alias] = f"smoke-{secrets.token_hex(4)}-{alias}"
+            self._made.append(self._names[alias])
             what = f"{body['kind']} {alias}"
             return _refusal(lambda: self._objects.create(body, self._names[alias]), step.expect.refused, what)
         elif wanted := step.patch or step.delete:
@@ -143,6 +157,7 @@ class _Player:
         shape = FunctionShape(new.executor, new.code, METHODS, new.spec, package)
         function, _ = self._stack.enter_context(context.own_function(shape=shape))
         self._names[new.name], self._functions[new.name] = function.name, function
+        self._made.append(function.name)
 
     def _look(self, step: Step) -> Iterator[Seen]:
         context = self._context

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from pipeline.cluster.kube import ApiError, Kube
 from pipeline.cluster.quota import amount
-from pipeline.errors import RigError
 from pipeline.evidence import Json
 
 T = TypeVar("T")
@@ -71,19 +70,6 @@ class Admission:
                     _quantity(name, most),
                 )
         return fitted
-
-    def require_room_for(self, resources: Json) -> None:
-        """A scenario's own are not fitted, as it may expect to find them on its pods."""
-        for name, request in resources.get("requests", {}).items():
-            if amount(request) < max(self._bounds("min", name, "Container", "Pod"), default=0):
-                raise RigError(
-                    f"This check asks for {request} of {name}, which is under a LimitRange's minimum."
-                )
-        for name, limit in resources.get("limits", {}).items():
-            if any(amount(limit) > most for most in self._bounds("max", name, "Container", "Pod")):
-                raise RigError(
-                    f"This check asks for {limit} of {name}, which is over a LimitRange's maximum."
-                )
 
     def _bounds(self, bound: str, name: str, *types: str) -> list[Decimal]:
         entries = (one.get(bound, {}) for one in self.limits if one["type"] in types)

@@ -70,8 +70,6 @@ class OwnEnvironment:
     @contextlib.contextmanager
     def function(self, idle: int, shape: FunctionShape) -> Iterator[Function]:
         """After an error nothing is removed here: the lock's sweep takes it all."""
-        if self._admission.limits:
-            self._admission.require_room_for(shape.spec.get("resources") or {})
         self._functions += 1
         name, spec = f"{self.name}-{self._functions}", Json(idletimeout=idle)
         self.codes.add(shape.code)
@@ -98,14 +96,9 @@ class OwnEnvironment:
         remove_pods(self._kube, function.pod_namespace, function.specialized)
 
     def fitted(self, name: str, spec: Json) -> Json:
-        """The spec of a scenario's own Environment, if that runs our runtime."""
-        if not (
-            isinstance(spec.get("runtime"), dict) and spec["runtime"].get("image") == self._runtime.image
-        ):
-            return spec
-        if self._admission.limits:
-            self._admission.require_room_for(spec.get("resources") or {})
-        return self._admission.secured(name, spec) if self._admission.restricted else spec
+        """A scenario's own Environment of our runtime. Its resources stay, as a step may expect them."""
+        ours = isinstance(spec.get("runtime"), dict) and spec["runtime"].get("image") == self._runtime.image
+        return self._admission.secured(name, spec) if ours and self._admission.restricted else spec
 
     def change_code(self, function: Function, code: str) -> None:
         """As `fission function update` does: the Package, then the Function's reference to it."""

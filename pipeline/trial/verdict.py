@@ -7,12 +7,14 @@ from dataclasses import replace
 from pipeline.cluster.workloads import CORE
 from pipeline.errors import NotReady, RigError, Unproven, Untestable
 from pipeline.model import Check, Trial
+from pipeline.scenario.policy import SHUT_OUT
 from pipeline.smoke.smoke import Outcome
 from pipeline.source.components import Footprint
 from pipeline.trial.values import Examined, Scope
 
 CONTROL_BROKEN = "The control does not work here either."
 CONTROL_SILENT = "The control gave no answer to this check, so the patch cannot be blamed."
+CONTROL_NO_BETTER = "The control does not pass this check either, so the patch cannot be blamed."
 TWICE = "That happened twice, and the control worked in between."
 ONCE = "That did not happen again, so the cluster may be at fault."
 _SHOWN = 3
@@ -92,6 +94,12 @@ def settled(
             warnings.append(
                 f"{check.name} does not pass on the control either, so it does not count. {check.reason}"
             )
+        elif (
+            not guard
+            and (proven.symptom or "").endswith(SHUT_OUT)
+            and not (theirs and theirs.verdict == "pass")
+        ):
+            checks.append(_error(proven, CONTROL_NO_BETTER))
         else:
             found = _repeated(check, first, again) if check in first.if_proven else check
             regresses = found.verdict == "fail" and theirs and theirs.verdict == "pass"

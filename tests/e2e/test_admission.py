@@ -8,6 +8,7 @@ from pipeline.errors import RigError
 from pipeline.image.engine import Engine
 from pipeline.image.recipe import BuildFailed, recipe_for
 from pipeline.sample import sample_patch
+from pipeline.trial.verdict import CONTROL_NO_BETTER
 from tests.support.live import FIX, applied, listed, thing
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
@@ -43,6 +44,30 @@ def test_pods_that_are_still_refused_are_an_error_that_quotes_the_rule(cli, inst
     assert done.code == 4, done
     for said in ("default refuses the pool's pods", "is 1Gi, but limit is 3Gi", "--environment-spec"):
         assert said in reason
+
+
+GREEDY = """
+version: 1
+steps:
+  - apply:
+      apiVersion: fission.io/v1
+      kind: Environment
+      metadata: {name: big}
+      spec: {version: 3, poolsize: 1, runtime: {image: "${runtime-image}"}, resources: {limits: {memory: 3Gi}}}
+  - get: {kind: Pod, labels: {environmentName: "${big}"}}
+    expect: {count: 1}
+    within: 2s
+"""
+
+
+def test_a_scenario_whose_pod_is_refused_on_the_control_too_blames_no_patch(cli, installed, sample):
+    (cli.folder / "greedy.yaml").write_text(GREEDY)
+    limits = [{"type": "Container", "max": {"memory": "1Gi"}}]
+    with applied(installed, listed(thing("v1", "LimitRange", "roof", "default", spec={"limits": limits}))):
+        done = cli.json("validate", "--src", sample, *FIX, *QUICK, "--check=greedy.yaml")
+    trial = done.trials["live-read.patch"]
+    assert (done.code, trial["verdict"]) == (4, "error"), done
+    assert "is 1Gi, but limit is 3Gi" in trial["reason"] and CONTROL_NO_BETTER in trial["reason"]
 
 
 def test_an_image_for_another_architecture_than_the_nodes_is_never_made(lab, tmp_path):

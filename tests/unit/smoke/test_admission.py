@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.errors import RigError, UsageError
+from pipeline.errors import UsageError
 from pipeline.smoke.admission import Admission
 from pipeline.smoke.plan import plan_smoke
 from pipeline.target import Target
@@ -56,10 +56,3 @@ def test_a_podspec_of_the_users_keeps_its_own_and_gains_what_a_restricted_namesp
 
 def test_elsewhere_an_environment_stays_as_it_is():
     assert Admission().secured("env", {"runtime": {"image": "i"}}) == {"runtime": {"image": "i"}}
-
-
-@pytest.mark.parametrize(("bound", "cpu"), [("min", "300m"), ("max", "100m")])
-def test_a_functions_own_resources_outside_a_limit_are_the_rigs_fault(bound, cpu):
-    Admission(limits=({"type": "Pod", "min": {"cpu": "5m"}, "max": {"cpu": "1"}},)).require_room_for(USUAL)
-    with pytest.raises(RigError, match=f"LimitRange's {bound}"):
-        Admission(limits=({"type": "Pod", bound: {"cpu": cpu}},)).require_room_for(USUAL)

@@ -67,6 +67,22 @@ def test_no_answer_at_an_earlier_step_than_the_controls_failure_counts_once_it_i
     assert settle(silent, http("fail", "step-9"), again=silent).verdict == "fail"
 
 
+@pytest.mark.parametrize(
+    ("guards", "theirs", "verdict"),
+    [
+        ((), http("pass"), "fail"),
+        ((), http("fail", "step-2-shut-out"), "error"),
+        ((), http("fail", "step-1"), "error"),
+        ((), REUSE, "error"),
+        (GUARDS, http("pass"), "fail"),
+        (GUARDS, http("fail", "step-2-shut-out"), "pass"),
+    ],
+)
+def test_a_step_that_a_rule_of_the_cluster_stops_fails_only_if_the_control_got_past(guards, theirs, verdict):
+    stopped = http("error", "step-2-shut-out")
+    assert settle(stopped, theirs, again=stopped, guards=guards).verdict == verdict
+
+
 @pytest.mark.parametrize("theirs", [http("error"), Check("update", "fail", symptom="crash")])
 def test_a_failure_is_not_excused_by_a_control_that_could_not_be_asked(theirs):
     outcome = settle(http("fail", "step-3"), theirs)
