@@ -4,7 +4,7 @@ import copy
 import json
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -158,6 +158,21 @@ class Kube:
                         f"Cannot reach the API server at {self.server}{way}: {_cause(error)}"
                     ) from error
             time.sleep(0.5)  # gives whatever broke a moment to come back
+
+    def changes(self, path: str, query: Mapping[str, str], seconds: int) -> Iterator[tuple[str, Json]]:
+        """A watch: each object that is ADDED, MODIFIED or DELETED in the next `seconds`. It is tried once."""
+        timeout = (_CONNECT * self.slowness, seconds + _READ * self.slowness)
+        try:
+            url, headers = self.signed(path, {**query, "watch": "true", "timeoutSeconds": str(seconds)})
+            with self._client.call_api("GET", url, headers, _request_timeout=timeout).response as reply:
+                if reply.status >= 300:
+                    raise ApiError(_refusal("GET", path, reply.status, reply.read()), reply.status)
+                for event in map(json.loads, reply):
+                    if event["type"] == "ERROR":
+                        raise ApiError(event["object"]["message"], event["object"]["code"])
+                    yield event["type"], event["object"]
+        except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
+            raise RigError(f"The watch of {path} broke: {_cause(error)}") from error
 
     def signed(self, path: str, query: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """The URL and the credentials for a request."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.logs import last_exit, read_log
+from pipeline.cluster.mirror import Mirror
 from pipeline.cluster.workloads import RESTART, Version, Workload, changed_by_other, pods_of, reread
 from pipeline.errors import NotReady, RigError, Unproven, Untestable
 from pipeline.evidence import Json
@@ -18,6 +19,8 @@ _NO_ROOM_GRACE = 10
 _CRASH_LOOP = 2
 # A container with no probe is ready as soon as it starts. One that panics at start has done so by now.
 _UNPROBED_SECONDS = 2
+# A look at the mirror costs nothing, but `alone` may ask the pods.
+_TELL_EVERY = 0.1
 
 
 def require_rollable(workload: Workload) -> None:
@@ -45,7 +48,7 @@ def wait_rolled(
 ) -> None:
     """Raises Untestable when the image itself does not start, and RigError for all else.
 
-    `alone` is told of a workload's new pods at each look, once the old ones are gone.
+    `alone` is told of a workload's new pods again and again, once the old ones are gone.
     A `trusted` version has run before, so it is not watched for a crash after its start.
     """
     watches = [
@@ -53,7 +56,7 @@ def wait_rolled(
         for workload, version in wanted
     ]
     try:
-        wait_until(lambda: all([watch.done() for watch in watches]), "the rollout", seconds)  # noqa: C419
+        wait_until(lambda: all([watch.done() for watch in watches]), "the rollout", seconds, 0.02)  # noqa: C419
     except TimedOut:
         next(watch for watch in watches if not watch.finished).give_up(seconds)
 
@@ -79,7 +82,7 @@ class _Watch:
         alone: Callable[[Workload, list[Json]], None] | None,
         settle: float,
     ) -> None:
-        self._settle = settle
+        self._settle, self._mirror, self._told = settle, Mirror(kube), 0.0
         self._kube, self._workload, self._version, self._alone = kube, workload, version, alone
         self._container = workload.container["name"]
         self._outages = kube.outages
@@ -90,17 +93,18 @@ class _Watch:
         self.finished = False
 
     def done(self) -> bool:
-        now = self._workload = reread(self._kube, self._workload)
+        now = self._workload = reread(self._mirror, self._workload)
         if now.version != self._version:
             raise changed_by_other(now)
-        pods = pods_of(self._kube, now)
+        pods = pods_of(self._mirror, now)
         self._new = [p for p in pods if runs(p, now, self._version) and not pod_state.terminating(p)]
         self._old = [p for p in pods if p not in self._new]
         for pod in self._new:
             self._raise_if_broken(pod)
         self._raise_if_no_room()
-        if self._alone and self._new and not self._old:
+        if self._alone and self._new and not self._old and time.monotonic() - self._told > _TELL_EVERY:
             self._alone(now, self._new)
+            self._told = time.monotonic()
         status = now.raw.get("status", {})
         # A standby under leader election never turns Ready.
         needed = 1 if now.env("LEADER_ELECTION_ENABLED") == "true" else now.replicas

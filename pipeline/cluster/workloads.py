@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
+from pipeline.cluster.mirror import Mirror
 from pipeline.cluster.pods import ready
 from pipeline.errors import RigError
 from pipeline.evidence import Json
@@ -138,13 +139,13 @@ def find_all(kube: Kube, target: Target) -> dict[str, Workload]:
     }
 
 
-def reread(kube: Kube, workload: Workload) -> Workload:
+def reread(kube: Kube | Mirror, workload: Workload) -> Workload:
     if not (raw := kube.get(workload.kind, workload.namespace, workload.name)):
         raise RigError(f"Someone else deleted {workload.name}.")
     return Workload(workload.role, workload.kind, raw)
 
 
-def pods_of(kube: Kube, workload: Workload) -> list[Json]:
+def pods_of(kube: Kube | Mirror, workload: Workload) -> list[Json]:
     """Terminating pods too: they may still serve. Finished ones, such as evicted, do not."""
     pods = kube.items("pods", workload.namespace, workload.selector)
     return [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]

@@ -8,6 +8,7 @@ import httpx
 
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
+from pipeline.cluster.mirror import Mirror
 from pipeline.cluster.quota import room_for
 from pipeline.cluster.sweep import remove
 from pipeline.errors import BuildFault, RigError, Unproven
@@ -59,7 +60,7 @@ def wait_for_pool(kube: Kube, function: Function, seconds: float, progress: Prog
         with progress.step("Waiting for terminating pods to free the quota"), contextlib.suppress(TimedOut):
             wait_until(lambda: not pool.blocked_by_leavers(), "them", _DRAIN_SECONDS, 1)
     try:
-        wait_until(pool.usable, f"a warm pod for {function.title}", seconds)
+        wait_until(pool.usable, f"a warm pod for {function.title}", seconds, 0.02)
     except TimedOut as error:
         if reason := pool.unschedulable():
             raise RigError(
@@ -72,12 +73,12 @@ def wait_for_pool(kube: Kube, function: Function, seconds: float, progress: Prog
 class _Pool:
     def __init__(self, kube: Kube, function: Function) -> None:
         self._kube, self._function, self._namespace = kube, function, function.pod_namespace
-        self._started = time.monotonic()
+        self._mirror, self._started = Mirror(kube), time.monotonic()
         self._trouble_since: float | None = None
 
     def usable(self) -> bool:
         warm = self._warm()
-        if not warm and not self._kube.items("deployments", self._namespace, self._function.pool):
+        if not warm and not self._mirror.items("deployments", self._namespace, self._function.pool):
             return time.monotonic() - self._started > _POOL_SECONDS * self._kube.slowness
         for pod in warm:
             if reason := pod_state.cannot_start(pod):
@@ -109,9 +110,9 @@ class _Pool:
 
     def blocked_by_leavers(self) -> bool:
         """A restart of the executor deletes every pod, and each holds its quota for the whole grace period."""
-        if self._function.ours or not self._kube.items("resourcequotas", self._namespace):
+        if self._function.ours or not self._mirror.items("resourcequotas", self._namespace):
             return False
-        of_environment = self._kube.items("pods", self._namespace, self._function.pool.partition(",")[0])
+        of_environment = self._mirror.items("pods", self._namespace, self._function.pool.partition(",")[0])
         leaving = [pod for pod in of_environment if pod_state.terminating(pod)]
         if not leaving or not self._no_room(self._warm(), leaving[0]):
             return False
@@ -122,17 +123,17 @@ class _Pool:
         return True
 
     def _warm(self) -> list[Json]:
-        pods = self._kube.items("pods", self._namespace, self._function.pool)
+        pods = self._mirror.items("pods", self._namespace, self._function.pool)
         return [pod for pod in pods if not pod_state.terminating(pod)]
 
     def _no_room(self, warm: list[Json], like: Json | None = None) -> str | None:
-        room = room_for(like or warm[0], self._kube.items("resourcequotas", self._namespace))
+        room = room_for(like or warm[0], self._mirror.items("resourcequotas", self._namespace))
         if not room or room[0] + len(warm) >= LEAK:
             return None
         return f"{room[1]}. Raise it, or delete pods that leaked earlier."
 
     def _refused(self) -> str | None:
-        for replicas in self._kube.items("replicasets", self._namespace, self._function.pool):
+        for replicas in self._mirror.items("replicasets", self._namespace, self._function.pool):
             for condition in replicas.get("status", {}).get("conditions", ()):
                 if condition["type"] == "ReplicaFailure":
                     return str(condition.get("message"))
