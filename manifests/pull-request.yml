@@ -6,6 +6,8 @@ on: pull_request
 
 env:
   PIPELINE_REPOSITORY: OWNER/fission-pipeline
+  # A commit's whole hash keeps the gate from changing by itself.
+  PIPELINE_REF: main
 
 permissions:
   contents: read
@@ -18,15 +20,18 @@ jobs:
   validate:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    outputs:
+      only-documents: ${{ steps.change.outputs.only-documents }}
     strategy:
       fail-fast: false
       matrix:
-        # A pull request is one candidate. With more of them, share them out: [1, 2, 3].
+        # A pull request is one candidate. If you add more with --patch below, share them out: [1, 2, 3].
         shard: [1]
     steps:
       - uses: actions/checkout@v5
         with:
           repository: ${{ env.PIPELINE_REPOSITORY }}
+          ref: ${{ env.PIPELINE_REF }}
           persist-credentials: false
 
       # The merge of the pull request into its base, which is its first parent.
@@ -37,10 +42,14 @@ jobs:
           persist-credentials: false
 
       - name: Make one commit of the whole pull request
+        id: change
         working-directory: fission-src
         run: |
           git reset --quiet --soft HEAD^
           git -c user.name=CI -c user.email=ci@example.invalid commit --quiet --message "Pull request"
+          if git diff --quiet HEAD^ HEAD -- . ':(exclude,glob)*.md' ':(exclude,glob)docs/**/*.md'; then
+            echo only-documents=true >>"$GITHUB_OUTPUT"
+          fi
 
       - name: Keep Go's modules and compiled packages
         uses: actions/cache@v4
@@ -53,6 +62,7 @@ jobs:
 
       # The next job gives the verdict. It counts a shard that left no result as an error.
       - name: Validate
+        if: ${{ !steps.change.outputs.only-documents }}
         continue-on-error: true
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
@@ -66,13 +76,15 @@ jobs:
 
   verdict:
     needs: validate
-    if: ${{ !cancelled() }}
+    # Documents give nothing to try. A branch's rules count a skipped job as passed.
+    if: ${{ !cancelled() && !needs.validate.outputs.only-documents }}
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
       - uses: actions/checkout@v5
         with:
           repository: ${{ env.PIPELINE_REPOSITORY }}
+          ref: ${{ env.PIPELINE_REF }}
           persist-credentials: false
 
       - uses: actions/download-artifact@v5

@@ -15,7 +15,7 @@ from pipeline import __version__, arguments, sample
 from pipeline.bisect import search
 from pipeline.bisect.question import Question
 from pipeline.bisect.trials import CommitTester
-from pipeline.cluster.connection import Connection, connect
+from pipeline.cluster.connection import Connection, connect, obstacle
 from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
 from pipeline.diagnosis import advice, offline, places, saved
@@ -475,7 +475,9 @@ class Driver:
         if self._dry:
             for work in built:
                 whole = self.target.rolls_whole if fetcher is None else fetcher
-                require_buildable(work, self._progress, fetcher=whole)
+                require_buildable(work, self.target, self._progress, fetcher=whole)
+            if built and (reason := obstacle(self.target)):
+                self._progress.warn(f"This plan cannot start here. {reason}")
             raise DryRun(steps)
 
     def _smoke_plan(

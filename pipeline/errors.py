@@ -69,6 +69,19 @@ def explained(error: Exception) -> PipelineError:
     return RigError(f"Unexpected {error!r}. This is our bug; FISSION_PIPELINE_DEBUG=1 shows where.")
 
 
+def root_cause(error: BaseException) -> str:
+    """What lies at the bottom of a network library's chain of errors, with no full stop."""
+    while (
+        deeper := getattr(error, "reason", None)
+        or error.__cause__
+        or next((one for one in error.args if isinstance(one, BaseException)), None)
+    ):
+        if not isinstance(deeper, BaseException):
+            return " ".join(str(deeper).split()).rstrip(".")
+        error = deeper
+    return " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+
+
 def spelled(name: str) -> str:
     """An argument's name as the flag that a message names."""
     return "--" + name.replace("_", "-")

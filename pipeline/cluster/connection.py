@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from pipeline.cluster.kube import Kube
 from pipeline.cluster.kubeconfig import read_kubeconfig, secret_folder
 from pipeline.cluster.ssh import open_ssh
-from pipeline.errors import RigError
+from pipeline.errors import PipelineError, RigError
 from pipeline.evidence import Json
-from pipeline.lab import control
+from pipeline.lab import control, patience
 from pipeline.progress import Progress
 from pipeline.target import Target
 
@@ -50,6 +50,19 @@ class Connection:
                 node = self.kube.get("nodes", None, name)
                 arch = node["status"]["nodeInfo"]["architecture"] if node else arch
         return arch
+
+
+def obstacle(target: Target) -> str | None:
+    """Why `connect` would fail, as far as that shows without starting or contacting anything."""
+    try:
+        if target.lab and not control.running():
+            patience.seconds()
+            return control.lacking()
+        if not (target.lab or target.ssh):
+            read_kubeconfig(target.kubeconfig, target.context)
+    except PipelineError as error:
+        return str(error)
+    return None
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from kubernetes.config.kube_config import KubeConfigLoader
 
 from pipeline.cluster.login import ExecLogin
 from pipeline.cluster.proxy import proxy_for
-from pipeline.errors import RigError
+from pipeline.errors import RigError, root_cause
 from pipeline.evidence import Json
 
 MANAGER = "fission-pipeline"
@@ -155,7 +155,7 @@ class Kube:
                 if not self._reached or time.monotonic() > deadline:
                     way = f" through the proxy {self.proxy.url}" if self.proxy else ""
                     raise RigError(
-                        f"Cannot reach the API server at {self.server}{way}: {_cause(error)}"
+                        f"Cannot reach the API server at {self.server}{way}: {root_cause(error)}."
                     ) from error
             time.sleep(0.5)  # gives whatever broke a moment to come back
 
@@ -172,7 +172,7 @@ class Kube:
                         raise ApiError(event["object"]["message"], event["object"]["code"])
                     yield event["type"], event["object"]
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
-            raise RigError(f"The watch of {path} broke: {_cause(error)}") from error
+            raise RigError(f"The watch of {path} broke: {root_cause(error)}.") from error
 
     def signed(self, path: str, query: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """The URL and the credentials for a request."""
@@ -222,11 +222,3 @@ def _refusal(method: str, path: str, status: int, data: bytes) -> str:
         403: " `doctor` lists any missing permission.",
     }.get(status, "")
     return f"The API server answered {status} to {method} {path}: {said.rstrip('.')}.{remedy}"
-
-
-def _cause(error: BaseException) -> str:
-    while deeper := getattr(error, "reason", None) or error.__cause__:
-        if not isinstance(deeper, BaseException):
-            return " ".join(str(deeper).split()) + "."
-        error = deeper
-    return f"{getattr(error, 'strerror', None) or error}".rstrip(".") + "."

@@ -29,7 +29,7 @@ def proxy_for(cluster: Json) -> Proxy | None:
         return _parsed(str(named), "The kubeconfig's proxy-url")
     server = str(cluster.get("server", ""))
     variable = "HTTP_PROXY" if server.startswith("http://") else "HTTPS_PROXY"
-    if not (named := _variable(variable)) or _on_loopback(server):
+    if not (named := _variable(variable)) or on_loopback(server):
         return None
     return None if should_bypass_proxies(server, _variable("NO_PROXY")) else _parsed(named, variable)
 
@@ -47,7 +47,7 @@ def _variable(name: str) -> str:
     return os.environ.get(name) or os.environ.get(name.lower(), "")
 
 
-def _on_loopback(server: str) -> bool:
+def on_loopback(server: str) -> bool:
     host = urlsplit(server).hostname or ""
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback

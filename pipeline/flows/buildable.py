@@ -7,24 +7,30 @@ from pipeline.errors import PipelineError, RigError, Untestable
 from pipeline.image.recipe import recipe_for
 from pipeline.progress import Progress
 from pipeline.source.components import BUNDLE, FETCHER
+from pipeline.target import Target
 from pipeline.tools.go import require_go
 from pipeline.trial.sources import Sources, Submission
 
 
-def require_dockerfiles(sources: Sources, tree: str, *, fetcher: bool) -> None:
+def require_dockerfiles(sources: Sources, tree: str, target: Target, *, fetcher: bool) -> None:
     """The bundle's, and with `fetcher` that of the tree's fetcher."""
     fetcher = fetcher and bool(sources.checkout.entry(tree, f"cmd/{FETCHER}"))
     for name in (BUNDLE, *[FETCHER] * fetcher):
         # Whether it can be used does not depend on the architecture.
-        recipe_for(sources.program(name, name, tree, None).dockerfile, name, "amd64", None, {})
+        recipe = recipe_for(sources.program(name, name, tree, None).dockerfile, name, "amd64", None, {})
+        if target.lab and not target.base_image and recipe.shell_step:
+            raise RigError(
+                f"The Dockerfile in cmd/{name} has `{recipe.shell_step[:100]}`, but the lab's base image has no "
+                "shell and the lab has no network. Take that step out with a --base-patch."
+            )
 
 
-def require_buildable(work: Submission, progress: Progress, *, fetcher: bool) -> None:
+def require_buildable(work: Submission, target: Target, progress: Progress, *, fetcher: bool) -> None:
     """Passes if the commit or any one candidate can be built: a patch may bring what its commit lacks."""
     sources, problems = work.sources, []
     for tree in _trees(work):
         try:
-            require_dockerfiles(sources, tree, fetcher=fetcher)
+            require_dockerfiles(sources, tree, target, fetcher=fetcher)
             require_go(sources.program(BUNDLE, BUNDLE, tree, None).go_mod, progress)
             return
         except PipelineError as error:

@@ -17,7 +17,7 @@ from pipeline.cluster.workloads import NotInstalled, Workload, find_all, has_rea
 from pipeline.errors import PipelineError, RigError
 from pipeline.flows.buildable import require_dockerfiles
 from pipeline.image.engine import Engine
-from pipeline.lab import control
+from pipeline.lab import control, patience
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.settings.load import Settings
@@ -65,7 +65,7 @@ def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
     sheet.add(
         "settings", "ok", f"Target {target.name}" + (f"; {settings.file} is valid." if settings.file else ".")
     )
-    _source(sheet, settings.src, rev, progress, fetcher=target.rolls_whole)
+    _source(sheet, settings.src, rev, target, progress)
     _own_files(sheet, target)
     if target.lab and not _lab_runs(sheet):
         return sheet.items
@@ -86,7 +86,7 @@ def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
     return sheet.items
 
 
-def _source(sheet: _Sheet, src: str, rev: str, progress: Progress, *, fetcher: bool) -> None:
+def _source(sheet: _Sheet, src: str, rev: str, target: Target, progress: Progress) -> None:
     if not shutil.which("git"):
         sheet.add("git", "problem", "It is not on PATH. Install it.")
         return
@@ -99,7 +99,9 @@ def _source(sheet: _Sheet, src: str, rev: str, progress: Progress, *, fetcher: b
         with sheet.checking("go") as go_ok:
             go_ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
         with sheet.checking("dockerfile"):
-            require_dockerfiles(Sources(checkout, ()), checkout.tree(commit), fetcher=fetcher)
+            require_dockerfiles(
+                Sources(checkout, ()), checkout.tree(commit), target, fetcher=target.rolls_whole
+            )
 
 
 def _own_files(sheet: _Sheet, target: Target) -> None:
@@ -120,6 +122,7 @@ def _lab_runs(sheet: _Sheet) -> bool:
             raise RigError(
                 f"{reason.splitlines()[0]} `lab.status` shows how to use another cluster, with --context."
             )
+        patience.seconds()
         ok("It can run here, and the first run starts it.")
     sheet.add("cluster", "skipped", "The lab holds it, with Docker and the registry. lab.up starts them.")
     return False

@@ -36,7 +36,7 @@ class Shard(BaseModel, frozen=True):
             raise UsageError(f"--shard takes I/N, with I from 1 to N, such as 2/3; not {text!r}.")
         if int(found[1]) > len(candidates):
             raise UsageError(
-                f"--shard {text} gets none of the {count(len(candidates), 'candidate')}. Use fewer shards."
+                f"--shard {text} would get nothing, with {count(len(candidates), 'candidate')}. Use fewer shards."
             )
         listed = tuple((patch.name, patch.sha256) for patch in candidates)
         return cls(number=int(found[1]), of=int(found[2]), candidates=listed)

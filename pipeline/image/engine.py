@@ -10,10 +10,12 @@ from typing import IO, Any
 
 import docker
 import docker.auth
+import docker.constants
 import docker.errors
 import urllib3
 
-from pipeline.errors import RigError
+from pipeline.cluster.proxy import on_loopback
+from pipeline.errors import RigError, root_cause
 from pipeline.image.logins import HUB, Logins, address_of, registry_of
 from pipeline.image.recipe import BuildFailed, Recipe, context
 
@@ -29,9 +31,13 @@ class Engine:
         self.host = host or os.environ.get("DOCKER_HOST") or "Docker's default socket"
         with self._translated("connect"):
             # Without a host of our own, the SDK follows DOCKER_HOST and Docker's contexts.
-            client = docker.DockerClient(host, timeout=15) if host else docker.from_env(timeout=15)
-            self._api = client.api
-            about = self._api.version()
+            # Given no version, it would ask for one at once, through any proxy.
+            early: dict[str, Any] = {"timeout": 15, "version": docker.constants.DEFAULT_DOCKER_API_VERSION}
+            self._api = (docker.DockerClient(host, **early) if host else docker.from_env(**early)).api
+            # As with Docker's own client, no proxy leads to this machine.
+            self._api.trust_env = not on_loopback(self._api.base_url)
+            about = self._api.version(api_version=False)
+            self._api._version = about["ApiVersion"]  # type: ignore[attr-defined]
             self.version, self._platform = str(about["Version"]), f"linux/{about['Arch']}"
             self._api.timeout = int(seconds)
 
@@ -161,7 +167,10 @@ class Engine:
         try:
             yield
         except (docker.errors.DockerException, urllib3.exceptions.HTTPError, OSError) as error:
-            cause = " ".join(str(getattr(error, "explanation", None) or error).split()).rstrip(".")
+            cause = " ".join(str(getattr(error, "explanation", None) or root_cause(error)).split()).rstrip(
+                "."
+            )
+            way = " through the proxy that HTTP_PROXY or HTTPS_PROXY names" * ("ProxyError" in str(error))
             refused = image and isinstance(error, docker.errors.APIError)
             trouble = self._logins.trouble(registry_of(image)) if refused else ""
-            raise RigError(f"Docker at {self.host} could not {doing}: {cause}.{trouble}") from error
+            raise RigError(f"Docker at {self.host} could not {doing}{way}: {cause}.{trouble}") from error

@@ -33,6 +33,13 @@ class Recipe:
         named = (Template(image).safe_substitute(defaults) for _, image in _FROM.findall(self.dockerfile))
         return [image for image in named if image not in stages]
 
+    @property
+    def shell_step(self) -> str | None:
+        """The last stage's first RUN that needs the base image to have a shell."""
+        last = self.dockerfile[list(_FROM.finditer(self.dockerfile))[-1].end() :]
+        step = re.search(r"(?im)^[ \t]*RUN[ \t]+[^\s\[].*", last)
+        return step[0].strip() if step and not re.search(r"(?im)^[ \t]*SHELL[ \t]", last) else None
+
 
 def dockerfile_paths(program: str) -> tuple[str, str]:
     """Today's name, and the one that older releases such as v1.17.0 use."""

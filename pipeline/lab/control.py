@@ -135,7 +135,7 @@ def _unmet_need() -> str | None:
     if sys.platform != "linux":
         return f"Linux, and this is {platform.system()}"
     if not has_apt():
-        return "Debian or Ubuntu, whose packages it unpacks"
+        return "Debian or Ubuntu, with apt-get and dpkg on PATH, to unpack their packages"
     if not (is_root() or shutil.which("sudo")):
         return "root, and sudo is not installed"
     # The bounding set is the most that root can have here, through sudo too.

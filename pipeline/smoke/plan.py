@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pipeline.arguments import whole_number
 from pipeline.errors import UsageError
 from pipeline.evidence import Json
-from pipeline.scenario.file import read_object
 from pipeline.scenario.format import Scenario
 from pipeline.settings.token import read_token
 from pipeline.smoke.catalog import CheckEntry, built_in, coded, is_place, scenarios_at
+from pipeline.smoke.environment_spec import read_spec
 from pipeline.source.components import Footprint
 from pipeline.target import Target
 
@@ -128,7 +128,7 @@ def plan_smoke(
     extras = {name: entry for name, entry in known.items() if "all" in asked and name not in named}
     entries = (*named.values(), *extras.values(), *coded(["command"] if words else []))
     invokes, token = whole_number("invokes", invokes, 4, 1000), read_token(target.calls)
-    spec = read_object(target.environment_spec) if target.environment_spec else {}
+    spec = read_spec(target.environment_spec) if target.environment_spec else {}
     return SmokePlan(
         entries,
         invokes,

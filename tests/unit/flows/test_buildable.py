@@ -1,8 +1,12 @@
+import re
+from unittest import mock
+
 import pytest
 
 from pipeline.driver import Driver
 from pipeline.errors import DryRun, RigError
 from pipeline.flows import doctor
+from pipeline.progress import Progress
 from pipeline.tools import go
 from tests.support.repos import Repo
 
@@ -63,3 +67,22 @@ def test_the_fetchers_dockerfile_counts_only_where_the_fetcher_is_built(repo):
         driver(repo, dry=True).install()
     with pytest.raises(DryRun):
         driver(repo, dry=True).build()
+
+
+def test_a_shell_command_is_refused_on_the_labs_base_image_alone(repo):
+    repo.commit({DOCKERFILE: "FROM alpine\nRUN apk add x\nCOPY fission-bundle /\n"})
+    with pytest.raises(RigError, match="has `RUN apk add x`, but the lab's base image has no shell"):
+        Driver(src=str(repo.path), dry=True).build()
+    for able in (
+        driver(repo, dry=True),
+        Driver(src=str(repo.path), dry=True, base_image="localhost:5000/own"),
+    ):
+        with pytest.raises(DryRun):
+            able.build()
+
+
+def test_a_plan_that_cannot_start_comes_with_a_warning(repo):
+    progress = mock.Mock(wraps=Progress())
+    with pytest.raises(DryRun):
+        driver(repo, dry=True, progress=progress).build()
+    assert re.match("This plan cannot start here. .*absent", progress.warn.call_args.args[0])

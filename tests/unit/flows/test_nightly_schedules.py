@@ -2,6 +2,7 @@ import re
 import shutil
 
 import pytest
+import yaml
 
 from pipeline import process
 from pipeline.cli.commands import COMMANDS
@@ -9,6 +10,7 @@ from pipeline.errors import spelled
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.tools.conda import conda_tool
+from tests.support.repos import Repo
 
 SCHEDULES, GATE = resource("manifests/nightly"), resource("manifests/pull-request.yml")
 
@@ -45,3 +47,19 @@ def test_the_gate_for_pull_requests_gets_no_secret_and_passes_only_flags_that_ex
     known = {command.name: {spelled(flag.name) for flag in command.flags} for command in COMMANDS}
     assert {"--strict", "--shard"} <= used["validate"] <= known["validate"]
     assert {"--merge"} <= used["report"] <= known["report"]
+
+
+@pytest.mark.parametrize(
+    ("files", "skipped"),
+    [
+        (["README.md", "docs/a/b.md"], True),
+        (["README.md", "main.go"], False),
+        (["charts/templates/a.md"], False),
+    ],
+)
+def test_the_gate_skips_a_pull_request_only_if_it_is_all_documents(tmp_path, files, skipped):
+    folder, said = tmp_path / "src", tmp_path / "output"
+    Repo(folder, {"go.mod": "module m\n"}).commit(dict.fromkeys(files, "new\n"))
+    (step,) = (one for one in yaml.safe_load(GATE.read_text())["jobs"]["validate"]["steps"] if "id" in one)
+    process.run(["bash", "-ec", step["run"]], cwd=folder, env={"GITHUB_OUTPUT": str(said)}, seconds=60)
+    assert said.exists() == skipped

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import os
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -60,7 +61,11 @@ def docker(tmp_path, monkeypatch):
         helper.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    # An engine on this machine is reached whatever these say.
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, "socks5://127.0.0.1:1")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), Docker) as server, contextlib.ExitStack() as stack:
         server.logins, server.refusal = [], DENIED
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -72,6 +77,12 @@ def docker(tmp_path, monkeypatch):
             return stack.enter_context(contextlib.closing(engine)), server
 
         yield open_engine
+
+
+def test_an_engine_that_is_not_there_is_said_in_plain_words():
+    with socket.socket() as deaf, pytest.raises(RigError, match=r"could not connect: Connection refused\.$"):
+        deaf.bind(("127.0.0.1", 0))
+        Engine(f"tcp://127.0.0.1:{deaf.getsockname()[1]}", 30)
 
 
 def build(engine, folder, start):

@@ -37,9 +37,17 @@ def test_the_users_spec_is_read_however_it_was_saved(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("", "is empty"), ("- a", "keys and values"), ("a: [", "not YAML")]
+    ("text", "said"),
+    [
+        ("", "is empty"),
+        ("- a", "keys and values"),
+        ("a: [", "not YAML"),
+        ("kind: Environment\nspec: {}", "only what is under"),
+        ("runtime: 3", "at runtime: 3 is not"),
+        ("builder: {podspec: {containers: [a]}}", r"at builder.podspec.containers\[0\]"),
+    ],
 )
-def test_a_spec_that_is_no_mapping_is_refused_before_any_build(tmp_path, text, said):
+def test_a_spec_of_the_wrong_shape_is_refused_before_any_build(tmp_path, text, said):
     (tmp_path / "spec.yaml").write_text(text)
     with pytest.raises(UsageError, match=said):
         plan_smoke(Target(environment_spec=tmp_path / "spec.yaml"), (), None, 10)
