@@ -67,7 +67,8 @@ def _to_deploy(lock: ClusterLock, builder: Builder, change: Change, image: str) 
     workloads, scope = lock.workloads(), builder.scope
     ran = {part for one in workloads.values() for part in change.layout.parts_run_with(one.arguments)}
     untried = not scope.install and change.footprint and change.footprint.parts & {CHART, CRDS}
-    if (scope.every_workload or ran == change.layout.bundle_parts) and not untried:
+    # On a disposable target, a workload that was not rolled ran the same code from the control's image.
+    if (scope.every_workload or scope.install or ran == change.layout.bundle_parts) and not untried:
         return f"$ {shlex.join(helm_upgrade(workloads['executor'], image))}"
     lines = [
         "$ "

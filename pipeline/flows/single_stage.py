@@ -13,7 +13,8 @@ from pipeline.report.journal import Journal
 from pipeline.smoke.smoke import Outcome
 from pipeline.source.components import BUNDLE, title
 from pipeline.text import count
-from pipeline.trial.building import Builder, ahead
+from pipeline.trial.ahead import ahead
+from pipeline.trial.building import Builder
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.sources import Submission

@@ -21,7 +21,8 @@ from pipeline.smoke.plan import SmokePlan
 from pipeline.smoke.smoke import outcome_of
 from pipeline.target import Target
 from pipeline.text import count
-from pipeline.trial.building import Builder, ahead
+from pipeline.trial.ahead import ahead
+from pipeline.trial.building import Builder
 from pipeline.trial.comparing import CONTROL
 from pipeline.trial.go_tests import go_tests, require_compiles
 from pipeline.trial.recording import StageClock, record
@@ -95,7 +96,7 @@ class Validation:
     @property
     def scope(self) -> Scope:
         lines = (self.target.is_disposable and not self.keep) if self.lines is None else self.lines
-        scope = Scope.of(self.target, keep=self.keep)
+        scope = Scope.of(self.target, release=bool(self.tag))
         return replace(
             scope,
             lines=lines,

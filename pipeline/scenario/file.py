@@ -51,8 +51,10 @@ class _Size:
             raise _Wrong((), f"stands for more than {_MOST_VALUES} values or {_MOST_CHARACTERS >> 20} MB")
 
 
-def read_scenario(file: Path) -> Scenario:
-    return _read(file, _checked, "A scenario has a version and steps.")
+def read_scenario(file: Path, *, ours: bool = False) -> Scenario:
+    """libyaml is ten times quicker, but deep nesting crashes it, so it reads only files that are `ours`."""
+    loader = yaml.CBaseLoader if ours and yaml.__with_libyaml__ else yaml.BaseLoader
+    return _read(file, _checked, "A scenario has a version and steps.", loader)
 
 
 def read_object(file: Path) -> dict[str, Any]:
@@ -66,7 +68,7 @@ def read_object(file: Path) -> dict[str, Any]:
     return _read(file, checked, "It takes keys and values.")
 
 
-def _read(file: Path, checked: Callable[[Any], T], expected: str) -> T:
+def _read(file: Path, checked: Callable[[Any], T], expected: str, loader: Any = yaml.BaseLoader) -> T:
     try:
         with file.open("rb") as opened:
             data = opened.read(MOST_BYTES + 1)
@@ -75,7 +77,7 @@ def _read(file: Path, checked: Callable[[Any], T], expected: str) -> T:
     if len(data) > MOST_BYTES:
         raise UsageError(f"{file} is over the limit of {MOST_BYTES >> 10} KB.")
     try:
-        root = _composed(file, text.decode(data), expected)
+        root = _composed(file, text.decode(data), expected, loader)
         return checked(_plain(root, (), _Size()))
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply.") from None
@@ -84,9 +86,9 @@ def _read(file: Path, checked: Callable[[Any], T], expected: str) -> T:
         raise UsageError(f"{file}, line {line}: {keys or 'the file'} {wrong.problem}.") from None
 
 
-def _composed(file: Path, source: str, expected: str) -> yaml.Node:
+def _composed(file: Path, source: str, expected: str, loader: Any) -> yaml.Node:
     try:
-        root: yaml.Node | None = yaml.compose(source, yaml.BaseLoader)
+        root: yaml.Node | None = yaml.compose(source, loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         hint = f"; {_QUOTE}" if "${" in "".join(source.splitlines()[line : line + 1]) else ""

@@ -64,11 +64,11 @@ def coded(names: Iterable[str]) -> list[CheckEntry]:
 
 
 def built_in() -> Mapping[str, CheckEntry]:
-    entries = [*coded(checks.names()), *scenarios_at(str(resource("manifests/checks")))]
+    entries = [*coded(checks.names()), *scenarios_at(str(resource("manifests/checks")), ours=True)]
     return {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.order)}
 
 
-def scenarios_at(place: str) -> list[CheckEntry]:
+def scenarios_at(place: str, *, ours: bool = False) -> list[CheckEntry]:
     """Of a file, or of each file directly in a folder. A scenario is named after its file."""
     path = user_path(place)
     # Editors and archivers leave hidden files beside the real ones.
@@ -76,7 +76,7 @@ def scenarios_at(place: str) -> list[CheckEntry]:
     files = sorted(listed) if path.is_dir() else [path]
     if not files:
         raise UsageError(f"{place} has no .yaml file directly in it.")
-    return [_entry(file, read_scenario(file)) for file in files]
+    return [_entry(file, read_scenario(file, ours=ours)) for file in files]
 
 
 def is_place(word: str) -> bool:

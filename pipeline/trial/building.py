@@ -1,11 +1,8 @@
 """The build and image stages, and running them ahead of the cluster."""
 
-import contextlib
 import json
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from multiprocessing.pool import ThreadPool
 from pathlib import PurePosixPath
 
 from pipeline.errors import PipelineError, Untestable
@@ -17,11 +14,7 @@ from pipeline.source.lines import Edits, edits_between
 from pipeline.source.patches import Patch
 from pipeline.target import Target
 from pipeline.trial.sources import Sources
-from pipeline.trial.values import Artifacts, Build, Change, Prepared, Scope, Subject
-
-# One compiles while the other builds and pushes an image.
-_WORKERS = 2
-_LEAD_SECONDS = 3600
+from pipeline.trial.values import Artifacts, Build, Change, Scope
 
 
 class NothingNew(Untestable):
@@ -181,26 +174,3 @@ def not_deployed_here(parts: Collection[str]) -> str:
         else "--roll all deploys that"
     )
     return f"Not deployed here, so not tested: its change to {names}. {remedy}."
-
-
-@contextlib.contextmanager
-def ahead(
-    prepare: Callable[[Subject], Prepared], subjects: Sequence[Subject], *, lead: bool = False
-) -> Iterator[Iterator[Prepared]]:
-    """Prepares the subjects in the background, and hands them over in order.
-
-    With `lead` the first is prepared alone, so that its trial can run during the others' compiles.
-    """
-    led = threading.Event()
-
-    def in_turn(subject: Subject) -> Prepared:
-        if lead and subject is not subjects[0]:
-            led.wait(_LEAD_SECONDS)
-        try:
-            return prepare(subject)
-        finally:
-            led.set()
-
-    # Its threads are daemons, unlike those of concurrent.futures: Ctrl-C must not wait for a push.
-    with ThreadPool(_WORKERS) as pool:
-        yield pool.imap(in_turn, subjects)

@@ -1,6 +1,7 @@
 """The five stages. The first three need no cluster, so they run while another trial is in the last two."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 from pipeline.model import Check
 from pipeline.trial.building import Builder
@@ -10,12 +11,12 @@ from pipeline.trial.smoking import Smoker
 from pipeline.trial.values import Examined, Prepared, Subject
 
 
-def prepare(builder: Builder, subject: Subject) -> Prepared:
+def prepare(builder: Builder, subject: Subject, turn: AbstractContextManager[None] | None = None) -> Prepared:
     change = build = artifacts = None
     with StageClock(waited=builder.images.waited) as clock:
         with clock.stage("apply"):
             change = builder.sources.apply(subject)
-        with clock.stage("build"):
+        with turn or nullcontext(), clock.stage("build"):
             build = builder.compile(change)
         with clock.stage("image"):
             artifacts = builder.publish(build)

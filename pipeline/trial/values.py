@@ -31,9 +31,9 @@ class Scope:
     strict: bool = False
 
     @classmethod
-    def of(cls, target: Target, *, keep: bool = False) -> "Scope":
+    def of(cls, target: Target, *, release: bool = False) -> "Scope":
         # A release gives its image to every workload, so where we may, every one is tried with it.
-        every_workload = target.roll == "all" or (keep and target.is_disposable)
+        every_workload = target.roll == "all" or (release and target.is_disposable)
         return cls(target.rolls_whole, target.is_disposable, every_workload)
 
 

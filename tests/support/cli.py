@@ -15,6 +15,8 @@ from pipeline.waiting import wait_until
 ROOT = Path(__file__).parents[2]
 # For a run that must end in an error: the waits for room to come free, and for news of a crash.
 NO_HOPE = {"pipeline.smoke.readiness._SETTLE_SECONDS": 2, "pipeline.smoke.fission._STATUS_LAG": 0}
+# With the last, each of hundreds of runs would compile the whole program again.
+NOT_PASSED_ON = ("KUBECONFIG", "DOCKER_HOST", "GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE")
 SCHEMA = json.loads((ROOT / "results/result.schema.json").read_text())
 
 
@@ -93,9 +95,7 @@ class Cli:
 
     def start(self, *arguments, env=None, waits=None):
         """`waits` shortens waits that no setting reaches: seconds, by the full name of their constant."""
-        ambient = {
-            k: v for k, v in os.environ.items() if k not in ("KUBECONFIG", "DOCKER_HOST", "GITHUB_ACTIONS")
-        }
+        ambient = {k: v for k, v in os.environ.items() if k not in NOT_PASSED_ON}
         launcher = [str(ROOT / "tests/support/impatient.py"), json.dumps(waits)] if waits else []
         argv = [sys.executable, *launcher, str(ROOT / "tasks.py"), *map(str, arguments)]
         self.started.append(Running(argv, self.folder, {**ambient, **(env or {})}))

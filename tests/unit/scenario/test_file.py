@@ -202,3 +202,10 @@ def test_the_manuals_scenarios_are_read(read):
 def test_a_long_text_is_written_out_inside_an_object(read):
     step = "patch: {kind: Package, name: echo, merge: {spec: {literal: {repeat: ab, times: 3}, size: 3}}}"
     assert read(f"{START}  - {step}\n").steps[1].patch.merge == {"spec": {"literal": "ababab", "size": 3}}
+
+
+@pytest.mark.parametrize(
+    "file", sorted(resource("manifests/checks").glob("*.yaml")), ids=lambda file: file.stem
+)
+def test_a_users_copy_of_a_guard_reads_as_the_guard_does(file):
+    assert read_scenario(file, ours=True) == read_scenario(file)
