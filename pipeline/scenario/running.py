@@ -139,8 +139,9 @@ class _Player:
             )
         elif step.apply is not None:
             body, alias = step.apply, step.apply["metadata"]["name"]
-            self._names[alias] = f"smoke-{secrets.token_hex(4)}-{alias}"
-            self._made.append(self._names[alias])
+            # Fission cuts long names short in what it makes, so the random part alone tells what is ours.
+            self._made.append(stem := f"smoke-{secrets.token_hex(4)}")
+            self._names[alias] = f"{stem}-{alias}"
             what = f"{body['kind']} {alias}"
             return _refusal(lambda: self._objects.create(body, self._names[alias]), step.expect.refused, what)
         elif wanted := step.patch or step.delete:
