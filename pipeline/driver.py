@@ -378,7 +378,7 @@ class Driver:
         if not (files := [store.find(results, name) for name in arguments.listed(runs)]):
             raise UsageError("There is no run to merge. Name each shard's with --merge.")
         parts = shards.parts_of([(store.load(file), file.parent) for file in files])
-        journal = Journal(store.Run.create(results, "validate"), Result("validate"))
+        journal = Journal(store.Run.create(results, "validate"), Result("validate", command=self._command()))
         with open_journal(journal, self._progress):
             shards.merge(parts, journal)
         self.result, self.folder = journal.result, journal.run.folder

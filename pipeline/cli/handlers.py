@@ -109,6 +109,7 @@ def report(call: Call) -> int:
                 "--merge names all the runs that it needs. Leave out --list, --run and --compare."
             )
         output.check_format(call)
+        driver.typed = "report", flags
         output.show(call, merged := driver.merge(flags["merge"]), driver.folder)
         return exits.BY_VERDICT[merged.verdict]
     if "list" in flags and flags.keys() & {"run", "compare"}:

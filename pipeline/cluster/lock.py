@@ -195,7 +195,8 @@ class ClusterLock:
             self._save()
             # Helm cannot upgrade CRDs, or take a chart back in time; from nothing it is the same each time.
             installer.uninstall()
-        installer.install(kit, must_start=bool(then))
+        # Only a candidate's kit has no stamp.
+        installer.install(kit, must_start=not kit.stamp)
         if not then:
             self._record.reinstall = None
             self._save()
@@ -355,12 +356,10 @@ class ClusterLock:
         if kit := Kit.saved(before.stamp, before.bundle, before.fetcher):
             installer.install(kit, must_start=False)
             self.restored.append(
-                "The candidate's chart and CRDs are gone, and the commit's own are installed again."
+                "The commit's own chart and CRDs are installed again, with the usual values."
             )
         else:
-            self.restored.append(
-                "The candidate's Fission is removed. The next run installs the commit's own."
-            )
+            self.restored.append("That run's Fission is removed. The next run installs the commit's own.")
         self._record.reinstall = None
 
     def _roll_back(self, entry: Rolled) -> tuple[Workload, Version] | None:

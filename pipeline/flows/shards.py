@@ -93,7 +93,9 @@ def merge(parts: Sequence[Part], journal: Journal) -> None:
     if source:
         bases = tuple(_moved_patch(patch, "base", first.folder, run) for patch in source.base_patches)
         source = replace(source, base_patches=bases)
-    troubles = (f"Shard {part.shard.number}: {said}" for part in parts if (said := trouble(part.result)))
+    troubles = [f"Shard {part.shard.number}: {said}" for part in parts if (said := trouble(part.result))]
+    needed = range(1, min(shards, len(trials)) + 1)
+    troubles += [f"Shard {number} of {shards} is missing." for number in needed if number not in by_number]
     settings = {name: value for name, value in first.result.settings.items() if name != "shard"}
     journal.update(
         target=first.result.target,

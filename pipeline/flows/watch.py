@@ -5,7 +5,7 @@ import functools
 import signal
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
@@ -63,8 +63,10 @@ class Watch:
                     continue
                 journal.add_trial(trial)
                 journal.note(*advice(journal.result, control_rolled=True))
-                self.tell(journal.result)
-                write_page(journal, progress)
+                # The watch goes on, but the answer about this save is whole.
+                answer = Journal(journal.run, replace(journal.result, status="finished"))
+                self.tell(answer.result)
+                write_page(answer, progress)
 
 
 class _Trials:

@@ -54,11 +54,11 @@ def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
 
 
 def _checks_told(trial: Trial) -> list[str]:
-    """Names only those that did not pass."""
     names: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(check.name for check in trial.checks):
         names[check_verdict(trial, name)].append(name)
-    passed = [f"{count(len(names.pop('pass')), 'check')} passed."] if "pass" in names else []
+    good = names.pop("pass", [])
+    passed = [f"{count(len(good), 'check')} passed: {', '.join(good)}."] if good else []
     others = (f"{_NOT_PASSED[answer]}: {', '.join(those)}." for answer, those in names.items())
     return [" ".join([*passed, *others])] if trial.checks else []
 

@@ -53,7 +53,7 @@ class Deployer:
         parts = change.footprint.parts if change.footprint else frozenset()
         installed = [*[CHART] * bool(rendered), *[CRDS] * (scope.install and CRDS in parts)]
         if scope.install and not installed and not self._is_installed(change.commit):
-            self.install(change.commit, artifacts.image)
+            self.install(change.commit, artifacts.image, for_this_run=self.builder.target.debug)
         if installed:
             rendered = rendered or self._rendered(change.tree, artifacts)
         workloads = workloads_in(rendered) if installed else self.lock.workloads()
@@ -87,7 +87,7 @@ class Deployer:
             assert change and artifacts
             with (
                 self.progress.step(f"Installing the chart of {change.name}"),
-                self._kit(change.tree, artifacts.images) as kit,
+                self._kit(change.tree, artifacts.images, self.builder.target.debug) as kit,
                 self._base_kit(change.commit, artifacts.image) as base,
             ):
                 lock.install(kit, then=base)
@@ -102,12 +102,14 @@ class Deployer:
                 builder = start_builder(lock, artifacts.images[BUILDER], self.runtime())
         return Rollout({*CORE, *placement.restart}, early.environment if early else None, builder)
 
-    def install(self, commit: str, spare_image: str | None = None) -> None:
+    def install(self, commit: str, spare_image: str | None = None, *, for_this_run: bool = False) -> None:
+        """After one `for_this_run`, the restore installs the commit without the debug log."""
         with (
-            self._base_kit(commit, spare_image) as kit,
+            self._base_kit(commit, spare_image, self.builder.target.debug) as kit,
+            self._base_kit(commit, spare_image) if for_this_run else contextlib.nullcontext() as then,
             self.progress.step(f"Installing the chart of {commit[:7]}"),
         ):
-            self.lock.install(kit)
+            self.lock.install(kit, then=then)
 
     def _versions(
         self, build: Build, artifacts: Artifacts, workloads: Mapping[str, Workload], own: set[str]
@@ -158,7 +160,7 @@ class Deployer:
         return after, [path for path in templates if after.get(path) == (before or {}).get(path)]
 
     def _rendered(self, tree: str, artifacts: Artifacts) -> dict[str, str]:
-        with self._kit(tree, artifacts.images) as kit:
+        with self._kit(tree, artifacts.images, self.builder.target.debug) as kit:
             return self.lock.installer().render(kit)
 
     def _base_image(self, commit: str, spare_image: str | None, name: str = BUNDLE) -> str:
@@ -170,28 +172,28 @@ class Deployer:
                 raise
             return spare_image
 
-    def _base_kit(self, commit: str, spare_image: str | None) -> contextlib.AbstractContextManager[Kit]:
+    def _base_kit(
+        self, commit: str, spare_image: str | None, debug: bool = False
+    ) -> contextlib.AbstractContextManager[Kit]:
         images = {
             BUNDLE: self._base_image(commit, spare_image),
             FETCHER: self.builder.base_image(commit, FETCHER),
         }
-        return self._kit(self.builder.sources.base(commit).tree, images, self._stamp(commit))
+        return self._kit(self.builder.sources.base(commit).tree, images, debug, self._stamp(commit, debug))
 
     @contextlib.contextmanager
-    def _kit(self, tree: str, images: Mapping[str, str], stamp: str = "") -> Iterator[Kit]:
+    def _kit(self, tree: str, images: Mapping[str, str], debug: bool, stamp: str = "") -> Iterator[Kit]:
         with self.builder.sources.checkout.worktree(tree) as folder:
-            yield Kit(folder, self._values, images[BUNDLE], images[FETCHER], stamp)
+            yield Kit(folder, self._values(debug), images[BUNDLE], images[FETCHER], stamp)
 
-    @property
-    def _values(self) -> tuple[Path, ...]:
-        target = self.builder.target
+    def _values(self, debug: bool) -> tuple[Path, ...]:
         return (
             resource("manifests/values.yaml"),
-            *target.values,
-            *[resource("manifests/debug.yaml")] * target.debug,
+            *self.builder.target.values,
+            *[resource("manifests/debug.yaml")] * debug,
         )
 
-    def _stamp(self, commit: str) -> str:
+    def _stamp(self, commit: str, debug: bool) -> str:
         """Not the bundle: each trial rolls its own."""
         builder = self.builder
         checkout, tree = builder.sources.checkout, builder.sources.base(commit).tree
@@ -202,11 +204,12 @@ class Deployer:
             chart,
             checkout.entry(tree, CRDS_FOLDER),
             fetcher,
-            [file.read_bytes().hex() for file in self._values],
+            [file.read_bytes().hex() for file in self._values(debug)],
         )[:32]
 
     def _is_installed(self, commit: str) -> bool:
-        if installed_stamp(self.lock.kube, self.lock.target.fission_namespace) == self._stamp(commit):
+        stamp = self._stamp(commit, self.builder.target.debug)
+        if installed_stamp(self.lock.kube, self.lock.target.fission_namespace) == stamp:
             with contextlib.suppress(NotInstalled):
                 return bool(self.lock.workloads())
         return False

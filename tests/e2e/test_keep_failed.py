@@ -50,10 +50,12 @@ def test_the_next_run_removes_a_kept_failure_and_keeps_no_pass(cli, installed, s
     assert (ended.code, "no failure was kept" in ended.result["notes"][-1]) == (0, True), ended
 
 
-def test_debug_lines_are_saved_with_the_trial(cli, installed, sample):
+def test_debug_lines_are_saved_with_the_trial_and_the_log_is_then_turned_off(cli, installed, sample):
     ended = cli.json("validate", "--src", sample, *patches("live-read"), *QUICK, "--debug")
     [log] = (cli.folder / "results").glob("*/live-read*/executor.log")
     assert (ended.code, "\tDEBUG\t" in log.read_text()) == (0, True), ended
+    path = "-o=jsonpath={..env[?(@.name=='DEBUG_ENV')].value}"
+    assert set(installed.kubectl("get", "deployments", "-n", "fission", path).split()) == {"false"}
 
 
 def test_debug_is_refused_on_a_live_cluster(cli, sample):

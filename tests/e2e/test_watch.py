@@ -60,7 +60,7 @@ def test_each_save_gets_a_verdict_and_the_last_one_is_the_result(cli, installed,
         ended
     )
     assert "Building the image of worktree" not in ended.err
-    assert ended.out.count("Verdict") == 4
+    assert (ended.out.count("Verdict"), "has not finished" in ended.out) == (4, False)
 
 
 def test_a_watch_that_is_ended_in_a_trial_gives_no_verdict(cli, installed, checkout):

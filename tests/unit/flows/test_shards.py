@@ -47,6 +47,7 @@ def test_a_shard_that_is_missing_or_cut_short_is_an_error_and_never_a_shorter_ta
     assert [trial.verdict for trial in merged.trials] == ["pass", "error", "pass", "error", "error"]
     assert merged.trials[1].reason == "Shard 2 of 3 is missing."
     assert merged.trials[3].reason == "Shard 1 of 3 did not finish it."
+    assert merged.problem.endswith("Shard 2 of 3 is missing.")
 
 
 @pytest.mark.parametrize(

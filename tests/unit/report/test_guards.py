@@ -39,13 +39,14 @@ def test_programs_read_a_pass_beside_a_guard_that_fails_already():
     assert ElementTree.fromstring(render(run(ALREADY), "junit")).get("failures") == "0"
 
 
-def test_with_18_checks_the_table_names_those_that_did_not_pass():
+def test_with_18_checks_the_table_names_them_by_verdict():
     passing = [Check(f"guard-{number}", "pass") for number in range(14)]
     result = run(*passing, ALREADY, Check("timer", "fail"), Check("storage", "fail"), verdict="fail")
     text = render(result, "table", width=80)
     assert max(map(len, text.splitlines()[:12])) <= 80
-    assert "15 checks passed. Failing already: http. Failed: timer, storage." in " ".join(text.split())
-    assert (text.count("Trial"), text.count("guard-")) == (1, 0)
+    assert "15 checks passed: reuse, guard-0, " in text
+    assert "13. Failing already: http. Failed: timer, storage." in " ".join(text.split())
+    assert text.count("Trial") == 1
 
 
 def test_the_page_shows_a_checks_effect_and_why_it_ran():
