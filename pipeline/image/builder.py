@@ -87,7 +87,7 @@ class ImageBuilder:
         self._target, self._arch, self._scratch, self._progress = target, arch, scratch, progress
         self._compiling, self._imaging, self._connecting = (threading.Lock() for _ in range(3))
         self._cancel = threading.Event()
-        self._waits = threading.local()
+        self._thread = threading.local()
         self._gos: dict[str, Go] = {}
         self._engine: Engine | None = None
         self._tidying: threading.Thread | None = None
@@ -178,13 +178,17 @@ class ImageBuilder:
 
     def waited(self) -> float:
         """The seconds that this thread has spent waiting for others' compiles and images."""
-        return float(getattr(self._waits, "seconds", 0))
+        return float(getattr(self._thread, "seconds", 0))
+
+    def compiles(self) -> int:
+        """How many this thread has run."""
+        return int(getattr(self._thread, "compiles", 0))
 
     @contextlib.contextmanager
     def _turn(self, lock: AbstractContextManager[object]) -> Iterator[None]:
         asked = time.monotonic()
         with lock:
-            self._waits.seconds = self.waited() + time.monotonic() - asked
+            self._thread.seconds = self.waited() + time.monotonic() - asked
             yield
 
     def _replaced(self, program: Program, labels: Mapping[str, str], tag: str) -> str | None:
@@ -230,6 +234,7 @@ class ImageBuilder:
                         f"Compiling {program.title}: package {done:,} of {total:,}."
                     ),
                 )
+            self._thread.compiles = self.compiles() + 1
             draft.replace(self._file(program))
             cache.remember(self._binary_key(program), binary)
         return binary

@@ -1,4 +1,4 @@
-"""The build and image stages, and running them ahead of the cluster."""
+"""The build and image stages."""
 
 import json
 from collections.abc import Collection, Iterable, Mapping
@@ -50,7 +50,7 @@ class Builder:
 
     def compile(self, change: Change) -> Build:
         """Only what the change reaches is compiled. The rest is the control's."""
-        names = [BUNDLE, *[FETCHER] * self.scope.fetcher, *self.always]
+        names, compiles = [BUNDLE, *[FETCHER] * self.scope.fetcher, *self.always], self.images.compiles()
         if not change.footprint:
             programs, changed, edits = {name: self.program(change, name) for name in names}, {}, None
         else:
@@ -60,12 +60,12 @@ class Builder:
             programs = {
                 name: replace(self.base(change.commit, name), touched=change.files) for name in names
             } | changed
-        cached = all(self.images.known_binary(program) for program in programs.values())
         try:
             binaries = {name: self.images.binary(program) for name, program in programs.items()}
         except PipelineError:
             self._discard(programs)
             raise
+        cached = self.images.compiles() == compiles
         return Build(
             change, programs, frozenset(changed), edits.all if edits else None, binaries[BUNDLE], cached
         )

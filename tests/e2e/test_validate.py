@@ -1,7 +1,9 @@
 """`validate` against the lab, on the sample at `bad`."""
 
 import hashlib
+import uuid
 
+from pipeline.sample import sample_patch
 from tests.support.cli import patches
 
 
@@ -71,6 +73,19 @@ def test_a_patch_that_was_built_before_is_smoked_again_but_not_built_again(cli, 
     assert len(trial["checks"][0]["invokes"]) == 4
     assert "Compiling" not in ended.err
     assert "pushing" not in ended.err
+
+
+def test_a_new_patch_is_not_reported_as_cached(cli, installed, sample, tmp_path):
+    fix = sample_patch("live-read").read_text()
+    new = tmp_path / "new.patch"
+    new.write_text(fix.replace("+\tfound := false", f'+\tfound := namespace == "{uuid.uuid4()}"'))
+
+    ended = cli.json(
+        "validate", "--src", sample, "--patch", new, "--check=reuse", "--no-control", "--no-lines"
+    )
+
+    assert ended.code == 0, ended
+    assert ended.trials["new.patch"]["cached"] == []
 
 
 def test_a_registry_that_is_down_is_an_error_and_not_the_patchs_fault(cli, installed, sample):
