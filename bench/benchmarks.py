@@ -106,9 +106,11 @@ class Bench:
             lap = self.ours.validate(pair * (_SOAK_TRIALS // 2), "--no-control")
         tally = _tally(lap)
         row = (len(lap.verdicts), tally["right"], tally["wrong"], tally["error"], round(lap.seconds))
-        return [
-            Table("Under load", ("Trials", "Right", "Wrong", "Errors", "Seconds"), (tuple(map(str, row)),))
-        ]
+        total = Table(
+            "Under load", ("Trials", "Right", "Wrong", "Errors", "Seconds"), (tuple(map(str, row)),)
+        )
+        errors = tuple((str(times), reason) for reason, times in Counter(lap.errors).most_common())
+        return [total, Table("The errors", ("Trials", "Reason"), errors)] if errors else [total]
 
     def faults(self) -> list[Table]:
         with self.progress.step("Trying every planted fault and harmless patch"):

@@ -39,7 +39,8 @@ class Ours:
         seconds = time.monotonic() - started
         trials = json.loads(printed)["trials"]
         stages = ({k: v for k, v in t["seconds"].items() if k not in t["cached"]} for t in trials)
-        return Lap(seconds, tuple(trial["verdict"] for trial in trials), tuple(stages), megabytes)
+        errors = tuple(trial["reason"] for trial in trials if trial["verdict"] == "error")
+        return Lap(seconds, tuple(trial["verdict"] for trial in trials), tuple(stages), megabytes, errors)
 
     def run(self, *arguments: str, watch: Callable[[str], None] | None = None) -> tuple[str, float]:
         """What it printed, and its own peak memory in MB, which leaves out Go's. `watch` is shown its progress."""

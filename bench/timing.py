@@ -15,6 +15,8 @@ class Lap:
     """Seconds in each stage, for each patch."""
     megabytes: float = 0.0
     """The driver's peak memory."""
+    errors: tuple[str, ...] = ()
+    """The reason of each trial that got no verdict."""
 
 
 @dataclass(frozen=True)
