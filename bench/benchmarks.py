@@ -17,14 +17,14 @@ from bench.strikes import Strikes
 from bench.struck import struck
 from bench.timing import Lap, Table, spread
 from bench.watching import save_to_verdict
+from pipeline.checks.plan import SmokePlan
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import RigError
 from pipeline.lab import control
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
-from pipeline.smoke.plan import SmokePlan
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.smoking import Smoker
 
 _SIX, _ONE = "6 new patches", "1 new patch"
@@ -38,7 +38,7 @@ _BURN = "import time\nend = time.monotonic() + 3 * 3600\nwhile time.monotonic() 
 @dataclass(frozen=True)
 class Bench:
     cluster: Connection
-    builder: Builder
+    builder: TrialBuilder
     ours: Ours
     progress: Progress
 

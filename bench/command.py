@@ -17,8 +17,8 @@ from pipeline.cluster.connection import connect
 from pipeline.image.builder import open_image_builder
 from pipeline.progress import Progress
 from pipeline.settings.load import load_settings
-from pipeline.target import Target
-from pipeline.trial.building import Builder
+from pipeline.settings.target import Target
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import open_submission
 
 _WORK = ("loops", "lines", "scale", "soak", "struck", "faults")
@@ -36,7 +36,7 @@ def bench(call: Call) -> None:
         open_image_builder(cluster.target, lambda: cluster.arch, Progress()) as images,
         tempfile.TemporaryDirectory(prefix="fission-bench-") as scratch,
     ):
-        builder = Builder(work.sources, images, cluster.target)
+        builder = TrialBuilder(work.sources, images, cluster.target)
         runner = Bench(cluster, builder, Ours(src, work.commit, Path(scratch)), call.terminal)
         tables = getattr(runner, name)(rounds) if name in ("loops", "lines") else getattr(runner, name)()
     machine = f"{work.commit[:9]} on {os.cpu_count()} cores of {platform.machine()}"

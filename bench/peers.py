@@ -12,9 +12,9 @@ from pipeline.cluster.rollout import wait_rolled
 from pipeline.cluster.workloads import CORE, Version
 from pipeline.image.recipe import recipe_for
 from pipeline.lab.control import Lab
-from pipeline.tools.conda import conda_tool
-from pipeline.tools.go import Go
-from pipeline.trial.building import Builder
+from pipeline.lab.tools.conda import conda_tool
+from pipeline.lab.tools.go import Go
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.recording import StageClock
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.values import Prepared, Subject
@@ -33,7 +33,7 @@ class Peers:
 
     lab: Lab
     smoker: Smoker
-    builder: Builder
+    builder: TrialBuilder
     commit: str
     go: Go
     arch: str

@@ -4,8 +4,8 @@ import math
 import random
 from dataclasses import dataclass
 
-from pipeline.search.line import Line, Outcome, Seen
-from pipeline.search.step import Narrowed, Try, next_step
+from pipeline.bisect.search.line import Line, Outcome, Seen
+from pipeline.bisect.search.step import Narrowed, Try, next_step
 
 MOST_COMMITS = 10_000
 

@@ -11,8 +11,8 @@ from pipeline.lab import network, state
 from pipeline.lab.control import Lab
 from pipeline.lab.processes import all_pids, command_of, parent_of
 from pipeline.lab.programs import SYSTEM_PATH
+from pipeline.lab.tools.root import as_root
 from pipeline.process import run
-from pipeline.tools.root import as_root
 
 Strike = Callable[[], contextlib.AbstractContextManager[None]]
 _DEEPEST = 8

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from pipeline import __version__, arguments, sample
-from pipeline.bisect import search
+from pipeline.bisect import searching
 from pipeline.bisect.question import Question
 from pipeline.bisect.trials import CommitTester
+from pipeline.checks.catalog import CheckEntry, built_in
+from pipeline.checks.plan import SmokePlan, plan_smoke
 from pipeline.cluster.connection import Connection, connect, obstacle
 from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
@@ -27,6 +29,7 @@ from pipeline.flows.webhook import Webhook
 from pipeline.image.builder import ImageBuilder, Way, open_image_builder
 from pipeline.lab import control
 from pipeline.model import Cause, Kind, Result
+from pipeline.patch.patches import read_patches
 from pipeline.paths import user_path
 from pipeline.progress import Progress
 from pipeline.report import overview, store
@@ -34,14 +37,11 @@ from pipeline.report.journal import Journal, open_journal
 from pipeline.report.wording import duration
 from pipeline.settings.layers import require_known
 from pipeline.settings.load import Settings, bare_target, load_settings, recorded
+from pipeline.settings.target import Target
 from pipeline.signals import interrupts_raised
-from pipeline.smoke.catalog import CheckEntry, built_in
-from pipeline.smoke.plan import SmokePlan, plan_smoke
 from pipeline.source.checkout import Checkout, open_checkout
-from pipeline.source.patches import read_patches
-from pipeline.target import Target
 from pipeline.trial import repeats
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.runner import TrialRunner, trial_of_deployed
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.sources import Sources, Submission, open_submission
@@ -159,7 +159,7 @@ class Driver:
                 head = work.commit if rev == "HEAD" else work.sources.checkout.resolve("HEAD")
                 watcher = Watch(job, head, tuple(arguments.listed(exclude)), self.on_verdict)
             with self._cluster("push" if tag else "replace" if watch else "shelve") as (cluster, images):
-                builder = Builder(work.sources, images, cluster.target, job.scope)
+                builder = TrialBuilder(work.sources, images, cluster.target, job.scope)
                 if tag:
                     release.require_unused(builder, tag)
                 self._ask(cluster, *job.consent(), installs=True)
@@ -210,7 +210,7 @@ class Driver:
             )
             with self._cluster("push") as (cluster, images), self._journal("build", work) as journal:
                 single_stage.build(
-                    work, Builder(work.sources, images, cluster.target), journal, self._progress
+                    work, TrialBuilder(work.sources, images, cluster.target), journal, self._progress
                 )
                 journal.add_versions(images.versions)
         return journal.result
@@ -264,7 +264,7 @@ class Driver:
                 single_stage.require_installable(cluster)
                 self._ask(cluster, what, installs=True)
                 single_stage.install(
-                    work.commit, Builder(work.sources, images, cluster.target), cluster, self._progress
+                    work.commit, TrialBuilder(work.sources, images, cluster.target), cluster, self._progress
                 )
         return work.commit
 
@@ -284,15 +284,15 @@ class Driver:
     ) -> Result:
         question, flags = self._question(base_patches, checks, check_command, invokes, confidence, budget)
         with open_checkout(question.src, self._progress) as checkout:
-            ends = search.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
+            ends = searching.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
             checkout.require_fission(ends.bad)
-            steps = search.steps(checkout, ends, self.settings.results, question.key, restart=restart)
+            steps = searching.steps(checkout, ends, self.settings.results, question.key, restart=restart)
             sources = Sources(checkout, question.base_patches)
             built = (Submission(sources, end, end) for end in (ends.good, ends.bad))
             self._stop_if_dry(steps + question.steps(), *built)
             choices = {"good": ends.good, "bad": ends.bad, "find_fix": find_fix}
             with self._tester("bisect", question, flags, checkout, bad, ends.bad, **choices) as tester:
-                if search.bisect(tester, ends, restart=restart) == "error":
+                if searching.bisect(tester, ends, restart=restart) == "error":
                     raise RigError(tester.journal.result.problem or "")
         return tester.journal.result
 
@@ -378,7 +378,9 @@ class Driver:
         if not (files := [store.find(results, name) for name in arguments.listed(runs)]):
             raise UsageError("There is no run to merge. Name each shard's with --merge.")
         parts = shards.parts_of([(store.load(file), file.parent) for file in files])
-        journal = Journal(store.Run.create(results, "validate"), Result("validate", command=self._command()))
+        journal = Journal(
+            store.ResultFolder.create(results, "validate"), Result("validate", command=self._command())
+        )
         with open_journal(journal, self._progress):
             shards.merge(parts, journal)
         self.result, self.folder = journal.result, journal.run.folder
@@ -562,7 +564,7 @@ class Driver:
             versions={"fission-pipeline": __version__},
             command=self._command(work),
         )
-        journal = Journal(store.Run.create(self.settings.results, kind), result)
+        journal = Journal(store.ResultFolder.create(self.settings.results, kind), result)
         try:
             with open_journal(journal, self._progress):
                 journal.update(source=work.recorded(journal.run) if work else None)
@@ -630,7 +632,7 @@ class Driver:
                     cluster, what, "for each trial of a commit, and once more at the end", installs=True
                 )
                 with lock_cluster(cluster, progress) as lock:
-                    builder = Builder(work.sources, images, cluster.target, scope)
+                    builder = TrialBuilder(work.sources, images, cluster.target, scope)
                     runner = TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
                     yield runner
                     runner.guesses.end()
@@ -692,7 +694,7 @@ class Driver:
         self.result, self.folder = advice.advised(found, words, names_cluster=not settings.target.lab), None
         try:
             with open_journal(
-                Journal(store.Run.create(settings.results, "diagnose"), self.result), self._progress
+                Journal(store.ResultFolder.create(settings.results, "diagnose"), self.result), self._progress
             ) as journal:
                 self.folder = journal.run.folder
             self.result = journal.result

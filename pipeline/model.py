@@ -45,7 +45,7 @@ class Invoke(Record):
 
 
 @dataclass(frozen=True)
-class Check(Record):
+class CheckResult(Record):
     """One question put to a running build."""
 
     name: str
@@ -227,7 +227,7 @@ class Trial(Record):
     """Of the fission-bundle binary."""
     image: str | None = None
     """The image, by digest."""
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
     """In the order that they ran."""
     cause: Cause | None = None
     """The diagnosis, when the reuse check failed."""

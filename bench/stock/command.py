@@ -12,11 +12,11 @@ from bench.stock.system import RELEASES, System, make_system
 from pipeline.cli import exits
 from pipeline.cli.call import Call
 from pipeline.errors import RigError
+from pipeline.lab.tools.debian import ensure_installed
+from pipeline.lab.tools.root import is_root
 from pipeline.paths import user_path
 from pipeline.process import run
 from pipeline.progress import Progress
-from pipeline.tools.debian import ensure_installed
-from pipeline.tools.root import is_root
 
 _BOOT_SECONDS = 2 * 3600
 # As guest.sh writes them.

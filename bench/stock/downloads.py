@@ -7,8 +7,8 @@ from pipeline.image.builder import open_image_builder, smoke_runtime
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch, write_sample
-from pipeline.target import Target
-from pipeline.trial.building import Builder
+from pipeline.settings.target import Target
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import open_submission
 from pipeline.trial.values import Scope, Subject
 
@@ -24,7 +24,7 @@ def main() -> None:
             open_submission(folder, "HEAD", (), patches, (), False, quiet) as work,
             open_image_builder(Target(), lambda: "amd64", quiet) as images,
         ):
-            builder = Builder(work.sources, images, Target(), Scope(fetcher=True, lines=True))
+            builder = TrialBuilder(work.sources, images, Target(), Scope(fetcher=True, lines=True))
             images.binary(smoke_runtime())
             # From Go 1.25 this tool is compiled at its first use.
             images.compiler(builder.base(work.commit)).run(Path("/"), "tool", "-n", "covdata", env={})

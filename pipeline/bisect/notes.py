@@ -4,15 +4,15 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 
+from pipeline.bisect.search.line import Line, Seen
+from pipeline.bisect.search.step import Narrowed, Stopped, Try
 from pipeline.bisect.span import patched_tree
 from pipeline.bisect.trials import CommitTester, Fault
 from pipeline.errors import Untestable, UsageError
 from pipeline.model import Trial
+from pipeline.patch.patches import make_patch
 from pipeline.report.wording import duration, percent, short, tally
-from pipeline.search.line import Line, Seen
-from pipeline.search.step import Narrowed, Stopped, Try
 from pipeline.source import history
-from pipeline.source.patches import make_patch
 from pipeline.text import count
 
 _GOING_ON = "The same command goes on from here."

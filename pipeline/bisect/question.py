@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.bisect.state import QuestionKey
+from pipeline.checks.plan import SmokePlan
+from pipeline.checks.scenario.format import Scenario
 from pipeline.image.cache import key_of
+from pipeline.patch.patches import Patch
 from pipeline.paths import user_path
 from pipeline.report.wording import duration, percent
-from pipeline.scenario.format import Scenario
-from pipeline.smoke.plan import SmokePlan
-from pipeline.source.patches import Patch
+from pipeline.settings.target import Target
 from pipeline.source.remote import is_url, without_credentials
-from pipeline.target import Target
 
 _MOST_SCRIPT_BYTES = 2**20
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
+from pipeline.bisect.search.line import Line
 from pipeline.bisect.trials import CommitTester
 from pipeline.errors import Untestable, UsageError
 from pipeline.report.wording import short
-from pipeline.search.line import Line
 from pipeline.source import history
 from pipeline.source.checkout import AlreadyApplied, Checkout
 from pipeline.source.inputs import Inputs, fingerprints

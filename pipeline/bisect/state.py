@@ -18,7 +18,7 @@ from pipeline.errors import RigError, UsageError
 from pipeline.image.cache import key_of
 from pipeline.model import Trial
 from pipeline.paths import make_results_folder, write_atomically
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 
 T = TypeVar("T")
 # A hash of every setting that can change a verdict: in today's form, then as earlier releases made it.
@@ -91,7 +91,7 @@ class SavedSearch:
     """The run whose folder holds the trials' logs."""
     trials: tuple[Trial, ...] = ()
 
-    def moved_to(self, run: Run) -> tuple[Trial, ...]:
+    def moved_to(self, run: ResultFolder) -> tuple[Trial, ...]:
         """The trials, with a copy in `run` of each log that is still there."""
         earlier = (run.folder.parent / Path(self.run).name).resolve()
 

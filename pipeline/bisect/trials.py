@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pipeline.bisect.search.line import Outcome, Seen
 from pipeline.bisect.state import QuestionKey
 from pipeline.model import Trial
+from pipeline.patch.patches import Patch
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.report.wording import short
-from pipeline.search.line import Outcome, Seen
 from pipeline.source.checkout import Checkout
-from pipeline.source.patches import Patch
 
 ATTEMPTS = 3
 

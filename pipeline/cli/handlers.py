@@ -16,13 +16,13 @@ from pipeline.driver import Driver
 from pipeline.errors import DryRun, RigError, UsageError, spelled
 from pipeline.lab import control
 from pipeline.lab.state import STATE
+from pipeline.lab.tools.store import tools_dir
 from pipeline.model import Result
 from pipeline.paths import program_name, user_path
 from pipeline.report.store import PAGE_FILE
 from pipeline.sample import sample_patch
 from pipeline.settings.load import DEFAULT_FILE
 from pipeline.text import printable
-from pipeline.tools.store import tools_dir
 
 T = TypeVar("T")
 

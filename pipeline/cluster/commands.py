@@ -6,7 +6,7 @@ from pipeline import process
 from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.proxy import no_proxy_env
 from pipeline.evidence import Json
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 
 def run_with_cluster(

@@ -13,7 +13,7 @@ from pipeline.errors import PipelineError, RigError
 from pipeline.evidence import Json
 from pipeline.lab import control, patience
 from pipeline.progress import Progress
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from pipeline.cluster.workloads import Workload
 from pipeline.errors import RigError, Unproven, Untestable
 from pipeline.evidence import Json
 from pipeline.paths import cache_dir
+from pipeline.settings.target import Target
 from pipeline.source.components import CHART_FOLDER, CRDS_FOLDER
-from pipeline.target import Target
 from pipeline.waiting import wait_until
 
 _RELEASE = "fission"

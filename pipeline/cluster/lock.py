@@ -28,9 +28,9 @@ from pipeline.cluster.workloads import (
 )
 from pipeline.errors import PipelineError, RigError
 from pipeline.evidence import Json
+from pipeline.lab.tools.conda import conda_tool
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
-from pipeline.tools.conda import conda_tool
 
 
 class RestoreFailed(RigError):

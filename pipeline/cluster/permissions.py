@@ -9,7 +9,7 @@ import yaml
 
 from pipeline.cluster.kube import MANAGER, Kube
 from pipeline.paths import resource
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 OWN_FUNCTION = f"{MANAGER}-own-function"
 _FRESH_NAMESPACE = f"{MANAGER}-fresh-namespace"

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from pipeline.cluster.ssh_link import Link, open_link
 from pipeline.errors import RigError, UsageError
 from pipeline.progress import Progress
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 _NOT_FOUND = 127
 _ON_THE_HOST = "Run fission-pipeline on that host"

@@ -7,7 +7,7 @@ from pipeline.cluster.mirror import Mirror
 from pipeline.cluster.pods import ready
 from pipeline.errors import RigError
 from pipeline.evidence import Json
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 # Changing it restarts the pods when the image stays the same.
 RESTART = f"{MANAGER}/restart"

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import TypeVar
 
 from pipeline.model import Cause, LoggedError, Result, Trial
+from pipeline.patch.patches import make_patch
 from pipeline.paths import program_name, resource
-from pipeline.source.patches import make_patch
 
 # Logs do not say which cluster they came from, but kubectl has most likely just fetched them.
 CURRENT_CONTEXT = '--context "$(kubectl config current-context)"'

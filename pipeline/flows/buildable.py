@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pipeline.errors import PipelineError, RigError, Untestable
 from pipeline.image.recipe import recipe_for
+from pipeline.lab.tools.go import require_go
 from pipeline.progress import Progress
+from pipeline.settings.target import Target
 from pipeline.source.components import BUNDLE, FETCHER
-from pipeline.target import Target
-from pipeline.tools.go import require_go
 from pipeline.trial.sources import Sources, Submission
 
 

@@ -6,7 +6,7 @@ from pipeline.cluster.connection import Connection
 from pipeline.cluster.workloads import find_all
 from pipeline.errors import UsageError
 from pipeline.progress import Progress
-from pipeline.target import Target
+from pipeline.settings.target import Target
 from pipeline.text import count
 
 FIRST_START = (

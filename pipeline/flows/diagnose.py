@@ -5,6 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from pipeline.checks.plan import SmokePlan, namespace_phrase
+from pipeline.checks.reuse.existing import earlier_pods, pods_left, tidily
+from pipeline.checks.reuse.observe import Round, evidence_of, observe
+from pipeline.checks.workspace import Caveat, CheckContext
 from pipeline.cluster.kube import name_of
 from pipeline.diagnosis.explain import facts_of, idle_timeout
 from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, Facts
@@ -12,15 +16,11 @@ from pipeline.diagnosis.judge import UNDETERMINED, judge, late_call_would_help, 
 from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import BuildFault, RigError, UsageError
 from pipeline.evidence import Evidence
+from pipeline.fission.calls import Caller
+from pipeline.fission.function import Function, not_pooled
 from pipeline.model import Cause, Finding, LoggedError
-from pipeline.report.store import Run
-from pipeline.smoke.caller import Caller
-from pipeline.smoke.context import Caveat, CheckContext
-from pipeline.smoke.existing import earlier_pods, pods_left, tidily
-from pipeline.smoke.function import Function, not_pooled
-from pipeline.smoke.observe import Round, evidence_of, observe
-from pipeline.smoke.plan import SmokePlan, namespace_phrase
-from pipeline.target import Target
+from pipeline.report.store import ResultFolder
+from pipeline.settings.target import Target
 from pipeline.waiting import TimedOut, wait_until
 
 # These show in the log and the pods, whoever made the calls and whether or not they overlapped.
@@ -49,7 +49,7 @@ class Diagnoser:
     _logs: dict[str, str] = field(default_factory=dict)
     _caveats: list[Caveat] = field(default_factory=list)
 
-    def run(self, run: Run) -> tuple[Cause, tuple[str, ...]]:
+    def run(self, run: ResultFolder) -> tuple[Cause, tuple[str, ...]]:
         """The cause and its caveats. The logs that were read are saved in `run`, however this ends."""
         try:
             names = self.context.target.functions

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pipeline import process
+from pipeline.checks.plan import SmokePlan
 from pipeline.cluster import permissions
 from pipeline.cluster.connection import Connection, connect
 from pipeline.cluster.kube import ApiError
@@ -15,19 +16,18 @@ from pipeline.cluster.lock import leftovers
 from pipeline.cluster.rollout import require_rollable
 from pipeline.cluster.workloads import NotInstalled, Workload, find_all, has_ready_pod
 from pipeline.errors import PipelineError, RigError
+from pipeline.fission.function import cannot_show_reuse, find_function
 from pipeline.flows.buildable import require_dockerfiles
 from pipeline.image.engine import Engine
 from pipeline.lab import control, patience
+from pipeline.lab.tools.go import require_go
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.settings.load import Settings
+from pipeline.settings.target import Target
 from pipeline.settings.token import read_token
-from pipeline.smoke.function import cannot_show_reuse, find_function
-from pipeline.smoke.plan import SmokePlan
 from pipeline.source.checkout import open_checkout
-from pipeline.target import Target
 from pipeline.text import count
-from pipeline.tools.go import require_go
 from pipeline.trial.sources import Sources
 
 Status = Literal["ok", "note", "problem", "skipped"]

@@ -13,7 +13,7 @@ from pipeline.paths import user_path
 from pipeline.settings import values
 from pipeline.settings.file import VERSION
 from pipeline.settings.load import DEFAULT_FILE
-from pipeline.target import LAB, Target
+from pipeline.settings.target import LAB, Target
 from pipeline.text import count
 
 _MOST_NAMESPACES = 10

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pipeline.checks.plan import SmokePlan
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL, Smoked
 from pipeline.cluster.workloads import CORE
@@ -12,9 +13,8 @@ from pipeline.flows.release import way_back
 from pipeline.model import Trial
 from pipeline.paths import program_name
 from pipeline.report.journal import Journal
-from pipeline.smoke.plan import SmokePlan
-from pipeline.target import Target
-from pipeline.trial.building import Builder
+from pipeline.settings.target import Target
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.comparing import Experiments
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import Examined, Subject
@@ -34,7 +34,7 @@ def failing_checks(trial: Trial) -> list[str] | None:
 
 def keep_failed(
     lock: ClusterLock,
-    builder: Builder,
+    builder: TrialBuilder,
     experiments: Experiments,
     smoke: SmokePlan,
     subjects: Sequence[Subject],

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline.bisect.search import Ends, bisect
+from pipeline.bisect.searching import Ends, bisect
 from pipeline.bisect.span import span_between
 from pipeline.bisect.state import QuestionKey, StateFile, forget_abandoned_searches, state_file
 from pipeline.bisect.trials import CommitTester, try_commit

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pipeline.model import Check, Effect, Result, Trial, Verdict, worst
+from pipeline.model import CheckResult, Effect, Result, Trial, Verdict, worst
 
 _EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
     ("fail", "pass"): "fixes",
@@ -25,7 +25,7 @@ def against(control: Trial | None, trial: Trial) -> Trial:
     return replace(trial, checks=checks, effect=effect)
 
 
-def _compared(check: Check, control: Trial) -> Check:
+def _compared(check: CheckResult, control: Trial) -> CheckResult:
     if check.effect or not check.counts or check.name == "go-test":
         return check
     # The user's functions are the same in each trial, and ours are new.

@@ -7,21 +7,23 @@ from pipeline.cluster.workloads import Workload
 from pipeline.errors import RigError, UsageError
 from pipeline.paths import program_name
 from pipeline.report.journal import Journal
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
+from pipeline.settings.target import Target
 from pipeline.source.components import CHART, CHART_FOLDER, CRDS
-from pipeline.target import Target
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Change, Prepared
 
 
-def require_unused(builder: Builder, tag: str) -> None:
+def require_unused(builder: TrialBuilder, tag: str) -> None:
     name = f"{_release_repository(builder)}:{tag}"
     if builder.images.engine.digest_of(name):
         raise UsageError(f"{name} exists, and a release is never overwritten. Choose another --tag.")
 
 
-def keep(lock: ClusterLock, builder: Builder, prepared: Prepared, tag: str | None, journal: Journal) -> None:
+def keep(
+    lock: ClusterLock, builder: TrialBuilder, prepared: Prepared, tag: str | None, journal: Journal
+) -> None:
     """If the release cannot be named, nothing is kept."""
     change, artifacts = prepared.change, prepared.artifacts
     assert change and artifacts
@@ -45,7 +47,7 @@ def keep(lock: ClusterLock, builder: Builder, prepared: Prepared, tag: str | Non
     )
 
 
-def git_commands(sources: Sources, change: Change, run: Run) -> list[str]:
+def git_commands(sources: Sources, change: Change, run: ResultFolder) -> list[str]:
     """They commit the tree that was tried. The patches that they name are saved with the run."""
     checkout = sources.checkout
 
@@ -62,7 +64,7 @@ def git_commands(sources: Sources, change: Change, run: Run) -> list[str]:
     return [shlex.join(words) for words in (*commands, ["git", "commit", "-m", f"Apply {change.name}"])]
 
 
-def _to_deploy(lock: ClusterLock, builder: Builder, change: Change, image: str) -> str:
+def _to_deploy(lock: ClusterLock, builder: TrialBuilder, change: Change, image: str) -> str:
     """Helm gives one image to every workload and applies the chart, so it is offered only if all that was tried."""
     workloads, scope = lock.workloads(), builder.scope
     ran = {part for one in workloads.values() for part in change.layout.parts_run_with(one.arguments)}
@@ -132,7 +134,7 @@ def _split(image: str) -> tuple[str, str, str]:
     return host, name, tag
 
 
-def _release_repository(builder: Builder) -> str:
+def _release_repository(builder: TrialBuilder) -> str:
     return builder.target.release_repository or builder.images.repository
 
 

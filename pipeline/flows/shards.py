@@ -10,11 +10,11 @@ from pydantic import BaseModel, PositiveInt, ValidationError
 
 from pipeline.errors import UsageError
 from pipeline.model import PatchRecord, Result, Trial, worst
+from pipeline.patch.patches import Patch
 from pipeline.report.attachments import attached
 from pipeline.report.journal import Journal
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from pipeline.report.wording import trouble
-from pipeline.source.patches import Patch
 from pipeline.text import count
 
 T = TypeVar("T")
@@ -120,7 +120,7 @@ def _job(part: Part) -> dict[str, Any]:
     }
 
 
-def _moved(trial: Trial, folder: Path, run: Run) -> Trial:
+def _moved(trial: Trial, folder: Path, run: ResultFolder) -> Trial:
     logs = {name: _copy(file, trial.name, folder, run) for name, file in trial.logs.items()}
     return replace(
         trial,
@@ -130,10 +130,10 @@ def _moved(trial: Trial, folder: Path, run: Run) -> Trial:
     )
 
 
-def _moved_patch(patch: PatchRecord, place: str, folder: Path, run: Run) -> PatchRecord:
+def _moved_patch(patch: PatchRecord, place: str, folder: Path, run: ResultFolder) -> PatchRecord:
     return replace(patch, file=_copy(patch.file, place, folder, run))
 
 
-def _copy(relative: str | None, place: str, folder: Path, run: Run) -> str | None:
+def _copy(relative: str | None, place: str, folder: Path, run: ResultFolder) -> str | None:
     file = attached(folder, relative) if relative else None
     return run.keep(place, file.name, file.read_bytes()) if file else None

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import replace
 
+from pipeline.checks.runner import Outcome
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.install import ensure_namespace, has_fission
 from pipeline.cluster.lock import ClusterLock, lock_cluster
@@ -10,11 +11,10 @@ from pipeline.cluster.workloads import CORE, Version, has_ready_pod
 from pipeline.errors import Untestable, UsageError
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
-from pipeline.smoke.smoke import Outcome
 from pipeline.source.components import BUNDLE, title
 from pipeline.text import count
 from pipeline.trial.ahead import ahead
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.sources import Submission
@@ -50,7 +50,7 @@ def _with_caveat(change: Change) -> Change:
     return replace(change, warnings=(*change.warnings, caveat)) if beyond else change
 
 
-def build(work: Submission, builder: Builder, journal: Journal, progress: Progress) -> None:
+def build(work: Submission, builder: TrialBuilder, journal: Journal, progress: Progress) -> None:
     with ahead(functools.partial(prepare, builder), work.subjects) as built:
         for prepared in built:
             _add(prepared, "Built and pushed.", journal, progress)
@@ -71,7 +71,7 @@ def require_installable(cluster: Connection) -> None:
         raise UsageError(f"{cluster.target.name} has Fission already, and `install` never replaces one.")
 
 
-def install(commit: str, builder: Builder, cluster: Connection, progress: Progress) -> None:
+def install(commit: str, builder: TrialBuilder, cluster: Connection, progress: Progress) -> None:
     ensure_namespace(cluster.kube, cluster.target.fission_namespace)
     with lock_cluster(cluster, progress) as lock:
         Deployer(lock, builder, progress).install(commit)

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pipeline.checks.plan import SmokePlan
+from pipeline.checks.runner import outcome_of
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import PipelineError, UsageError
@@ -17,12 +19,10 @@ from pipeline.flows.shards import Shard
 from pipeline.image.builder import ImageBuilder
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
-from pipeline.smoke.plan import SmokePlan
-from pipeline.smoke.smoke import outcome_of
-from pipeline.target import Target
+from pipeline.settings.target import Target
 from pipeline.text import count
 from pipeline.trial.ahead import ahead
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.comparing import CONTROL
 from pipeline.trial.go_tests import go_tests, require_compiles
 from pipeline.trial.recording import StageClock, record
@@ -171,7 +171,7 @@ class Validation:
 
 
 def validate(
-    job: Validation, cluster: Connection, builder: Builder, journal: Journal, progress: Progress
+    job: Validation, cluster: Connection, builder: TrialBuilder, journal: Journal, progress: Progress
 ) -> None:
     with (
         ahead(
@@ -211,7 +211,7 @@ def validate(
             keep_failed(lock, builder, runner.experiments, job.smoke, job.work.subjects, journal)
 
 
-def _deployed(commit: str, builder: Builder, image: str) -> Subject:
+def _deployed(commit: str, builder: TrialBuilder, image: str) -> Subject:
     with contextlib.suppress(PipelineError):
         if image == builder.images.known_image(builder.base(commit), builder.sources.labels(commit, None)):
             return Subject(CONTROL, commit)
@@ -240,7 +240,7 @@ def validate_by_tests(job: Validation, images: ImageBuilder, journal: Journal, p
             with clock.stage("apply"):
                 change = sources.apply(subject)
             with clock.stage("build"), progress.step(f"Compiling {subject.name}"):
-                compiler = images.compiler(Builder(sources, images, job.target).program(change))
+                compiler = images.compiler(TrialBuilder(sources, images, job.target).program(change))
                 require_compiles(compiler, change)
             with clock.stage("smoke"), progress.step(f"Testing {subject.name}"):
                 outcome = outcome_of(go_tests(sources, compiler, change, change.files))

@@ -13,12 +13,12 @@ from pipeline.errors import PipelineError, UsageError
 from pipeline.flows.outcome import advice
 from pipeline.flows.validate import Validation
 from pipeline.model import Result, Trial
+from pipeline.patch.patches import Patch
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal, write_page
 from pipeline.source.components import Footprint
-from pipeline.source.patches import Patch
 from pipeline.source.saves import Saves, open_saves
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.comparing import CONTROL
 from pipeline.trial.runner import CONTROLS_ROLES, TrialRunner
 from pipeline.trial.smoking import Smoker
@@ -38,7 +38,7 @@ class Watch:
     exclude: tuple[str, ...]
     tell: Callable[[Result], None]
 
-    def run(self, cluster: Connection, builder: Builder, journal: Journal, progress: Progress) -> None:
+    def run(self, cluster: Connection, builder: TrialBuilder, journal: Journal, progress: Progress) -> None:
         with (
             open_saves(self.job.work.sources.checkout, self.head, self.exclude) as saves,
             lock_cluster(cluster, progress) as lock,
@@ -72,7 +72,7 @@ class Watch:
 class _Trials:
     """Keeps a control that has answered whatever the newest save is asked."""
 
-    def __init__(self, job: Validation, smoker: Smoker, builder: Builder, journal: Journal) -> None:
+    def __init__(self, job: Validation, smoker: Smoker, builder: TrialBuilder, journal: Journal) -> None:
         self._job, self._builder, self._journal = job, builder, journal
         self._new_runner = functools.partial(TrialRunner, smoker, builder, journal.run, repeat=job.repeat)
         self._runner = self._new_runner()

@@ -17,10 +17,10 @@ from pipeline.image.engine import Engine
 from pipeline.image.gobuild import Compiler, coverage_server
 from pipeline.image.recipe import Recipe, recipe_for
 from pipeline.lab.shelf import shelf_for
+from pipeline.lab.tools.go import Go, go_for
 from pipeline.paths import cache_dir, resource
 from pipeline.progress import Progress
-from pipeline.target import Target
-from pipeline.tools.go import Go, go_for
+from pipeline.settings.target import Target
 
 # How an image gets into the lab's registry: pushed; saved and shelved; or shelved with no build, as a copy of an
 # earlier one with another binary. Any other registry gets a push.

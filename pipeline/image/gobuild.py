@@ -14,8 +14,8 @@ from string import Template
 
 from pipeline import process
 from pipeline.errors import PipelineError, RigError, Untestable
+from pipeline.lab.tools.go import Go
 from pipeline.paths import resource
-from pipeline.tools.go import Go
 
 # No path, commit, date or build id goes in, so equal code gives equal bytes.
 FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")

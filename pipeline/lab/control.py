@@ -13,10 +13,10 @@ from pipeline.lab import cgroups, kernel, network, patience, services, state
 from pipeline.lab.elsewhere import with_way_out
 from pipeline.lab.processes import children_of, command_of
 from pipeline.lab.programs import gather
+from pipeline.lab.tools.debian import has_apt
+from pipeline.lab.tools.root import as_root, authorize, is_root
+from pipeline.lab.tools.store import python_module
 from pipeline.progress import Progress
-from pipeline.tools.debian import has_apt
-from pipeline.tools.root import as_root, authorize, is_root
-from pipeline.tools.store import python_module
 
 _ADMIN_SECONDS = 900
 _WAITS_IN_A_START = 5

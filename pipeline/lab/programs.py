@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.lab.tools.conda import conda_tool
+from pipeline.lab.tools.debian import ensure_installed, unpacked
 from pipeline.progress import Progress
-from pipeline.tools.conda import conda_tool
-from pipeline.tools.debian import ensure_installed, unpacked
 
 # A user's PATH often lacks the sbin folders.
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

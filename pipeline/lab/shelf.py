@@ -16,7 +16,7 @@ from pipeline.errors import RigError
 from pipeline.evidence import Json
 from pipeline.lab.state import DOCKER_SOCKET, REGISTRY, REGISTRY_FILES
 from pipeline.paths import write_atomically
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 _DOCKER = "application/vnd.docker"
 _CONFIG, _LAYER = f"{_DOCKER}.container.image.v1+json", f"{_DOCKER}.image.rootfs.diff.tar"

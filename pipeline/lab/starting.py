@@ -15,7 +15,7 @@ from pipeline.lab import api, cgroups, images, kernel, network, patience, state,
 from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, children_of
 from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, Record
-from pipeline.tools.store import python_module
+from pipeline.lab.tools.store import python_module
 
 _TEMPLATES = Path(__file__).parent / "templates"
 

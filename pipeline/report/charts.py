@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.model import Check, Invoke, Result, Trial, Verdict, worst
+from pipeline.model import CheckResult, Invoke, Result, Trial, Verdict, worst
 from pipeline.report import wording
 from pipeline.text import count
 
@@ -86,7 +86,7 @@ class Cell:
     folded: int = 0
 
 
-def worth_drawing(check: Check) -> bool:
+def worth_drawing(check: CheckResult) -> bool:
     """Whether its calls get charts of their own."""
     if not (check.invokes and check.counts):
         return False
@@ -97,7 +97,7 @@ def worth_drawing(check: Check) -> bool:
     )
 
 
-def comparison(check: Check, trial: Trial, control: Trial | None) -> Comparison | None:
+def comparison(check: CheckResult, trial: Trial, control: Trial | None) -> Comparison | None:
     """Of a candidate's latency check, when the control's trial has times too."""
     if check.name != "latency" or not check.invokes or not control or trial is control:
         return None

@@ -7,16 +7,16 @@ from typing import Any
 
 from pipeline.errors import PipelineError, RigError
 from pipeline.model import PatchRecord, Result, Trial
+from pipeline.patch.patches import Patch
 from pipeline.paths import write_atomically
 from pipeline.progress import Progress
 from pipeline.report.render import render
-from pipeline.report.store import PAGE_FILE, Run
-from pipeline.source.patches import Patch
+from pipeline.report.store import PAGE_FILE, ResultFolder
 
 
 @dataclass
 class Journal:
-    run: Run
+    run: ResultFolder
     result: Result
 
     def update(self, **changes: Any) -> None:
@@ -67,5 +67,5 @@ def write_page(journal: Journal, progress: Progress) -> None:
         progress.warn(f"Could not write {page}: {getattr(error, 'strerror', None) or repr(error)}.")
 
 
-def record_patch(run: Run, folder: str, patch: Patch) -> PatchRecord:
+def record_patch(run: ResultFolder, folder: str, patch: Patch) -> PatchRecord:
     return PatchRecord(patch.name, patch.sha256, run.keep(folder, "change.patch", patch.text), patch.repairs)

@@ -15,7 +15,7 @@ SCHEMA_FILE = "results/result.schema.json"
 _CONTRACT = {
     "Result": ("schema_version", "source", "control", "trials", "culprit", "cause"),
     "Trial": ("effect", "binary_sha256", "image", "checks", "seconds"),
-    "Check": ("pods", "invokes"),
+    "CheckResult": ("pods", "invokes"),
     "Invoke": ("pod",),
 }
 

@@ -24,7 +24,7 @@ MAX_RESULT_MB = 200
 _RUN_ID = re.compile(r"\d{8}-\d{6}-\d{3}-")
 
 
-class Run:
+class ResultFolder:
     """A run that is being written."""
 
     def __init__(self, folder: Path, started: datetime) -> None:
@@ -36,7 +36,7 @@ class Run:
         self._lock = threading.Lock()
 
     @classmethod
-    def create(cls, results: Path, kind: Kind) -> "Run":
+    def create(cls, results: Path, kind: Kind) -> "ResultFolder":
         """The id is the time in UTC, to the millisecond, and the kind."""
         now = datetime.now(UTC)
         try:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pipeline.model import Check, Night, Result, Trial
+from pipeline.model import CheckResult, Night, Result, Trial
 from pipeline.text import count
 
 PARTIAL = "pass (partial)"
@@ -53,12 +53,12 @@ def verdict(trial: Trial) -> str:
     return PARTIAL if trial.verdict == "pass" and trial.partial else trial.verdict
 
 
-def answer(check: Check) -> str:
+def answer(check: CheckResult) -> str:
     """A guard that the control does not pass either is no failure of this trial's."""
     return check.verdict if check.counts else ALREADY
 
 
-def reuse_check(trial: Trial) -> Check | None:
+def reuse_check(trial: Trial) -> CheckResult | None:
     """The check that a row's pods and calls come from. Of several functions, one that did not pass."""
     checks = [check for check in trial.checks if check.name == "reuse"]
     return min(
@@ -83,13 +83,13 @@ def turning_point(result: Result) -> str:
     return names.get(ends, "commit where the verdict changes")
 
 
-def pods(check: Check | None) -> str:
+def pods(check: CheckResult | None) -> str:
     if check is None or check.pods is None:
         return ""
     return str(check.pods) if check.pods_before is None else f"{check.pods_before} -> {check.pods}"
 
 
-def answered(check: Check | None) -> str:
+def answered(check: CheckResult | None) -> str:
     if check is None or not check.invokes:
         return ""
     return f"{sum(invoke.answered for invoke in check.invokes)}/{len(check.invokes)}"

@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from pipeline.errors import UsageError
 from pipeline.settings import values
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 _SECONDS = f"a number of seconds above 0 and up to {values.MOST_SECONDS}, not {{}}"
 # What a setting takes, by the type of pydantic's error. Its own messages quote the value, which may be a secret.

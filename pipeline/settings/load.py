@@ -15,7 +15,7 @@ from pipeline.paths import user_path
 from pipeline.settings import layers, rules
 from pipeline.settings.file import read_settings
 from pipeline.settings.layers import Given, Layer, Rank
-from pipeline.target import LAB, Calls, Target, Timeouts
+from pipeline.settings.target import LAB, Calls, Target, Timeouts
 
 DEFAULT_FILE = Path("pipeline.toml")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.settings.file import PLAIN, read_text
-from pipeline.target import Calls
+from pipeline.settings.target import Calls
 
 DEFAULT_KEY = "api_token"
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.errors import Untestable
-from pipeline.source.diffs import BadPatch, FileDiff, Misfit
-from pipeline.source.file_names import folders_of, require_inside, rooted
+from pipeline.patch.diffs import BadPatch, FileDiff, Misfit
+from pipeline.patch.file_names import folders_of, require_inside, rooted
+from pipeline.patch.parser import read_diffs
+from pipeline.patch.patches import Patch
+from pipeline.patch.placement import AlreadyThere, Patched
+from pipeline.patch.series import possible_orders
 from pipeline.source.merge import has_id, patch_content
-from pipeline.source.parser import read_diffs
-from pipeline.source.patches import Patch
-from pipeline.source.placement import AlreadyThere, Patched
 from pipeline.source.renames import find_renames, follow, vanished_folders
-from pipeline.source.series import possible_orders
 from pipeline.source.store import Entries, Store
 
 _THERE_ALREADY = "the change was there already"

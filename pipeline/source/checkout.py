@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import RigError, UsageError
+from pipeline.patch.patches import Patch, make_patch
 from pipeline.progress import Progress
 from pipeline.source.apply import AlreadyApplied, Applied, apply_patch
 from pipeline.source.folder import Folder, find_folder
-from pipeline.source.patches import Patch, make_patch
 from pipeline.source.remote import NotThere, Remote, is_url, without_credentials
 from pipeline.source.runner import Git
 from pipeline.source.store import Store

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.source.diffs import FileDiff, Misfit, split_lines
-from pipeline.source.placement import (
+from pipeline.patch.diffs import FileDiff, Misfit, split_lines
+from pipeline.patch.placement import (
     KEEP_TABS,
     AlreadyThere,
     Patched,
@@ -17,8 +17,8 @@ from pipeline.source.placement import (
     patch_original,
     patch_passages,
 )
+from pipeline.patch.tabs import raw_strings, with_tabs
 from pipeline.source.store import Store
-from pipeline.source.tabs import raw_strings, with_tabs
 
 
 def has_id(content: bytes, short_id: str) -> bool:

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from pipeline.source.diffs import FileDiff, Misfit
-from pipeline.source.file_names import folders_of
+from pipeline.patch.diffs import FileDiff, Misfit
+from pipeline.patch.file_names import folders_of
 from pipeline.source.store import Store
 
 _MOST_LOOKUPS = 20  # Each walks the history. A patch that lacks more files is for another tree.

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import watchfiles
 
 from pipeline.errors import PipelineError, UsageError, explained
+from pipeline.patch.patches import Patch, without_files
 from pipeline.source.checkout import Checkout
 from pipeline.source.folder import Folder
-from pipeline.source.patches import Patch, without_files
 
 # Editors write a file in several steps.
 _QUIET_MS = 50

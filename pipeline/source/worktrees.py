@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from pipeline.errors import RigError
-from pipeline.source.file_names import folders_of
+from pipeline.patch.file_names import folders_of
 from pipeline.source.store import Store
 from pipeline.waiting import wait_until
 

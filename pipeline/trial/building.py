@@ -9,10 +9,10 @@ from pipeline.errors import PipelineError, Untestable
 from pipeline.image import cache
 from pipeline.image.builder import ImageBuilder, Program
 from pipeline.image.recipe import BuildFailed, dockerfile_paths
+from pipeline.patch.patches import Patch
+from pipeline.settings.target import Target
 from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Layout, title
 from pipeline.source.lines import Edits, edits_between
-from pipeline.source.patches import Patch
-from pipeline.target import Target
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Artifacts, Build, Change, Scope
 
@@ -22,7 +22,7 @@ class NothingNew(Untestable):
 
 
 @dataclass(frozen=True)
-class Builder:
+class TrialBuilder:
     sources: Sources
     images: ImageBuilder
     target: Target

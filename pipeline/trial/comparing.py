@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pipeline.checks.plan import SmokePlan
+from pipeline.checks.runner import is_doubtful
 from pipeline.errors import RigError, Untestable
-from pipeline.model import Check, Trial, Verdict
-from pipeline.smoke.head_start import can_start_early
-from pipeline.smoke.plan import SmokePlan
-from pipeline.smoke.smoke import is_doubtful
+from pipeline.fission.head_start import can_start_early
+from pipeline.model import CheckResult, Trial, Verdict
 from pipeline.source.components import BUILDER
 from pipeline.trial import repeats, verdict
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.stages import examine, prepare
@@ -25,7 +25,7 @@ _SELF_COMPARING = ("go-test", "latency")
 class Experiments:
     """Every smoke of a run goes through here, so that the control's runs serve all the candidates."""
 
-    def __init__(self, smoker: Smoker, builder: Builder, *, builds_control: bool) -> None:
+    def __init__(self, smoker: Smoker, builder: TrialBuilder, *, builds_control: bool) -> None:
         """Without `builds_control`, the control is what was deployed when the run began."""
         self._smoker, self._builder, self._builds_control = (
             replace(smoker, builder=builder),
@@ -34,7 +34,7 @@ class Experiments:
         )
         early = can_start_early(smoker.lock.target, smoker.plan)
         self._deployer = Deployer(smoker.lock, builder, smoker.progress, lambda: smoker.runtime, early)
-        self._runs = defaultdict[Subject | None, dict[str, list[Check]]](lambda: defaultdict(list))
+        self._runs = defaultdict[Subject | None, dict[str, list[CheckResult]]](lambda: defaultdict(list))
         """By candidate, or None for the control, and then by check."""
         self._deployed: Subject | None = None
 
@@ -130,7 +130,7 @@ class Experiments:
         return _counted(trial, deciding, ours, theirs[: max(repeat, len(ours))], repeat)
 
     @property
-    def _control(self) -> Mapping[str, Check]:
+    def _control(self) -> Mapping[str, CheckResult]:
         """Its latest answer to each check."""
         return {name: runs[-1] for name, runs in self._runs[None].items() if runs}
 
@@ -163,7 +163,9 @@ class Experiments:
         return prepare(builder, Subject(CONTROL, candidate.subject.commit))
 
 
-def _counted(trial: Trial, deciding: Check, ours: list[Check], theirs: list[Check], repeat: int) -> Trial:
+def _counted(
+    trial: Trial, deciding: CheckResult, ours: list[CheckResult], theirs: list[CheckResult], repeat: int
+) -> Trial:
     mine, others = ([check.verdict == "fail" for check in side[:repeat]] for side in (ours, theirs))
     failing, passing = (others, mine) if trial.effect == "fixes" else (mine, others)
     answered = all(check.verdict in ("pass", "fail") for check in (*ours, *theirs))
@@ -180,7 +182,7 @@ def _counted(trial: Trial, deciding: Check, ours: list[Check], theirs: list[Chec
     return _undecided(trial, deciding, ours, why)
 
 
-def _undecided(trial: Trial, deciding: Check, ours: list[Check], why: str) -> Trial:
+def _undecided(trial: Trial, deciding: CheckResult, ours: list[CheckResult], why: str) -> Trial:
     """A failure that was seen is never erased by a pass, before or after it."""
     failed = [check for check in ours if check.verdict == "fail"]
     shown = replace(deciding, effect=None, runs=len(ours), failures=len(failed))
@@ -200,5 +202,5 @@ def _undecided(trial: Trial, deciding: Check, ours: list[Check], why: str) -> Tr
     return _with_counts(trial, deciding, shown)
 
 
-def _with_counts(trial: Trial, deciding: Check, shown: Check) -> Trial:
+def _with_counts(trial: Trial, deciding: CheckResult, shown: CheckResult) -> Trial:
     return replace(trial, checks=tuple(shown if check is deciding else check for check in trial.checks))

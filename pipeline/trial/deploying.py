@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.checks.runner import Rollout
 from pipeline.cluster.install import Kit, installed_stamp, workloads_in
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, NotInstalled, Version, Workload
 from pipeline.errors import RigError, Untestable
+from pipeline.fission.builder import start_builder
+from pipeline.fission.environment import Runtime
+from pipeline.fission.head_start import HeadStart
 from pipeline.image.cache import key_of
 from pipeline.paths import resource
 from pipeline.progress import Progress
-from pipeline.smoke.builder import start_builder
-from pipeline.smoke.head_start import HeadStart
-from pipeline.smoke.own import Runtime
-from pipeline.smoke.smoke import Rollout
 from pipeline.source.components import (
     BUILDER,
     BUNDLE,
@@ -27,14 +27,14 @@ from pipeline.source.components import (
     Layout,
     in_bundle,
 )
-from pipeline.trial.building import Builder, not_deployed_here, same_code
+from pipeline.trial.building import TrialBuilder, not_deployed_here, same_code
 from pipeline.trial.values import Artifacts, Build, Change, Placement, Prepared
 
 
 @dataclass(frozen=True)
 class Deployer:
     lock: ClusterLock
-    builder: Builder
+    builder: TrialBuilder
     progress: Progress
     runtime: Callable[[], Runtime] | None = None
     """The smoke's. Only `roll` needs it."""

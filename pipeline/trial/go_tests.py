@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from pipeline.checks.workspace import Caveat, Found, Output
 from pipeline.errors import RigError
 from pipeline.image.gobuild import Compiler, blame, run_tests
-from pipeline.model import Check, Effect
+from pipeline.model import CheckResult, Effect
 from pipeline.process import Finished
-from pipeline.smoke.context import Caveat, Found, Output
 from pipeline.text import count
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Change
@@ -61,12 +61,15 @@ def go_tests(sources: Sources, compiler: Compiler, change: Change, files: Iterab
         )
         effect: Effect = "regresses" if worse else "unchanged"
         reason = f"Go tests {'do not compile' if ours.broken else 'failed'}: {_some(ours.broken or failed)}."
-        return [*found, Check(NAME, "fail", reason, "tests-fail", effect=effect if change.patch else None)]
+        return [
+            *found,
+            CheckResult(NAME, "fail", reason, "tests-fail", effect=effect if change.patch else None),
+        ]
     if not ours.passed:
         none = "no tests that can run here" if unable else "no tests"
         return [*found, Caveat(f"go-test did not run: the packages that the patch touches have {none}.")]
     if not change.patch:
-        return [*found, Check(NAME, "pass", f"{count(len(ours.passed), 'Go test')} passed.")]
+        return [*found, CheckResult(NAME, "pass", f"{count(len(ours.passed), 'Go test')} passed.")]
     with sources.checkout.worktree(base) as folder:
         for path in (path for path in change.files if path.endswith("_test.go") or "/testdata/" in path):
             _copy(sources.checkout.read(change.tree, path), folder, path)
@@ -85,17 +88,19 @@ def _why_unable(name: str, ours: TestRun, before: TestRun) -> str | None:
     return found[0] if found else None
 
 
-def _passed(ours: TestRun, control: TestRun) -> Check:
+def _passed(ours: TestRun, control: TestRun) -> CheckResult:
     passed = f"{count(len(ours.passed), 'Go test')} passed."
     # A test that exits takes its whole package with it.
     packages = {name.rpartition(".")[0] for name in ours.passed} - ours.failed.keys() - control.broken
     if fixed := (ours.passed | packages) & control.failed.keys():
-        return Check(NAME, "pass", f"{passed} Without the patch these fail: {_some(fixed)}.", effect="fixes")
+        return CheckResult(
+            NAME, "pass", f"{passed} Without the patch these fail: {_some(fixed)}.", effect="fixes"
+        )
     if control.broken:
-        return Check(
+        return CheckResult(
             NAME, "pass", f"{passed} Without the patch the tests do not compile, which shows no fix."
         )
-    return Check(NAME, "pass", f"{passed} None of them fails without the patch.", effect="unchanged")
+    return CheckResult(NAME, "pass", f"{passed} None of them fails without the patch.", effect="unchanged")
 
 
 def require_compiles(compiler: Compiler, change: Change) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Self
 
+from pipeline.checks.runner import Outcome
 from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import RigError, Untestable, explained
 from pipeline.model import Stage, Trial
 from pipeline.report.journal import record_patch
-from pipeline.report.store import Run
-from pipeline.smoke.smoke import Outcome
+from pipeline.report.store import ResultFolder
 from pipeline.trial.building import NothingNew
 from pipeline.trial.values import Examined, Placement, Prepared, Timeline
 
@@ -43,7 +43,7 @@ class StageClock:
             self.timeline = Timeline(stage, {**seconds, stage: spent})
 
 
-def record(run: Run, prepared: Prepared, examined: Examined) -> Trial:
+def record(run: ResultFolder, prepared: Prepared, examined: Examined) -> Trial:
     """Also saves the logs and the patch in the run's folder. An error outranks the outcome."""
     subject, change, build, artifacts = prepared.subject, prepared.change, prepared.build, prepared.artifacts
     timeline, outcome, placement = examined.timeline, examined.outcome, examined.placement

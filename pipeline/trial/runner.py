@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pipeline.checks.plan import SmokePlan
 from pipeline.flows.outcome import against
 from pipeline.model import Trial
 from pipeline.progress import Progress
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from pipeline.report.wording import short
-from pipeline.smoke.plan import SmokePlan
 from pipeline.source.components import CHART, CRDS, Footprint
 from pipeline.trial import verdict
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.comparing import Experiments
 from pipeline.trial.guessing import Guesses
 from pipeline.trial.recording import StageClock, record
@@ -25,7 +25,13 @@ CONTROLS_ROLES = ("question", "comparison")
 
 class TrialRunner:
     def __init__(
-        self, smoker: Smoker, builder: Builder, run: Run, *, builds_control: bool = True, repeat: int = 1
+        self,
+        smoker: Smoker,
+        builder: TrialBuilder,
+        run: ResultFolder,
+        *,
+        builds_control: bool = True,
+        repeat: int = 1,
     ) -> None:
         self._plan, self._builder, self._run, self._progress = smoker.plan, builder, run, smoker.progress
         self.experiments, self._repeat = Experiments(smoker, builder, builds_control=builds_control), repeat
@@ -98,7 +104,7 @@ class TrialRunner:
         )
 
 
-def trial_of_deployed(smoker: Smoker, run: Run) -> Trial:
+def trial_of_deployed(smoker: Smoker, run: ResultFolder) -> Trial:
     prepared = Prepared(Subject("deployed", None))
     examined = examine(None, smoker, prepared)
     return announced(record(run, prepared, examined), examined, smoker.progress)

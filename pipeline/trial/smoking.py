@@ -7,21 +7,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pipeline.checks.plan import SmokePlan
+from pipeline.checks.runner import Outcome, Rollout, open_context, run_checks
+from pipeline.checks.workspace import CheckContext, Found, TrialSource
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL
 from pipeline.cluster.workloads import pods_of
 from pipeline.errors import RigError
+from pipeline.fission.coverage import CoverageReader
+from pipeline.fission.environment import Runtime
 from pipeline.image.builder import ImageBuilder, smoke_runtime
-from pipeline.model import Check, Lines
+from pipeline.model import CheckResult, Lines
 from pipeline.progress import Progress
-from pipeline.smoke.context import CheckContext, Found, TrialSource
-from pipeline.smoke.coverage import CoverageReader
-from pipeline.smoke.own import Runtime
-from pipeline.smoke.plan import SmokePlan
-from pipeline.smoke.smoke import Outcome, Rollout, open_context, run_checks
 from pipeline.source.components import BUILDER, BUNDLE, FETCHER
 from pipeline.source.lines import sort_out
-from pipeline.trial.building import Builder
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.go_tests import go_tests
 from pipeline.trial.values import Build, Change, Prepared
 
@@ -35,13 +35,13 @@ class Smoker:
     images: ImageBuilder
     plan: SmokePlan
     progress: Progress
-    builder: Builder | None = None
+    builder: TrialBuilder | None = None
     """None when no source takes part."""
     touched: tuple[str, ...] = ()
     """The candidates' files, so that the control runs the same Go tests."""
 
     def smoke(
-        self, prepared: Prepared, rollout: Rollout | None, control: Mapping[str, Check] | None = None
+        self, prepared: Prepared, rollout: Rollout | None, control: Mapping[str, CheckResult] | None = None
     ) -> Outcome:
         build, artifacts = prepared.build, prepared.artifacts
         with (
@@ -111,12 +111,12 @@ class Smoker:
         code = target.runtime_code.read_bytes() if target.runtime_code else None
         return Runtime(image, code, self.plan.environment_spec)
 
-    def _go_test(self, builder: Builder, change: Change) -> list[Found]:
+    def _go_test(self, builder: TrialBuilder, change: Change) -> list[Found]:
         files = change.files if change.patch else self.touched or _REUSE_CODE
         with self.progress.step(f"Testing {change.name}"):
             return go_tests(builder.sources, self.images.compiler(builder.program(change)), change, files)
 
-    def _builder_image(self, builder: Builder, change: Change, build: Build | None) -> str:
+    def _builder_image(self, builder: TrialBuilder, change: Change, build: Build | None) -> str:
         image = builder.image_of(build, BUILDER) if build else builder.base_image(change.commit, BUILDER)
         digest = image.rpartition("@")[2]
         dockerfile = f"FROM {self.images.repository}@{digest}\nCOPY smoke-runtime /build\n"

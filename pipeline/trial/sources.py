@@ -8,13 +8,13 @@ from pipeline.errors import Untestable, UsageError
 from pipeline.image.builder import Program
 from pipeline.image.recipe import dockerfile_paths
 from pipeline.model import Source
+from pipeline.patch.patches import MAX_CANDIDATES, Patch, read_patches, without_files
 from pipeline.progress import Progress
 from pipeline.report.journal import record_patch
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_checkout
 from pipeline.source.components import Layout, footprint, layout_of
 from pipeline.source.inputs import GoFile, Module
-from pipeline.source.patches import MAX_CANDIDATES, Patch, read_patches, without_files
 from pipeline.source.saves import watchable
 from pipeline.trial.values import Change, Subject
 
@@ -112,7 +112,7 @@ class Submission:
         subjects = [Subject(patch.name, self.commit, patch) for patch in self.candidates]
         return subjects or [Subject(self.commit[:9], self.commit)]
 
-    def recorded(self, run: Run) -> Source:
+    def recorded(self, run: ResultFolder) -> Source:
         return Source(
             self.commit, self.rev, tuple(record_patch(run, "base", one) for one in self.sources.base_patches)
         )

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from pipeline.model import Check
-from pipeline.trial.building import Builder
+from pipeline.model import CheckResult
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock
 from pipeline.trial.smoking import Smoker
 from pipeline.trial.values import Examined, Prepared, Subject
 
 
-def prepare(builder: Builder, subject: Subject, turn: AbstractContextManager[None] | None = None) -> Prepared:
+def prepare(
+    builder: TrialBuilder, subject: Subject, turn: AbstractContextManager[None] | None = None
+) -> Prepared:
     change = build = artifacts = None
     with StageClock(waited=builder.images.waited) as clock:
         with clock.stage("apply"):
@@ -24,7 +26,10 @@ def prepare(builder: Builder, subject: Subject, turn: AbstractContextManager[Non
 
 
 def examine(
-    deployer: Deployer | None, smoker: Smoker, prepared: Prepared, control: Mapping[str, Check] | None = None
+    deployer: Deployer | None,
+    smoker: Smoker,
+    prepared: Prepared,
+    control: Mapping[str, CheckResult] | None = None,
 ) -> Examined:
     """With no `deployer`, what is deployed is smoked as it runs."""
     placement = rollout = outcome = None

@@ -5,15 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.checks.runner import Outcome
 from pipeline.cluster.workloads import Version
 from pipeline.errors import PipelineError
 from pipeline.image.builder import Program
 from pipeline.model import Stage
-from pipeline.smoke.smoke import Outcome
+from pipeline.patch.patches import Patch
+from pipeline.settings.target import Target
 from pipeline.source.components import BUNDLE, Footprint, Layout
 from pipeline.source.lines import Edit
-from pipeline.source.patches import Patch
-from pipeline.target import Target
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from pipeline.checks.runner import Outcome
+from pipeline.checks.scenario.policy import SHUT_OUT
 from pipeline.cluster.workloads import CORE
 from pipeline.errors import NotReady, RigError, Unproven, Untestable
-from pipeline.model import Check, Trial
-from pipeline.scenario.policy import SHUT_OUT
-from pipeline.smoke.smoke import Outcome
+from pipeline.model import CheckResult, Trial
 from pipeline.source.components import Footprint
 from pipeline.trial.values import Examined, Scope
 
@@ -27,7 +27,7 @@ def in_doubt(examined: Examined) -> bool:
     return bool(examined.outcome and examined.outcome.if_proven)
 
 
-def suspects(outcome: Outcome, guards: Collection[str]) -> list[Check]:
+def suspects(outcome: Outcome, guards: Collection[str]) -> list[CheckResult]:
     """The checks that count only once they are compared with the control. None, if another has failed anyway."""
     unsure = [
         c for c in outcome.checks if c in outcome.if_proven or (c.name in guards and c.verdict != "pass")
@@ -53,7 +53,7 @@ def blamed(examined: Examined, *, proven: bool, why: str) -> Examined:
     return replace(examined, timeline=replace(examined.timeline, error=kind(f"{error} {why}", error.detail)))
 
 
-def fails_already(check: Check, control: Check | None) -> bool:
+def fails_already(check: CheckResult, control: CheckResult | None) -> bool:
     """A guard that the control does not pass either, unless the candidate does worse."""
     if check.effect:
         return check.effect == "unchanged"
@@ -71,7 +71,7 @@ def fails_already(check: Check, control: Check | None) -> bool:
 
 
 def settled(
-    first: Outcome, guards: Collection[str], control: Mapping[str, Check] | None, again: Outcome | None
+    first: Outcome, guards: Collection[str], control: Mapping[str, CheckResult] | None, again: Outcome | None
 ) -> Outcome:
     """`control` is None when the control does not work. `again` is the candidate's second go."""
     checks, warnings, unsure = [], list(first.warnings), suspects(first, guards)
@@ -107,14 +107,14 @@ def settled(
     return replace(first, warnings=tuple(warnings), if_proven={}).with_checks(checks)
 
 
-def _unanswered(theirs: Check | None, control: Mapping[str, Check]) -> bool:
+def _unanswered(theirs: CheckResult | None, control: Mapping[str, CheckResult]) -> bool:
     """Whether the rig spoiled the control's answer, or its smoke may have ended before this check."""
     if theirs:
         return theirs.verdict == "error"
     return any(one.verdict == "error" or one.symptom == "crash" for one in control.values())
 
 
-def _repeated(check: Check, first: Outcome, again: Outcome | None) -> Check:
+def _repeated(check: CheckResult, first: Outcome, again: Outcome | None) -> CheckResult:
     proven = first.if_proven[check]
     seconds = [one for one in again.checks if one.name == check.name] if again else []
     second = next((one for one in seconds if one.verdict != "pass"), next(iter(seconds), None))
@@ -126,7 +126,7 @@ def _repeated(check: Check, first: Outcome, again: Outcome | None) -> Check:
     return _error(proven, ONCE)
 
 
-def _error(check: Check, why: str) -> Check:
+def _error(check: CheckResult, why: str) -> CheckResult:
     return replace(check, verdict="error", symptom=None, effect=None, reason=f"{check.reason} {why}")
 
 

@@ -38,7 +38,7 @@ def test_pods_that_are_still_refused_are_an_error_that_quotes_the_rule(cli, inst
     limits = [{"type": "Container", "max": {"memory": "1Gi"}}]
     with applied(installed, listed(thing("v1", "LimitRange", "roof", "default", spec={"limits": limits}))):
         done = cli.json(
-            "smoke", "--environment-spec=spec.yaml", waits={"pipeline.smoke.readiness._SETTLE_SECONDS": 0.5}
+            "smoke", "--environment-spec=spec.yaml", waits={"pipeline.fission.readiness._SETTLE_SECONDS": 0.5}
         )
     reason = done.trials["deployed"]["reason"]
     assert done.code == 4, done

@@ -10,9 +10,9 @@ import pytest
 
 from pipeline.lab import control, network, state
 from pipeline.lab.pruning import KEEP_NEWEST
+from pipeline.lab.tools.root import as_root
 from pipeline.process import run
 from pipeline.progress import Progress
-from pipeline.tools.root import as_root
 from pipeline.waiting import wait_until
 from tests.support.lab_pods import kubectl, kubectl_argv, pod, push_shell, start_pod, task
 

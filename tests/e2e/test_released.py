@@ -2,21 +2,9 @@
 
 import json
 
-from tests.released.user import User, stored
+from tests.released.user import stored
 
 RESTART = "fission-pipeline/restart"
-
-
-def test_a_check_file_of_the_first_release_runs(installed, tmp_path):
-    user = User(tmp_path / "project", tmp_path / "cache")
-    user.add_the_check()
-    # With the usual cache, the smoke's runtime is not built again.
-    del user.env["FISSION_PIPELINE_CACHE"]
-    [result] = user.documents("smoke", "--check", "one-call", "--format", "json")
-    [check] = result["trials"][0]["checks"]
-    assert (check["name"], check["verdict"], check["reason"]) == ("one-call", "pass", "It answered 200.")
-    assert [invoke["status"] for invoke in check["invokes"]] == [200]
-    assert installed.leftovers() == []
 
 
 def test_restore_undoes_a_record_of_the_first_release(cli, installed):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.model import PatchRecord
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from tests.support import results
 
 ROOT = Path(__file__).parents[2]
@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture
 def save(tmp_path):
-    return lambda result: Run.create(tmp_path / "results", result.kind).save(result)
+    return lambda result: ResultFolder.create(tmp_path / "results", result.kind).save(result)
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from pipeline.model import Check, Commit, Invoke, PatchRecord, Result
+from pipeline.lab.tools.debian import ensure_installed, has_apt
+from pipeline.model import CheckResult, Commit, Invoke, PatchRecord, Result
 from pipeline.progress import Progress
 from pipeline.report.render import render
-from pipeline.tools.debian import ensure_installed, has_apt
 from tests.support import results
 
 PHONE = 360
@@ -116,7 +116,7 @@ def test_reuse_is_one_line_and_a_leak_is_a_staircase(show):
 def test_calls_with_no_known_pod_do_not_pass_for_reuse(show):
     invokes = (Invoke(200, 1), Invoke(200, 1, at=2), Invoke(None, 40, at=4, error="timed out"))
     page = show(
-        Result("smoke", trials=(results.trial("a", checks=(Check("reuse", "fail", invokes=invokes),)),))
+        Result("smoke", trials=(results.trial("a", checks=(CheckResult("reuse", "fail", invokes=invokes),)),))
     )
     assert "2 answered without naming a pod, 1 failed" in page.inner_text(".timeline figcaption")
     assert (page.locator(".lane").count(), page.locator(".timeline .lost").count()) == (0, 1)

@@ -13,9 +13,9 @@ import pytest
 
 from pipeline.lab import control, state
 from pipeline.lab.processes import Process, all_pids, children_of
+from pipeline.lab.tools.root import as_root
 from pipeline.paths import resource
 from pipeline.progress import Progress
-from pipeline.tools.root import as_root
 from pipeline.waiting import wait_until
 from tests.support.lab_pods import kubectl, push_shell, start_pod, task
 

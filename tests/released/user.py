@@ -107,12 +107,6 @@ class User:
             (copy / name).symlink_to(ROOT / name)
         return copy
 
-    def add_the_check(self):
-        """As the first release's docs/architecture.md says."""
-        checks = self.copy_the_program() / "pipeline/smoke/checks"
-        checks.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.copy(FILES / "one_call.py", checks))
-
 
 def ended(process):
     with process:

@@ -14,7 +14,7 @@ from pipeline.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 # For a run that must end in an error: the waits for room to come free, and for news of a crash.
-NO_HOPE = {"pipeline.smoke.readiness._SETTLE_SECONDS": 2, "pipeline.smoke.fission._STATUS_LAG": 0}
+NO_HOPE = {"pipeline.fission.readiness._SETTLE_SECONDS": 2, "pipeline.fission.running._STATUS_LAG": 0}
 # With the last, each of hundreds of runs would compile the whole program again.
 NOT_PASSED_ON = ("KUBECONFIG", "DOCKER_HOST", "GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE")
 SCHEMA = json.loads((ROOT / "results/result.schema.json").read_text())

@@ -6,10 +6,10 @@ import os
 import subprocess
 
 from pipeline.bisect.trials import CommitTester
-from pipeline.model import Check, Result, Trial
+from pipeline.model import CheckResult, Result, Trial
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from pipeline.sample import sample_patch, write_sample
 from pipeline.source.checkout import open_checkout
 
@@ -118,7 +118,7 @@ class Bench:
         def trial(commit):
             return dataclasses.replace(self._trial(commit), name=commit[:8], commit=commit)
 
-        self.journal = Journal(Run.create(self.results, kind), Result(kind))
+        self.journal = Journal(ResultFolder.create(self.results, kind), Result(kind))
         options = {"question": ("reuse",), "retry_pause": 0, **options}
         return CommitTester(checkout, trial, self.journal, self.story, **options)
 
@@ -147,7 +147,9 @@ class Bench:
 
 
 def smoked(*symptoms):
-    checks = tuple(Check(name, "fail" if symptom else "pass", symptom=symptom) for name, symptom in symptoms)
+    checks = tuple(
+        CheckResult(name, "fail" if symptom else "pass", symptom=symptom) for name, symptom in symptoms
+    )
     verdict = "fail" if any(check.symptom for check in checks) else "pass"
     return Trial("", None, verdict, "smoke", f"Saw a {verdict}.", checks=checks)
 

@@ -1,6 +1,6 @@
 """Small Kubernetes objects, for tests of policy."""
 
-from pipeline.smoke.function import Function
+from pipeline.fission.function import Function
 
 
 def pod(name, **status):

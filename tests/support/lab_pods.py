@@ -8,10 +8,10 @@ import tarfile
 
 import docker
 
+from pipeline.lab.tools.debian import unpacked
 from pipeline.paths import resource
 from pipeline.process import run
 from pipeline.progress import Progress
-from pipeline.tools.debian import unpacked
 
 
 def task(*words):

@@ -10,7 +10,7 @@ from pipeline.image.builder import open_image_builder, smoke_runtime
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch
-from pipeline.target import Target
+from pipeline.settings.target import Target
 from pipeline.waiting import wait_until
 
 RBAC = resource("manifests/rbac.yaml").read_text()

@@ -6,8 +6,8 @@ import json
 import subprocess
 from dataclasses import dataclass
 
+from pipeline.lab.tools.debian import unpacked
 from pipeline.progress import Progress
-from pipeline.tools.debian import unpacked
 from pipeline.waiting import wait_until
 from tests.support.sshd import free_port
 

@@ -5,7 +5,7 @@ import hashlib
 
 from pipeline.model import (
     Cause,
-    Check,
+    CheckResult,
     Commit,
     Culprit,
     Finding,
@@ -44,7 +44,7 @@ def reuse(pods, calls=10):
         at += seconds + 0.2
     verdict = "pass" if pods == 1 else "fail"
     reason = f"{calls} calls were served by {pods} of the function's pods."
-    return Check("reuse", verdict, reason, None, "default/smoke", 0, pods, pods, tuple(invokes))
+    return CheckResult("reuse", verdict, reason, None, "default/smoke", 0, pods, pods, tuple(invokes))
 
 
 def trial(name, pods=1, **changes):

@@ -7,9 +7,9 @@ import socket
 import subprocess
 from pathlib import Path
 
+from pipeline.lab.tools.debian import unpacked
 from pipeline.process import run
 from pipeline.progress import Progress
-from pipeline.tools.debian import unpacked
 from pipeline.waiting import wait_until
 
 USER = "operator"

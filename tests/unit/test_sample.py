@@ -7,11 +7,11 @@ import sys
 import pytest
 
 from pipeline.errors import RigError, UsageError
+from pipeline.lab.tools.go import go_for
 from pipeline.paths import resource
 from pipeline.process import run
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch, write_sample
-from pipeline.tools.go import go_for
 
 # Any edit to sample/tree, sample/history or sample/timer.patch changes these.
 GOOD = "bd114a45ba5d2e9af8249749f13c288adaeefeb4"

@@ -7,9 +7,9 @@ import signal
 
 import pytest
 
+from pipeline.lab.tools.go import go_for
+from pipeline.lab.tools.root import as_root
 from pipeline.progress import Progress
-from pipeline.tools.go import go_for
-from pipeline.tools.root import as_root
 from pipeline.waiting import wait_until
 from tests.support.live import FIX, left_as_found
 from tests.support.stand_in_pods import ORIGINAL, READY, STARTING

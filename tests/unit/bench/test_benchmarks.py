@@ -9,10 +9,10 @@ from bench.planted import caught
 from bench.struck import planned
 from bench.timing import Lap
 from pipeline.errors import RigError
+from pipeline.patch.patches import read_patches
 from pipeline.progress import Progress
 from pipeline.sample import write_sample
 from pipeline.source.checkout import open_checkout
-from pipeline.source.patches import read_patches
 
 
 def lap(*verdicts, seconds=1.0):

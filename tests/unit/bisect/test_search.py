@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
-from pipeline.bisect.search import Ends, bisect, search_state
+from pipeline.bisect.searching import Ends, bisect, search_state
 from pipeline.errors import Interrupted, RigError, UsageError
+from pipeline.patch.patches import make_patch, read_patches
 from pipeline.report.store import load
-from pipeline.source.patches import make_patch, read_patches
 from tests.support.histories import BUNDLE, LEAK, PASS, RIG_ERROR, Bench, Repo, git, smoked
 
 

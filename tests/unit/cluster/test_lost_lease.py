@@ -7,7 +7,7 @@ from pipeline.cluster.lease import Lease
 from pipeline.cluster.lock import ClusterLock, RestoreFailed
 from pipeline.errors import RigError
 from pipeline.progress import Progress
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 
 @pytest.mark.parametrize(("status", "advised"), [(422, False), (404, False), (500, True)])

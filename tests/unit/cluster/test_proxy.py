@@ -14,7 +14,7 @@ from pipeline.cluster.install import Installer
 from pipeline.cluster.proxy import proxy_for
 from pipeline.errors import RigError
 from pipeline.process import run
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 HOST = "api.cluster.test"
 LOGIN = "Basic " + base64.b64encode(b"me:p@ss").decode()

@@ -18,11 +18,11 @@ import pytest
 
 from pipeline.cluster.ssh import open_ssh
 from pipeline.errors import PipelineError, RigError, UsageError
+from pipeline.lab.tools.conda import conda_tool
+from pipeline.lab.tools.debian import has_apt
 from pipeline.process import run
 from pipeline.progress import Progress
-from pipeline.target import Target
-from pipeline.tools.conda import conda_tool
-from pipeline.tools.debian import has_apt
+from pipeline.settings.target import Target
 from pipeline.waiting import wait_until
 from tests.support.front_end import front_end
 from tests.support.sshd import Sshd, free_port, listening, processes
@@ -39,7 +39,7 @@ from pipeline.cluster.ssh import open_ssh
 from pipeline.errors import Interrupted
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_raised
-from pipeline.target import Target
+from pipeline.settings.target import Target
 
 class Warnings(Progress):
     warn = print

@@ -6,17 +6,17 @@ import shlex
 import pytest
 
 from pipeline.arguments import command_line
+from pipeline.checks.runner import Outcome
 from pipeline.diagnosis.advice import advised
 from pipeline.diagnosis.facts import Denial
 from pipeline.diagnosis.offline import explain_log
 from pipeline.diagnosis.reader import Reader
 from pipeline.driver import Driver
 from pipeline.model import Cause, LoggedError, PatchRecord, Result, Source
+from pipeline.patch.patches import read_patches
 from pipeline.paths import resource
 from pipeline.report.render import render
-from pipeline.report.store import Run
-from pipeline.smoke.smoke import Outcome
-from pipeline.source.patches import read_patches
+from pipeline.report.store import ResultFolder
 from pipeline.trial.recording import record
 from pipeline.trial.values import Examined, Prepared, Subject, Timeline
 from tests.support import results
@@ -121,7 +121,7 @@ def test_any_failing_trial_carries_the_errors_of_its_logs(tmp_path, verdict, kin
     log = ExecutorLog().say("function environment no longer exists", level="warn", environment="web")
     outcome = Outcome(verdict, "No pod was released.", logs={"executor": log.text})
     trial = record(
-        Run.create(tmp_path, "smoke"),
+        ResultFolder.create(tmp_path, "smoke"),
         Prepared(Subject("x", None)),
         Examined(Timeline("smoke"), outcome=outcome),
     )

@@ -6,8 +6,8 @@ import pytest
 from pipeline.driver import Driver
 from pipeline.errors import DryRun, RigError
 from pipeline.flows import doctor
+from pipeline.lab.tools import go
 from pipeline.progress import Progress
-from pipeline.tools import go
 from tests.support.repos import Repo
 
 DOCKERFILE = "cmd/fission-bundle/Dockerfile"

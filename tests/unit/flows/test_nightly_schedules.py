@@ -7,9 +7,9 @@ import yaml
 from pipeline import process
 from pipeline.cli.commands import COMMANDS
 from pipeline.errors import spelled
+from pipeline.lab.tools.conda import conda_tool
 from pipeline.paths import resource
 from pipeline.progress import Progress
-from pipeline.tools.conda import conda_tool
 from tests.support.repos import Repo
 
 SCHEDULES, GATE = resource("manifests/nightly"), resource("manifests/pull-request.yml")

@@ -3,15 +3,15 @@ import itertools
 import pytest
 
 from pipeline.flows.outcome import advice, against
-from pipeline.model import Check, Result, Trial
+from pipeline.model import CheckResult, Result, Trial
 
 
 def trial(verdict, *checks):
     return Trial(verdict, "c0ffee", verdict, "smoke", "", checks=checks)
 
 
-LEAKS, REUSES = Check("reuse", "fail"), Check("reuse", "pass")
-TESTED = Check("go-test", "pass", effect="fixes")
+LEAKS, REUSES = CheckResult("reuse", "fail"), CheckResult("reuse", "pass")
+TESTED = CheckResult("go-test", "pass", effect="fixes")
 
 
 @pytest.mark.parametrize(
@@ -51,30 +51,30 @@ def test_a_fix_over_a_control_that_was_not_restarted_comes_with_that_caveat():
 @pytest.mark.parametrize(
     ("control", "candidate", "effect", "effects"),
     [
-        (trial("fail", LEAKS), trial("pass", REUSES, Check("http", "pass")), "fixes", ["fixes", None]),
+        (trial("fail", LEAKS), trial("pass", REUSES, CheckResult("http", "pass")), "fixes", ["fixes", None]),
         (trial("pass", REUSES), trial("pass", REUSES, TESTED), "fixes", ["unchanged", "fixes"]),
         (trial("fail", LEAKS), trial("fail", LEAKS, TESTED), "unchanged", ["unchanged", "fixes"]),
         (
             trial("fail", LEAKS),
-            trial("fail", REUSES, Check("sustained", "fail")),
+            trial("fail", REUSES, CheckResult("sustained", "fail")),
             "unchanged",
             ["fixes", None],
         ),
         (
             trial("fail", LEAKS),
-            trial("fail", REUSES, Check("http", "fail", effect="regresses")),
+            trial("fail", REUSES, CheckResult("http", "fail", effect="regresses")),
             "regresses",
             ["fixes", "regresses"],
         ),
         (
-            trial("pass", REUSES, Check("latency", "pass")),
-            trial("pass", REUSES, Check("latency", "fail", counts=False)),
+            trial("pass", REUSES, CheckResult("latency", "pass")),
+            trial("pass", REUSES, CheckResult("latency", "fail", counts=False)),
             "unchanged",
             ["unchanged", None],
         ),
         (
-            trial("fail", REUSES, Check("go-test", "fail")),
-            trial("pass", REUSES, Check("go-test", "pass")),
+            trial("fail", REUSES, CheckResult("go-test", "fail")),
+            trial("pass", REUSES, CheckResult("go-test", "pass")),
             "unchanged",
             ["unchanged", None],
         ),
@@ -86,8 +86,12 @@ def test_a_trials_effect_follows_its_checks(control, candidate, effect, effects)
 
 
 def test_each_of_the_users_functions_is_compared_with_itself():
-    control = trial("fail", Check("reuse", "pass", function="a"), Check("reuse", "fail", function="b"))
-    swapped = trial("fail", Check("reuse", "fail", function="a"), Check("reuse", "pass", function="b"))
+    control = trial(
+        "fail", CheckResult("reuse", "pass", function="a"), CheckResult("reuse", "fail", function="b")
+    )
+    swapped = trial(
+        "fail", CheckResult("reuse", "fail", function="a"), CheckResult("reuse", "pass", function="b")
+    )
     assert [check.effect for check in against(control, swapped).checks] == ["regresses", "fixes"]
 
 

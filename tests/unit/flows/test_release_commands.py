@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.flows.release import git_commands
 from pipeline.progress import Progress
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from pipeline.trial.sources import open_submission
 from tests.support.repos import Repo
 
@@ -25,7 +25,9 @@ def test_the_printed_git_commands_commit_the_tree_that_was_tried(tmp_path, monke
     bases, patches = [str(base)] * with_base, [str(fix)] * (not worktree)
     with open_submission(str(repo.path), "HEAD", bases, patches, [], worktree, Progress()) as work:
         change = work.sources.apply(work.subjects[0])
-        commands = git_commands(work.sources, change, Run.create(tmp_path / "my results", "validate"))
+        commands = git_commands(
+            work.sources, change, ResultFolder.create(tmp_path / "my results", "validate")
+        )
 
     for command in commands:
         repo.git(*shlex.split(command)[1:])

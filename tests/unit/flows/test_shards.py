@@ -8,7 +8,7 @@ import pytest
 import pipeline
 from pipeline.errors import UsageError
 from pipeline.flows.shards import Shard
-from pipeline.report.store import Run, load
+from pipeline.report.store import ResultFolder, load
 from tests.support import results
 
 PATCHES = tuple(SimpleNamespace(name=f"{name}.patch", sha256=name * 64) for name in "abcde")
@@ -17,7 +17,7 @@ PATCHES = tuple(SimpleNamespace(name=f"{name}.patch", sha256=name * 64) for name
 @pytest.fixture
 def shard(tmp_path):
     def save(text, patches=PATCHES, **changes):
-        share, run = Shard.parse(text, patches), Run.create(tmp_path / "downloads", "validate")
+        share, run = Shard.parse(text, patches), ResultFolder.create(tmp_path / "downloads", "validate")
         trials = tuple(
             results.trial(one.name, logs={"router": run.keep(one.name, "router.log", f"log of {one.name}")})
             for one in share.share(patches)

@@ -6,9 +6,9 @@ import pytest
 
 from pipeline.errors import RigError, Untestable
 from pipeline.image.gobuild import FLAGS, Compiler, blame
+from pipeline.lab.tools.go import go_for
 from pipeline.process import Finished
 from pipeline.progress import Progress
-from pipeline.tools.go import go_for
 
 GO_MOD = "module example.test/m\n\ngo 1.21\n"
 MAIN = 'package main\n\nimport (\n"example.test/m/a"\n"example.test/m/b"\n)\n\nfunc main() { a.F(); b.F() }\n'

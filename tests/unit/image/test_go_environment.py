@@ -3,8 +3,8 @@ import threading
 from pathlib import Path
 
 from pipeline.image.gobuild import Compiler, run_tests
+from pipeline.lab.tools.go import Go, go_for
 from pipeline.progress import Progress
-from pipeline.tools.go import Go, go_for
 
 GO_MOD = "module example.test/m\n\ngo 1.21\n"
 PRINTS = """package m

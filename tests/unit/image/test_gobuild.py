@@ -7,9 +7,9 @@ import pytest
 
 from pipeline.errors import RigError, Untestable
 from pipeline.image.gobuild import FLAGS, Compiler, blame
+from pipeline.lab.tools.go import Go, go_for
 from pipeline.process import Finished
 from pipeline.progress import Progress
-from pipeline.tools.go import Go, go_for
 
 GO_MOD = "module example.test/m\n\ngo 1.21\n"
 

@@ -7,7 +7,7 @@ from pipeline.errors import UsageError
 from pipeline.lab import admin, control, patience
 from pipeline.lab.programs import Programs
 from pipeline.progress import Progress
-from pipeline.target import Timeouts
+from pipeline.settings.target import Timeouts
 from pipeline.waiting import TimedOut
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from pipeline.model import Check, PatchRecord, Result, Source
+from pipeline.model import CheckResult, PatchRecord, Result, Source
 from pipeline.report.render import render
 from pipeline.text import COLOUR_CODE
 from tests.support import results
@@ -46,7 +46,7 @@ def test_a_wide_terminal_gets_the_reason_beside_its_row():
     width=st.integers(60, 200),
 )
 def test_any_table_fits_its_width_and_loses_no_text(name, reason, checks, width):
-    more = tuple(Check(check, "untestable") for check in checks)
+    more = tuple(CheckResult(check, "untestable") for check in checks)
     trial = results.trial(name, reason=reason, verdict="untestable", checks=(results.reuse(10), *more))
     text = table(Result("validate", trials=(trial, results.trial("other", effect="regresses"))), width=width)
     assert max(map(cell_len, text.splitlines())) <= width
@@ -61,7 +61,7 @@ def test_wide_characters_do_not_shift_the_columns():
 
 
 def test_each_check_gets_a_column_once_there_is_more_than_reuse():
-    trial = results.trial("fix", checks=(results.reuse(1), Check("update", "fail")))
+    trial = results.trial("fix", checks=(results.reuse(1), CheckResult("update", "fail")))
     text = table(Result("validate", control=results.trial("control"), trials=(trial,)))
     assert [rows(text, name)[0][-2:] for name in ("Trial", "control", "fix")] == [
         ["reuse", "update"],

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.model import Check, Line, PatchRecord, Result
+from pipeline.model import CheckResult, Line, PatchRecord, Result
 from pipeline.process import run
 from pipeline.report import overview, wording
 from pipeline.report.attachments import Attachments
@@ -63,7 +63,9 @@ def test_no_count_is_not_a_count_of_zero():
 
 
 @pytest.mark.parametrize("width", [60, 66, 72, 80, 100, 140])
-@pytest.mark.parametrize("checks", [(), (Check("update", "pass"), Check("recovery", "pass"))], ids=len)
+@pytest.mark.parametrize(
+    "checks", [(), (CheckResult("update", "pass"), CheckResult("recovery", "pass"))], ids=len
+)
 def test_the_table_fits_and_names_a_few_of_many_files(width, checks):
     many = candidate(
         "a-long-name-for-a-candidate.patch",

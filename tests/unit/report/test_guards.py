@@ -6,13 +6,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pipeline.model import Check, Invoke
+from pipeline.model import CheckResult, Invoke
 from pipeline.report import wording
 from pipeline.report.render import render
 from tests.support import results
 
 WHY = "pkg/router/<b>.go reaches router"
-ALREADY = Check("http", "fail", "The query was lost.", effect="unchanged", counts=False, why=WHY)
+ALREADY = CheckResult("http", "fail", "The query was lost.", effect="unchanged", counts=False, why=WHY)
 
 
 def calls(number, seconds):
@@ -40,8 +40,10 @@ def test_programs_read_a_pass_beside_a_guard_that_fails_already():
 
 
 def test_with_18_checks_the_table_names_them_by_verdict():
-    passing = [Check(f"guard-{number}", "pass") for number in range(14)]
-    result = run(*passing, ALREADY, Check("timer", "fail"), Check("storage", "fail"), verdict="fail")
+    passing = [CheckResult(f"guard-{number}", "pass") for number in range(14)]
+    result = run(
+        *passing, ALREADY, CheckResult("timer", "fail"), CheckResult("storage", "fail"), verdict="fail"
+    )
     text = render(result, "table", width=80)
     assert max(map(len, text.splitlines()[:12])) <= 80
     assert "15 checks passed: reuse, guard-0, " in text
@@ -50,15 +52,15 @@ def test_with_18_checks_the_table_names_them_by_verdict():
 
 
 def test_the_page_shows_a_checks_effect_and_why_it_ran():
-    page = render(run(Check("http", "fail", effect="regresses", why=WHY)), "html")
+    page = render(run(CheckResult("http", "fail", effect="regresses", why=WHY)), "html")
     assert re.search(r"<h4>http .*regresses</b></h4>", page)
     assert "Chosen because pkg/router/&lt;b&gt;.go reaches router." in page
 
 
 def test_the_page_draws_both_sides_latency_on_one_scale():
     slow, quick = (
-        Check("latency", "fail", invokes=calls(50, 0.08)),
-        Check("latency", "pass", invokes=calls(50, 0.02)),
+        CheckResult("latency", "fail", invokes=calls(50, 0.08)),
+        CheckResult("latency", "pass", invokes=calls(50, 0.02)),
     )
     [chart] = re.findall(
         r'(?s)<figure class="comparison">.*?</figure>', render(run(slow, control=[quick]), "html")
@@ -69,8 +71,8 @@ def test_the_page_draws_both_sides_latency_on_one_scale():
 def test_the_page_draws_a_guards_calls_only_when_it_fails():
     def charts(verdict):
         guards = (
-            Check("sustained", verdict, invokes=calls(200, 0.01)),
-            Check("burst", "pass", invokes=calls(4, 1), why=WHY),
+            CheckResult("sustained", verdict, invokes=calls(200, 0.01)),
+            CheckResult("burst", "pass", invokes=calls(4, 1), why=WHY),
         )
         return render(run(*guards), "html").count('<figure class="timeline">')
 
@@ -78,5 +80,5 @@ def test_the_page_draws_a_guards_calls_only_when_it_fails():
 
 
 def test_a_fix_that_only_a_go_test_shows_is_the_headline():
-    tested = Check("go-test", "pass", effect="fixes")
+    tested = CheckResult("go-test", "pass", effect="fixes")
     assert wording.headline(run(tested, effect="fixes")) == "fix.patch fixes the fault."

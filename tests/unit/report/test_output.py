@@ -9,7 +9,7 @@ from pipeline.cli.output import show
 from pipeline.cli.terminal import Terminal
 from pipeline.report.journal import Journal, open_journal
 from pipeline.report.render import FORMATS, render
-from pipeline.report.store import Run
+from pipeline.report.store import ResultFolder
 from tests.support import results
 
 
@@ -30,7 +30,7 @@ def finish(call, run):
 
 
 def test_stdout_gets_the_result_alone_and_the_run_gets_its_page(tmp_path, capsys):
-    run = Run.create(tmp_path, "validate")
+    run = ResultFolder.create(tmp_path, "validate")
     finish(call("json"), run)
     out, err = capsys.readouterr()
     assert json.loads(out)["id"] == run.id
@@ -41,7 +41,7 @@ def test_stdout_gets_the_result_alone_and_the_run_gets_its_page(tmp_path, capsys
 def test_a_page_or_summary_that_cannot_be_written_is_only_a_warning(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path))
-    run = Run.create(tmp_path, "validate")
+    run = ResultFolder.create(tmp_path, "validate")
     (run.folder / "report.html").mkdir()
     finish(call(), run)
     out, err = capsys.readouterr()

@@ -10,17 +10,17 @@ import pytest
 from pipeline.errors import RigError, UsageError
 from pipeline.model import Result
 from pipeline.report import codec, store
-from pipeline.report.store import Run, find, list_runs, load
+from pipeline.report.store import ResultFolder, find, list_runs, load
 from tests.support import results
 
 
 @pytest.fixture
 def run(tmp_path):
-    return Run.create(tmp_path, "validate")
+    return ResultFolder.create(tmp_path, "validate")
 
 
 def saved(folder, result=None):
-    run = Run.create(folder, "validate")
+    run = ResultFolder.create(folder, "validate")
     run.save(result or Result("validate"))
     return run
 
@@ -36,7 +36,7 @@ def test_a_saved_result_loads_as_it_was(run, result):
 
 def test_runs_made_at_once_get_ids_of_their_own(tmp_path):
     with ThreadPoolExecutor(8) as pool:
-        ids = list(pool.map(lambda _: Run.create(tmp_path, "smoke").id, range(40)))
+        ids = list(pool.map(lambda _: ResultFolder.create(tmp_path, "smoke").id, range(40)))
     assert len(set(ids)) == 40
 
 
@@ -44,7 +44,7 @@ def test_runs_made_at_once_get_ids_of_their_own(tmp_path):
 def test_a_results_folder_that_cannot_be_made_is_bad_usage(tmp_path, place):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match="--results"):
-        Run.create(tmp_path / place, "validate")
+        ResultFolder.create(tmp_path / place, "validate")
 
 
 def test_a_full_disk_is_a_rig_error_and_leaves_the_last_result_whole(run, monkeypatch):
@@ -161,7 +161,7 @@ def test_the_latest_run_is_never_an_example_a_renamed_folder_or_an_empty_one(tmp
     latest = saved(tmp_path)
     saved(tmp_path).folder.rename(tmp_path / "zebra")
     saved(tmp_path / "examples").folder.rename(tmp_path / "examples" / "incident")
-    Run.create(tmp_path, "smoke")
+    ResultFolder.create(tmp_path, "smoke")
     assert find(tmp_path, None).parent == latest.folder
     assert find(tmp_path, "incident") == find(tmp_path, "examples/incident")
 

@@ -9,7 +9,7 @@ import pytest
 from pipeline.errors import UsageError
 from pipeline.settings.layers import OF_TARGET
 from pipeline.settings.load import load_settings, recorded
-from pipeline.target import Calls, Target, Timeouts
+from pipeline.settings.target import Calls, Target, Timeouts
 
 PROD = '[targets.prod]\ncontext = "big"\n'
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pipeline.errors import UsageError
+from pipeline.settings.target import Calls
 from pipeline.settings.token import read_token
-from pipeline.target import Calls
 
 TOKEN = "s3cr3t#//a+b=="
 

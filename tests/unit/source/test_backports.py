@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from pipeline.errors import Untestable, UsageError
+from pipeline.patch.patches import make_patch, without_files
 from pipeline.progress import Progress
 from pipeline.source.checkout import open_checkout
-from pipeline.source.patches import make_patch, without_files
 
 CODE = "".join(f"var v{n} = {n}\n" for n in range(30))
 FIXED = CODE.replace("= 20", "= -20")

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pipeline.errors import RigError, UsageError
+from pipeline.patch.patches import make_patch
 from pipeline.progress import Progress
 from pipeline.source import history
 from pipeline.source.checkout import open_checkout
-from pipeline.source.patches import make_patch
 from tests.support.repos import Repo, contents
 
 EDIT = {"pkg/a.go": "package pkg\n\nvar a = 2\n"}

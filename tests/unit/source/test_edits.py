@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 from pipeline.errors import Untestable, UsageError
+from pipeline.patch.patches import make_patch
 from pipeline.source.checkout import AlreadyApplied
-from pipeline.source.patches import make_patch
 
 BODY = "\tif ok {\n\t\treturn 1\n\t}\n\treturn 0\n}\n"
 CODE = f"package pkg\n\nconst attempts = 5\n\nfunc one() int {{\n{BODY}\nfunc two() int {{\n{BODY}"

@@ -10,8 +10,8 @@ import subprocess
 
 import pytest
 
+from pipeline.patch.patches import make_patch
 from pipeline.source.checkout import AlreadyApplied
-from pipeline.source.patches import make_patch
 from tests.support.repos import Repo
 
 CODE = "package pkg\n\n" + "".join(

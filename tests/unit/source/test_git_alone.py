@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from pipeline.errors import Untestable
-from pipeline.source.patches import make_patch
+from pipeline.patch.patches import make_patch
 
 HEADER = "--- a/x\n+++ b/x\n"
 

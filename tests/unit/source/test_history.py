@@ -8,10 +8,10 @@ import threading
 import pytest
 
 from pipeline.errors import PipelineError, RigError, UsageError
+from pipeline.patch.patches import make_patch
 from pipeline.progress import Progress
 from pipeline.source import history
 from pipeline.source.checkout import open_checkout
-from pipeline.source.patches import make_patch
 from tests.support.repos import contents
 
 

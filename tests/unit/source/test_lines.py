@@ -5,11 +5,11 @@ import re
 
 import pytest
 
+from pipeline.lab.tools.go import go_for
 from pipeline.process import run
 from pipeline.progress import Progress
 from pipeline.source.checkout import open_checkout
 from pipeline.source.lines import Block, edits_between, sort_out
-from pipeline.tools.go import go_for
 from tests.support.histories import Repo
 
 # The first column is the change. A last word says what is expected of that line.

@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from pipeline.errors import Untestable
+from pipeline.patch.diffs import Misfit
+from pipeline.patch.parser import read_diffs
+from pipeline.patch.patches import make_patch
+from pipeline.patch.placement import patch_by_context
 from pipeline.source.checkout import AlreadyApplied
-from pipeline.source.diffs import Misfit
-from pipeline.source.parser import read_diffs
-from pipeline.source.patches import make_patch
-from pipeline.source.placement import patch_by_context
 
 BODY = "\tlock()\n\tload()\n\tcheck()\n\tuse(pod)\n\tstore()\n\tcount()\n\tunlock()\n"
 TWINS = f"package p\n\nfunc first() {{\n{BODY}}}\n\nfunc second() {{\n{BODY}}}\n"

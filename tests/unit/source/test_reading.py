@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.source.patches import make_patch, read_patches
+from pipeline.patch.patches import make_patch, read_patches
 
 HUNK = "@@ -1,2 +1,2 @@\n-a\n+b\n c\n"
 HEADER = "--- a/x\n+++ b/x\n"
@@ -137,7 +137,7 @@ def test_the_limit_holds_for_stdin_and_after_unpacking():
 
 
 def test_reading_patches_does_not_import_git():
-    code = "import sys, pipeline.source.patches; print('git' in sys.modules)"
+    code = "import sys, pipeline.patch.patches; print('git' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3]) == b"False\n"
 
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from pipeline.errors import Untestable, UsageError
+from pipeline.patch.patches import make_patch, read_patches
 from pipeline.source.checkout import AlreadyApplied
-from pipeline.source.patches import make_patch, read_patches
 
 TEXT = "".join(f"line {n}\n" for n in range(20))
 SIX, SEVEN = (TEXT.replace("line 5\n", f"{word}\n") for word in ("six", "seven"))

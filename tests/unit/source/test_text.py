@@ -3,7 +3,7 @@ import string
 
 import pytest
 
-from pipeline.source.patches import make_patch
+from pipeline.patch.patches import make_patch
 from pipeline.text import decode, encoding_of
 
 MARKED = ["utf-8-sig", "utf-16", "utf-32"]

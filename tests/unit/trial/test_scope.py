@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.target import Target
+from pipeline.settings.target import Target
 from pipeline.trial.values import Scope
 
 LIVE = {"name": "live", "lab": False, "context": "live"}

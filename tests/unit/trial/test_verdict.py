@@ -2,24 +2,24 @@
 
 import pytest
 
-from pipeline.model import Check, Invoke
-from pipeline.smoke.smoke import outcome_of
+from pipeline.checks.runner import outcome_of
+from pipeline.model import CheckResult, Invoke
 from pipeline.source.components import Footprint
 from pipeline.trial.values import Scope
 from pipeline.trial.verdict import CONTROL_BROKEN, CONTROL_SILENT, ONCE, TWICE, bounded, settled, suspects
 from tests.support import results
 
 GUARDS = {"http", "update", "healthy", "latency", "go-test"}
-REUSE = Check("reuse", "pass", "One pod.")
-TIMED = Check("latency", "pass", invokes=(Invoke(200, 0.01),))
+REUSE = CheckResult("reuse", "pass", "One pod.")
+TIMED = CheckResult("latency", "pass", invokes=(Invoke(200, 0.01),))
 
 
 def http(verdict, symptom=None):
-    return Check("http", verdict, "Seen.", symptom)
+    return CheckResult("http", verdict, "Seen.", symptom)
 
 
 def panic(workload):
-    return Check("healthy", "fail", f"The {workload} logged a panic: oops.", "panic")
+    return CheckResult("healthy", "fail", f"The {workload} logged a panic: oops.", "panic")
 
 
 def settle(ours, *theirs, again=None, guards=GUARDS, works=True):
@@ -37,7 +37,7 @@ def settle(ours, *theirs, again=None, guards=GUARDS, works=True):
         (http("error"), http("error")),
         (http("fail", "step-3"), REUSE),
         (panic("router"), panic("router")),
-        (Check("go-test", "fail", "Seen.", "tests-fail", effect="unchanged"), REUSE),
+        (CheckResult("go-test", "fail", "Seen.", "tests-fail", effect="unchanged"), REUSE),
     ],
 )
 def test_a_guard_that_the_control_does_not_pass_does_not_count(ours, theirs):
@@ -54,7 +54,7 @@ def test_a_guard_that_the_control_does_not_pass_does_not_count(ours, theirs):
         (http("fail", "crash"), http("fail", "step-3"), None),
         (http("fail", "crash"), REUSE, None),
         (panic("router"), panic("executor"), None),
-        (Check("go-test", "fail", "Seen.", "tests-fail", effect="regresses"), REUSE, "regresses"),
+        (CheckResult("go-test", "fail", "Seen.", "tests-fail", effect="regresses"), REUSE, "regresses"),
     ],
 )
 def test_a_guard_counts_where_the_candidate_does_worse_than_the_control(ours, theirs, effect):
@@ -83,7 +83,7 @@ def test_a_step_that_a_rule_of_the_cluster_stops_fails_only_if_the_control_got_p
     assert settle(stopped, theirs, again=stopped, guards=guards).verdict == verdict
 
 
-@pytest.mark.parametrize("theirs", [http("error"), Check("update", "fail", symptom="crash")])
+@pytest.mark.parametrize("theirs", [http("error"), CheckResult("update", "fail", symptom="crash")])
 def test_a_failure_is_not_excused_by_a_control_that_could_not_be_asked(theirs):
     outcome = settle(http("fail", "step-3"), theirs)
     assert (outcome.verdict, outcome.reason) == ("error", f"Seen. {CONTROL_SILENT}")
@@ -109,18 +109,18 @@ def test_a_named_check_counts_whatever_the_control_does():
 def test_the_control_is_not_asked_about_a_candidate_that_has_failed_anyway():
     guard = http("fail", "step-3")
     assert suspects(outcome_of([REUSE, guard]), GUARDS) == [guard]
-    assert suspects(outcome_of([Check("sustained", "fail", symptom="leak"), guard]), GUARDS) == []
+    assert suspects(outcome_of([CheckResult("sustained", "fail", symptom="leak"), guard]), GUARDS) == []
 
 
 def test_slower_calls_count_only_when_a_second_timing_agrees():
-    slower = Check("latency", "fail", "Slower.", "slower")
+    slower = CheckResult("latency", "fail", "Slower.", "slower")
     assert settle(slower, TIMED, again=slower).verdict == "fail"
     assert settle(slower, TIMED, again=TIMED).verdict == "pass"
 
 
 @pytest.mark.parametrize("guards", [GUARDS, ()])
 def test_a_fix_is_not_slower_than_a_control_that_leaks_and_so_has_no_warm_calls(guards):
-    untimed = Check("latency", "error", "Warm calls take 30 ms.", "slower")
+    untimed = CheckResult("latency", "error", "Warm calls take 30 ms.", "slower")
     outcome = settle(untimed, again=untimed, guards=guards)
     assert (outcome.verdict, outcome.checks) == ("pass", (REUSE,))
     assert "latency was left out" in outcome.warnings[0]
@@ -134,8 +134,11 @@ def bound(scope=None, paths=("a/a.go", "b/b.go"), **changes):
 def test_a_pass_needs_something_deployed_or_tested():
     assert bound().verdict == "pass"
     assert bound(deployed=()).verdict == bound(not_deployed=("a/a.go", "b/b.go")).verdict == "untestable"
-    assert bound(deployed=(), checks=(REUSE, Check("go-test", "pass"))).verdict == "pass"
-    assert bound(deployed=(), checks=(REUSE, Check("go-test", "fail", counts=False))).verdict == "untestable"
+    assert bound(deployed=(), checks=(REUSE, CheckResult("go-test", "pass"))).verdict == "pass"
+    assert (
+        bound(deployed=(), checks=(REUSE, CheckResult("go-test", "fail", counts=False))).verdict
+        == "untestable"
+    )
 
 
 @pytest.mark.parametrize(

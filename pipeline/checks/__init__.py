@@ -1,0 +1,1 @@
+"""Choosing checks, and running each in a workspace of its own."""

@@ -1,0 +1,94 @@
+"""Every check that can be chosen: the coded ones, the built-in scenarios and the user's own."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from pipeline.checks import builtin
+from pipeline.checks.scenario.file import read_scenario
+from pipeline.checks.scenario.format import Scenario
+from pipeline.errors import UsageError
+from pipeline.paths import resource, user_path
+from pipeline.source.components import BUNDLE, CHART, CRDS, Footprint, title
+
+_SUFFIXES = (".yaml", ".yml")
+# Between the coded checks that call a function and those that look back at the whole smoke.
+_SCENARIO_ORDER = 50
+
+
+@dataclass(frozen=True)
+class CheckEntry:
+    """docs/architecture.md says what each field means, as a constant of a check's file."""
+
+    name: str
+    about: str
+    body: ModuleType | Scenario
+    order: float = _SCENARIO_ORDER
+    calls: str | None = "ours"
+    reads_source: bool = False
+    guards: tuple[str, ...] = ()
+    ignores: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    role: str = "guard"
+
+    def why_for(self, footprint: Footprint) -> str | None:
+        """Why `auto` runs it on this change, if it does."""
+        if "*" in self.guards:
+            return "it guards every change"
+        if "tests" in self.guards and footprint.tests:
+            return f"{footprint.tests[0]} is a test"
+        for path, parts in footprint.reach.items():
+            if any(path.startswith(guard) for guard in self.guards if "/" in guard):
+                return f"it guards {path}"
+            broad = parts & {BUNDLE, CHART, CRDS} if set(self.guards) - {"tests"} else set()
+            if not path.startswith(self.ignores) and (
+                hit := {title(p) for p in parts if title(p) in self.guards or p in broad}
+            ):
+                return f"{path} reaches {min(hit)}"
+        return None
+
+
+def coded(names: Iterable[str]) -> list[CheckEntry]:
+    keys = ("calls", "reads_source", "guards", "ignores", "needs", "role")
+    return [
+        CheckEntry(
+            name,
+            (module.__doc__ or "").partition("\n")[0],
+            module,
+            module.ORDER,
+            **{key: getattr(module, key.upper()) for key in keys if hasattr(module, key.upper())},
+        )
+        for name, module in builtin.load(names)
+    ]
+
+
+def built_in() -> Mapping[str, CheckEntry]:
+    entries = [*coded(builtin.names()), *scenarios_at(str(resource("manifests/checks")), ours=True)]
+    return {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.order)}
+
+
+def scenarios_at(place: str, *, ours: bool = False) -> list[CheckEntry]:
+    """Of a file, or of each file directly in a folder. A scenario is named after its file."""
+    path = user_path(place)
+    # Editors and archivers leave hidden files beside the real ones.
+    listed = (one for one in path.glob("[!.]*") if one.suffix.lower() in _SUFFIXES)
+    files = sorted(listed) if path.is_dir() else [path]
+    if not files:
+        raise UsageError(f"{place} has no .yaml file directly in it.")
+    return [_entry(file, read_scenario(file, ours=ours)) for file in files]
+
+
+def is_place(word: str) -> bool:
+    return "/" in word or word.lower().endswith(_SUFFIXES)
+
+
+def _entry(file: Path, scenario: Scenario) -> CheckEntry:
+    return CheckEntry(
+        file.stem,
+        scenario.about,
+        scenario,
+        guards=scenario.guards,
+        ignores=scenario.ignores,
+        needs=scenario.needs,
+    )

@@ -1,0 +1,164 @@
+"""What a smoke is asked to do."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from pipeline.arguments import whole_number
+from pipeline.checks.catalog import CheckEntry, built_in, coded, is_place, scenarios_at
+from pipeline.checks.environment_spec import read_spec
+from pipeline.checks.scenario.format import Scenario
+from pipeline.errors import UsageError
+from pipeline.evidence import Json
+from pipeline.settings.target import Target
+from pipeline.settings.token import read_token
+from pipeline.source.components import Footprint
+
+DEFAULT = ("reuse",)
+# Under `all` these count whatever the control does, as they did in the first release. Saved searches are
+# found by this list, in this order.
+FIRST_RELEASE_ALL = ("burst", "go-test", "recovery", "release", "reuse", "update")
+
+
+@dataclass(frozen=True)
+class SmokePlan:
+    entries: tuple[CheckEntry, ...] = field(default_factory=lambda: tuple(coded(DEFAULT)))
+    """In the order that they were asked for."""
+    invokes: int = 10
+    command: tuple[str, ...] = ()
+    stop_early: bool = False
+    """Stop calling once a leak is proven. Always so for the user's own functions."""
+    token: str | None = field(default=None, repr=False)
+    auto: bool = False
+    """Each candidate also gets the checks for what it reaches."""
+    extras: Mapping[str, str | None] = field(default_factory=dict)
+    """The checks that the user did not name, each with why it runs. They wait on the others' passing."""
+    environment_spec: Json = field(default_factory=dict, repr=False)
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.entries)
+
+    @property
+    def guards(self) -> frozenset[str]:
+        """These count against a candidate only when the control passes them."""
+        return frozenset(
+            entry.name for entry in self.entries if entry.name in self.extras and entry.role != "question"
+        )
+
+    @property
+    def reads_source(self) -> bool:
+        return any(entry.reads_source for entry in self.entries)
+
+    @property
+    def needs_cluster(self) -> bool:
+        return self.auto or not all(entry.reads_source and entry.calls is None for entry in self.entries)
+
+    @property
+    def runs_programs(self) -> bool:
+        """The user's, which may change from one smoke to the next."""
+        scenarios = (entry.body for entry in self.entries if isinstance(entry.body, Scenario))
+        return bool(self.command) or any(step.run for one in scenarios for step in one.steps)
+
+    def needs_own_function(self, target: Target) -> bool:
+        calls = {entry.calls for entry in self.entries}
+        return "ours" in calls or ("any" in calls and not target.functions)
+
+    def for_changes(
+        self, footprints: Sequence[Footprint], roles: Collection[str] | None = None
+    ) -> "SmokePlan":
+        """With what `auto` adds for these changes. With `roles`, only the checks that have one of them."""
+        others = (
+            one
+            for one in built_in().values()
+            if one.name not in self.checks and one.role in (roles or [one.role])
+        )
+        chosen = (
+            [(one, why) for one in others for change in footprints if (why := one.why_for(change))]
+            if self.auto
+            else []
+        )
+        added = {one.name: one for one, _ in chosen}
+        extras = {**self.extras, **{one.name: why for one, why in reversed(chosen)}}
+        return replace(self, entries=(*self.entries, *added.values()), extras=extras)
+
+    def only(self, names: Collection[str]) -> "SmokePlan":
+        """For comparing with the control: each of these runs, whatever becomes of the others."""
+        entries = {
+            one.name: one for one in (*coded(set(names) & set(DEFAULT)), *self.entries) if one.name in names
+        }
+        return replace(self, entries=tuple(entries.values()), extras={}, auto=False)
+
+    def described(self, target: Target) -> str:
+        whom = f"function {', '.join(target.functions)}" if target.functions else "a new function"
+        names = ", ".join([*self.checks, *["the guards for what each candidate reaches"] * self.auto])
+        entries = (*self.entries, *(built_in().values() if self.auto else ()))
+        steps = [step for entry in entries if isinstance(entry.body, Scenario) for step in entry.body.steps]
+        kinds = {str(step.apply["kind"]) for step in steps if step.apply}
+        own = ", ".join(["Function", *sorted(kinds - {"Function"})])
+        made = f"; its scenarios make and remove objects of their own: {own}"
+        if programs := sorted({step.run[0] for step in steps if step.run}):
+            made += f"; on this machine they run: {', '.join(programs)}"
+        calls = f"with up to {self.invokes} calls for reuse{made if steps else ''}"
+        return f"check {names} on {whom} in {namespace_phrase(target)}, {calls}"
+
+
+def namespace_phrase(target: Target) -> str:
+    return "a new namespace" if target.fresh_namespace else f"namespace {target.namespace}"
+
+
+def plan_smoke(
+    target: Target, names: Sequence[str], command: str | None, invokes: int | str, *, auto: bool = False
+) -> SmokePlan:
+    """`auto` is the default, where nothing is named."""
+    words = () if command is None else _words(command)
+    asked = [
+        name.strip() for value in names for name in ([value] if os.path.lexists(value) else value.split(","))
+    ]
+    asked = asked or ([] if words else ["auto" if auto else "reuse"])
+    known, named = built_in(), dict[str, CheckEntry]()
+    for name in sorted(asked, key=lambda name: name != "all"):
+        for entry in _entries(name, known):
+            if named.setdefault(entry.name, entry) != entry or (
+                entry.name in ("command", *known) and entry != known.get(entry.name)
+            ):
+                raise UsageError(f"Two checks are named {entry.name}. Rename the file {name}.")
+    extras = {name: entry for name, entry in known.items() if "all" in asked and name not in named}
+    entries = (*named.values(), *extras.values(), *coded(["command"] if words else []))
+    invokes, token = whole_number("invokes", invokes, 4, 1000), read_token(target.calls)
+    spec = read_spec(target.environment_spec) if target.environment_spec else {}
+    return SmokePlan(
+        entries,
+        invokes,
+        words,
+        token=token,
+        auto="auto" in asked,
+        extras=dict.fromkeys(extras),
+        environment_spec=spec,
+    )
+
+
+def _entries(name: str, known: Mapping[str, CheckEntry]) -> list[CheckEntry]:
+    if name in known:
+        return [known[name]]
+    if name in ("auto", "all"):
+        return [known[one] for one in (DEFAULT if name == "auto" else FIRST_RELEASE_ALL)]
+    if is_place(name) or os.path.lexists(name):
+        return scenarios_at(name)
+    raise UsageError(
+        f"--check takes auto, all, a scenario file or a name from the `checks` task, not {name!r}."
+    )
+
+
+def _words(command: str) -> tuple[str, ...]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"--check-command cannot be split into words: {error}.") from error
+    if not words or not shutil.which(words[0]):
+        raise UsageError(
+            f"--check-command names {command!r}, which is no program that can be run. Check its path."
+        )
+    return tuple(words)

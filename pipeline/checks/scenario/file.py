@@ -1,0 +1,207 @@
+"""Reading a scenario. Whatever is wrong with it is found here, before any build, with its line and key."""
+
+import contextlib
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from pipeline import text
+from pipeline.checks.scenario.format import API_VERSION, KIND, NAME, Scenario, Step, Unquoted, expanded, typed
+from pipeline.errors import UsageError
+
+T = TypeVar("T")
+
+MOST_BYTES = 256 << 10
+_MOST_VALUES = 50_000
+_MOST_CHARACTERS = 32 << 20
+_NAME_RULE = "takes a name of up to 20 lowercase letters, digits and dashes"
+_QUOTE = "put quotes around a value that holds ${...}"
+_REWORDED = {
+    "extra_forbidden": "is not a key here",
+    "missing": "is missing",
+    "model_type": "takes keys and values",
+    "dict_type": "takes keys and values",
+    "list_type": "takes a list",
+    "tuple_type": "takes a list",
+    "too_short": "is empty",
+}
+
+
+class _Wrong(Exception):
+    def __init__(self, keys: Sequence[str | int], problem: str) -> None:
+        self.keys, self.problem = keys, problem
+
+
+@dataclass
+class _Size:
+    """Aliases and `repeat` can make a small file stand for a huge one."""
+
+    values: int = 0
+    characters: int = 0
+
+    def add(self, characters: int) -> None:
+        self.values, self.characters = self.values + 1, self.characters + characters
+        if self.values > _MOST_VALUES or self.characters > _MOST_CHARACTERS:
+            raise _Wrong((), f"stands for more than {_MOST_VALUES} values or {_MOST_CHARACTERS >> 20} MB")
+
+
+def read_scenario(file: Path, *, ours: bool = False) -> Scenario:
+    """libyaml is ten times quicker, but deep nesting crashes it, so it reads only files that are `ours`."""
+    loader = yaml.CBaseLoader if ours and yaml.__with_libyaml__ else yaml.BaseLoader
+    return _read(file, _checked, "A scenario has a version and steps.", loader)
+
+
+def read_object(file: Path) -> dict[str, Any]:
+    """A part of a Kubernetes object, read as those in a scenario are."""
+
+    def checked(document: Any) -> dict[str, Any]:
+        if not isinstance(document, dict):
+            raise _Wrong((), _REWORDED["dict_type"])
+        return dict(typed(document))
+
+    return _read(file, checked, "It takes keys and values.")
+
+
+def _read(file: Path, checked: Callable[[Any], T], expected: str, loader: Any = yaml.BaseLoader) -> T:
+    try:
+        with file.open("rb") as opened:
+            data = opened.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
+    if len(data) > MOST_BYTES:
+        raise UsageError(f"{file} is over the limit of {MOST_BYTES >> 10} KB.")
+    try:
+        root = _composed(file, text.decode(data), expected, loader)
+        return checked(_plain(root, (), _Size()))
+    except RecursionError:
+        raise UsageError(f"{file} is nested too deeply.") from None
+    except _Wrong as wrong:
+        line, keys = _located(root, wrong.keys)
+        raise UsageError(f"{file}, line {line}: {keys or 'the file'} {wrong.problem}.") from None
+
+
+def _composed(file: Path, source: str, expected: str, loader: Any) -> yaml.Node:
+    try:
+        root: yaml.Node | None = yaml.compose(source, loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        hint = f"; {_QUOTE}" if "${" in "".join(source.splitlines()[line : line + 1]) else ""
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise UsageError(f"{file}, line {line + 1} is not YAML: {problem}{hint}.") from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise UsageError(
+            f"{file} is not YAML: it has a control character, or an escape for no character."
+        ) from None
+    if root is None:
+        raise UsageError(f"{file} is empty. {expected}")
+    return root
+
+
+def _plain(node: yaml.Node, keys: tuple[str | int, ...], size: _Size) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        size.add(len(node.value))
+        if re.search("[\ud800-\udfff]", node.value):
+            raise _Wrong(keys, "has half of a character; write it as \\U and eight digits")
+        return node.value if node.style else Unquoted(node.value)
+    size.add(0)
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, (*keys, number), size) for number, item in enumerate(node.value)]
+    mapping: dict[str, Any] = {}
+    for key, value in node.value:
+        if not isinstance(key.value, str):
+            raise _Wrong(keys, f"has a key that is not text; {_QUOTE}")
+        if key.value in mapping:
+            raise _Wrong((*keys, key.value), "is given twice")
+        mapping[key.value] = _plain(value, (*keys, key.value), size)
+    # A wrong one is reported by the key that takes it.
+    with contextlib.suppress(ValueError):
+        size.add(len(expanded(mapping)))
+    return mapping
+
+
+def _checked(document: Any) -> Scenario:
+    try:
+        scenario = Scenario.model_validate(document)
+    except ValidationError as error:
+        # A misspelt key is the likeliest cause of whatever else is reported, and a mapping was not meant as text.
+        first = min(
+            error.errors(),
+            key=lambda one: (
+                one["type"] != "extra_forbidden",
+                one["type"] == "string_type" and isinstance(one["input"], dict),
+            ),
+        )
+        said = str(first["ctx"]["error"]) if first["type"] == "value_error" else _REWORDED.get(first["type"])
+        said = _NAME_RULE if first.get("ctx", {}).get("pattern") == NAME else said
+        raise _Wrong(first["loc"], said or f"is wrong: {first['msg'][0].lower()}{first['msg'][1:]}") from None
+    makers: dict[str, Step] = {}
+    for number, step in enumerate(scenario.steps):
+        if problem := _malformed(step.apply) or _misnamed(step, makers):
+            raise _Wrong(("steps", number, step.kind), problem)
+        makers |= dict.fromkeys(_names_given(step), step)
+    if all(step.needs for step in scenario.steps):
+        raise _Wrong(("steps",), "all have needs, so none might run; put the needs at the top of the file")
+    return scenario
+
+
+def _malformed(body: dict[str, Any] | None) -> str | None:
+    if body is None:
+        return None
+    metadata = body["metadata"] if isinstance(body.get("metadata"), dict) else {}
+    forms = ((API_VERSION, body.get("apiVersion")), (KIND, body.get("kind")), (".+", metadata.get("name")))
+    if not all(isinstance(value, str) and re.fullmatch(form, value) for form, value in forms):
+        return "takes an object with an apiVersion, a kind and a metadata.name"
+    if not re.fullmatch(NAME, metadata["name"]) or "namespace" in metadata:
+        return f"{_NAME_RULE}, and no namespace"
+    return None if isinstance(metadata.get("labels", {}), dict) else "takes labels as keys and values"
+
+
+def _names_given(step: Step) -> list[str]:
+    if step.function:
+        return [step.function.name]
+    return [step.apply["metadata"]["name"]] if step.apply else list(step.save)
+
+
+def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
+    """`makers` has the earlier step that gave each name. A scenario changes only what it has made."""
+    action = getattr(step, step.kind)
+    function, name = getattr(action, "function", None), getattr(action, "name", None)
+    maker = makers.get(function or name or "") if step.kind != "metric" else None
+    if function and not (maker and maker.function):
+        return f"names the function {function}, which no earlier step makes"
+    if step.kind in ("patch", "delete") and (
+        action.namespace or action.labels or (name and (not maker or maker.save))
+    ):
+        return "can change only what an earlier step has made"
+    if taken := {"namespace", "runtime-image", *makers}.intersection(_names_given(step)):
+        return f"gives the name {min(taken)} a second time"
+    known = ["namespace", "runtime-image", *makers]
+    for used in re.findall(r"\$\{([a-z0-9-]+)\}", repr(step)):
+        # Under `lacks`, a misspelt name would make a step that cannot fail.
+        if used not in known and (close := difflib.get_close_matches(used, known, 1, 0.75)):
+            return f"uses ${{{used}}}, which no earlier step names; did you mean ${{{close[0]}}}?"
+    if maker and (lacking := set(maker.needs) - set(step.needs)):
+        return f"uses {function or name}, which is made only with {min(lacking)}, so it needs that too"
+    return None
+
+
+def _located(node: yaml.Node, keys: Sequence[str | int]) -> tuple[int, str]:
+    """The line of the deepest of these keys that the file has, and their spelling."""
+    line, spelled = node.start_mark.line, ""
+    for key in keys:
+        if isinstance(key, int) and isinstance(node, yaml.SequenceNode):
+            node = node.value[key]
+            line, spelled = node.start_mark.line, f"{spelled}[{key + 1}]"
+        elif isinstance(node, yaml.MappingNode):
+            found = [pair for pair in node.value if pair[0].value == key]
+            # Before the last, a key that the file lacks is pydantic's name for one side of a union.
+            spelled += f".{key}" if found or key == keys[-1] else ""
+            if found:
+                line, node = found[-1][0].start_mark.line, found[-1][1]
+    return line + 1, spelled.removeprefix(".")

@@ -1,0 +1,268 @@
+"""What a scenario file may hold. `python -m pipeline.checks.scenario.format` writes the JSON Schema for editors."""
+
+import contextlib
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
+
+from pipeline.paths import resource
+
+SCHEMA_FILE = "manifests/scenario.schema.json"
+MOST_TEXT = 4 << 20
+NAME = r"^[a-z]([a-z0-9-]{0,18}[a-z0-9])?$"
+KIND = r"^[A-Z][A-Za-z0-9]*$"
+API_VERSION = r"^([a-z0-9][a-z0-9.-]*/)?v\w+$"
+
+
+class Unquoted(str):
+    """A scalar that was written without quotes. It is text, except where an object or a number is wanted."""
+
+
+def typed(value: Any) -> Any:
+    """Only what JSON would read as a number, a boolean or null is one: `010`, `no` and a date stay text."""
+    if isinstance(value, dict):
+        return {str(key): typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if isinstance(value, Unquoted) and re.fullmatch(r"true|false|null|-?\d{1,18}(\.\d+)?", value):
+        with contextlib.suppress(ValueError):
+            return json.loads(value)
+    return str(value) if isinstance(value, str) else value
+
+
+def expanded(value: Any) -> Any:
+    """`{repeat: TEXT, times: N}` stands for a long text."""
+    if not (isinstance(value, dict) and value.keys() == {"repeat", "times"}):
+        return value
+    text, times = value["repeat"], typed(value["times"])
+    if not (isinstance(text, str) and isinstance(times, int) and 0 <= len(text) * times <= MOST_TEXT):
+        raise ValueError(f"takes a text to repeat and a number of times, up to {MOST_TEXT >> 20} MB in all")
+    return text * times
+
+
+def _expanded_within(value: Any) -> Any:
+    if isinstance(value := expanded(value), dict):
+        return {key: _expanded_within(item) for key, item in value.items()}
+    return [_expanded_within(item) for item in value] if isinstance(value, list) else value
+
+
+def _seconds(value: Any) -> float:
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)(s|m)?", str(value))
+    if not found or not 0 < (seconds := float(found[1]) * (60 if found[2] == "m" else 1)) <= 600:
+        raise ValueError("takes a time of up to 10m, such as 10s")
+    return seconds
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not (
+            re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isascii() and value.isprintable()
+        ):
+            raise ValueError(f"takes names and values of one line of ASCII, which {name[:40]!r} is not")
+    return headers
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("is empty, and every text holds that")
+    return text
+
+
+def _command(words: list[str]) -> list[str]:
+    if not words[0] or any("\0" in word for word in words):
+        raise ValueError("takes a program and its arguments, with no NUL in them")
+    return words
+
+
+def _loose(*types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(types)})
+
+
+Text = Annotated[str, BeforeValidator(expanded), _loose("string", "number", "boolean", "object")]
+Seconds = Annotated[float, BeforeValidator(_seconds), _loose("string", "number")]
+Name = Annotated[str, Field(pattern=NAME)]
+Word = Annotated[str, Field(min_length=1)]
+Sought = Annotated[Text, AfterValidator(_not_empty)]
+Object = Annotated[dict[str, Any], BeforeValidator(typed), BeforeValidator(_expanded_within)]
+Status = Annotated[int, Field(ge=100, le=599)]
+Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
+Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def given(self, *keys: str) -> list[str]:
+        return [key for key in keys if getattr(self, key) not in (None, False)]
+
+    def require_one_of(self, *keys: str) -> Self:
+        if len(self.given(*keys)) != 1:
+            raise ValueError(f"takes exactly one of {', '.join(keys)}")
+        return self
+
+
+class NewFunction(Part):
+    name: Name
+    executor: Literal["poolmgr", "newdeploy", "container"] = "poolmgr"
+    code: Text = "first"
+    package: Literal["inline", "archive", "source"] = "inline"
+    spec: Object = {}
+
+
+class Update(Part):
+    function: Name
+    code: Text
+
+
+class Call(Part):
+    function: Name | None = None
+    component: Word | None = None
+    port: int = Field(8000, ge=1, le=65535)
+    method: str = Field("GET", pattern="^[A-Z]{1,20}$")
+    path: str = Field("", pattern=r"^(/[!-~]*)?$")
+    query: Annotated[str, Field(pattern=r"^[!-~]*$")] | dict[str, Text] = ""
+    headers: Headers = {}
+    body: Text = ""
+    times: int = Field(1, ge=1, le=1000)
+
+    @model_validator(mode="after")
+    def _has_one_receiver(self) -> Self:
+        return self.require_one_of("function", "component")
+
+
+class Pods(Part):
+    function: Name
+
+
+class Objects(Part):
+    """By name or labels; or those that Fission made for one of the scenario's functions, or for its pool."""
+
+    kind: str = Field(pattern=KIND)
+    api_version: str | None = Field(None, alias="apiVersion", pattern=API_VERSION)
+    name: Word | None = None
+    function: Name | None = None
+    pool: bool = False
+    labels: Annotated[dict[Word, Word], Field(min_length=1)] | None = None
+    namespace: Word | None = None
+
+    @model_validator(mode="after")
+    def _has_one_selector(self) -> Self:
+        return self.require_one_of("name", "function", "pool", "labels")
+
+
+class Patch(Objects):
+    merge: Object
+
+
+class Metric(Part):
+    component: Word
+    name: Word
+    labels: dict[str, Text] = {}
+
+
+class Log(Part):
+    function: Name | None = None
+    component: Word | None = None
+
+    @model_validator(mode="after")
+    def _has_one_writer(self) -> Self:
+        return self.require_one_of("function", "component")
+
+
+class Expect(Part):
+    status: Status | Annotated[tuple[Status, ...], Field(min_length=1)] | None = None
+    headers: dict[str, Text] | None = None
+    body: Text | None = None
+    json_: Pattern = Field(default=None, alias="json")
+    count: int | None = Field(default=None, ge=0)
+    object: Pattern = None
+    value: float | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    contains: Sought | None = None
+    lacks: Sought | None = None
+    refused: Text | None = None
+    exit: int | None = Field(default=None, ge=0, le=125)
+
+
+_AMOUNT = ("at_least", "at_most")
+# What each kind of step can expect. Those that only look can also be repeated, by `within` or `holds`.
+EXPECTS = {
+    "function": (),
+    "update": (),
+    "call": ("status", "headers", "body", "json_", "contains", "lacks"),
+    "pods": ("count", "object", *_AMOUNT),
+    "apply": ("refused",),
+    "patch": ("refused",),
+    "delete": (),
+    "get": ("count", "object", "contains", "lacks", *_AMOUNT),
+    "metric": ("value", *_AMOUNT),
+    "log": ("contains", "lacks", "count", *_AMOUNT),
+    "run": ("exit", "contains", "lacks"),
+}
+_CHANGES = ("function", "update", "apply", "patch", "delete")
+
+
+class Step(Part):
+    function: NewFunction | None = None
+    update: Update | None = None
+    call: Call | None = None
+    pods: Pods | None = None
+    apply: Object | None = None
+    patch: Patch | None = None
+    delete: Objects | None = None
+    get: Objects | None = None
+    metric: Metric | None = None
+    log: Log | None = None
+    run: Annotated[list[Text], Field(min_length=1), AfterValidator(_command)] | None = None
+    expect: Expect = Expect()
+    within: Seconds | None = None
+    holds: Seconds | None = None
+    save: dict[Name, str] = {}
+    needs: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return self.given(*EXPECTS)[0]
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        kind, expected = self.require_one_of(*EXPECTS).kind, self.expect.model_fields_set
+        if odd := sorted(expected - set(EXPECTS[kind])):
+            raise ValueError(f"is a {kind} step, which cannot expect {odd[0].rstrip('_')}")
+        if not expected and kind in ("metric", "log"):
+            raise ValueError(f"is a {kind} step with no expect, so it could never fail")
+        if kind == "log" and expected & {"count", *_AMOUNT} and "contains" not in expected:
+            raise ValueError("counts lines, so it needs contains too")
+        if len(self.given("within", "holds")) > (kind not in _CHANGES):
+            raise ValueError("takes either within or holds, and only if it changes nothing")
+        if self.save and kind != "call":
+            raise ValueError("can save only from a call's reply")
+        return self
+
+
+class Scenario(Part):
+    version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
+    about: str = ""
+    guards: tuple[str, ...] = ()
+    ignores: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=200)
+
+
+def schema() -> str:
+    return json.dumps(Scenario.model_json_schema(), indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    resource(SCHEMA_FILE).write_text(schema(), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""The running Fission: its workloads, functions, calls, logs and metrics."""

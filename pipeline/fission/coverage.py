@@ -1,0 +1,79 @@
+"""Go's coverage counters, read from running pods through a port-forward."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import httpx
+
+from pipeline.cluster import pods as pod_state
+from pipeline.cluster.forward import Forward
+from pipeline.cluster.kube import Kube, name_of
+from pipeline.errors import RigError
+from pipeline.evidence import Json
+from pipeline.fission.calls import plain_client
+from pipeline.image.gobuild import COVERAGE_PORTS, Compiler
+from pipeline.source.lines import Block
+
+_BLOCK = re.compile(r"(?m)^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$")
+# Where Go's metadata holds the hash that it and its counters must be named by.
+_HASH = slice(24, 40)
+
+
+class CoverageReader:
+    """`images` are the instrumented ones, by program. The counters are gathered in `folder`."""
+
+    def __init__(self, kube: Kube, images: Mapping[str, str], folder: Path) -> None:
+        self._kube, self._folder = kube, folder
+        self._programs = {image.rpartition("@")[2]: program for program, image in images.items()}
+        self._files = 0
+        self.pods_read: dict[str, list[Json]] = {program: [] for program in images}
+        self.lost: dict[str, str] = {}
+        """The programs of which some counts are gone, and why."""
+
+    def derived(self, program: str, image: str) -> str:
+        """Notes that `image` was made from the program's, and so counts lines if that does."""
+        if program in self.pods_read:
+            self._programs[image.rpartition("@")[2]] = program
+        return image
+
+    def read(self, pods: Iterable[Json]) -> None:
+        """A pod may be read more than once."""
+        for pod in pods:
+            for container in pod["spec"]["containers"]:
+                if program := self._programs.get(container["image"].rpartition("@")[2]):
+                    self._read(program, pod, container["name"])
+
+    def blocks(self, compiler: Compiler, module: str) -> list[Block]:
+        if not self._files:
+            return []
+        text = self._folder / "text"
+        done = compiler.run(self._folder, "tool", "covdata", "textfmt", "-i=.", f"-o={text}", env={})
+        if done.code:
+            raise RigError(f"Go could not read the counters: {done.output[-200:]}")
+        return [
+            Block(path.removeprefix(f"{module}/"), (int(a), int(b)), (int(c), int(d)), runs != "0")
+            for path, a, b, c, d, runs in _BLOCK.findall(text.read_text(encoding="utf-8"))
+        ]
+
+    def _read(self, program: str, pod: Json, container: str) -> None:
+        status = pod_state.status_of(pod, container)
+        if pod_state.exits(status):
+            self.lost[program] = f"the {container} exited"
+        # A warm pod that is only just starting has run nothing that another has not.
+        if not status.get("ready"):
+            return
+        forward = Forward(self._kube, pod["metadata"]["namespace"], name_of(pod), COVERAGE_PORTS[program])
+        try:
+            with forward, plain_client(15 * self._kube.slowness) as client:
+                meta, counters = (
+                    client.get(f"{forward.url}/{part}").raise_for_status().content
+                    for part in ("meta", "counters")
+                )
+        except httpx.HTTPError as error:
+            self.lost[program] = f"pod {name_of(pod)} did not give them: {forward.problem or error}"
+            return
+        self._files += 1
+        (self._folder / f"covmeta.{meta[_HASH].hex()}").write_bytes(meta)
+        (self._folder / f"covcounters.{meta[_HASH].hex()}.{self._files}.0").write_bytes(counters)
+        self.pods_read[program].append(pod)

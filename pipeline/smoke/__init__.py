@@ -1,1 +1,0 @@
-"""Calling a function, and judging what happened."""
