@@ -25,7 +25,7 @@ from pipeline.lab import control
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.smoking import Smoker
+from pipeline.trial.smoking import Rig
 
 _SIX, _ONE = "6 new patches", "1 new patch"
 _HAND, _KO, _OURS, _WATCH = "by hand", "ko", "pipeline", "pipeline --watch"
@@ -137,9 +137,9 @@ class Bench:
         builder, commit, scratch = self.builder, self.ours.commit, self.ours.scratch
         go, quiet = builder.images.compiler(builder.base(commit)).go, Progress()
         with lock_cluster(self.cluster, quiet) as lock:
-            smoker, path = Smoker(lock, builder.images, SmokePlan(), quiet), gather(quiet).path
+            rig, path = Rig(lock, builder.images, SmokePlan(), quiet), gather(quiet).path
             return loop(
-                Peers(control.up(quiet), smoker, builder, commit, go, self.cluster.arch, scratch, path),
+                Peers(control.up(quiet), rig, builder, commit, go, self.cluster.arch, scratch, path),
                 patches,
             )
 

@@ -14,9 +14,11 @@ from pipeline.image.recipe import recipe_for
 from pipeline.lab.control import Lab
 from pipeline.lab.tools.conda import conda_tool
 from pipeline.lab.tools.go import Go
+from pipeline.report.store import ResultFolder
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.recording import StageClock
-from pipeline.trial.smoking import Smoker
+from pipeline.trial.runner import TrialRunner
+from pipeline.trial.smoking import Rig
 from pipeline.trial.values import Prepared, Subject
 
 _KO_SETTINGS = """\
@@ -32,7 +34,7 @@ class Peers:
     """They get Go's warm cache, stripped binaries, a context of the binary alone, and our own smoke."""
 
     lab: Lab
-    smoker: Smoker
+    rig: Rig
     builder: TrialBuilder
     commit: str
     go: Go
@@ -79,7 +81,7 @@ class Peers:
                 self._run("docker", "rmi", *pushed)
 
     def with_ko(self, patches: Sequence[Path]) -> Lap:
-        ko, settings = conda_tool("ko", self.smoker.progress), self.scratch / "ko.yaml"
+        ko, settings = conda_tool("ko", self.rig.progress), self.scratch / "ko.yaml"
         settings.write_text(f"defaultBaseImage: {self._ko_base()}\n{_KO_SETTINGS}")
         env = {
             "KO_DOCKER_REPO": f"{self.lab.registry}/ko",
@@ -114,6 +116,7 @@ class Peers:
 
     def _loop(self, patches: Sequence[Path], make: Callable[[Path, StageClock], str]) -> Lap:
         clocks, verdicts = [StageClock() for _ in patches], []
+        runner = TrialRunner(self.rig, ResultFolder.create(self.scratch, "smoke"))
         with self.builder.sources.checkout.worktree(self.builder.sources.base(self.commit).tree) as folder:
             started = time.monotonic()
             for patch, clock in zip(patches, clocks, strict=True):
@@ -126,12 +129,12 @@ class Peers:
                 with clock.stage("roll"):
                     self._roll(image)
                 with clock.stage("smoke"):
-                    verdicts.append(self.smoker.smoke(Prepared(Subject(patch.name, None)), None).verdict)
+                    verdicts.append(runner.alone(Prepared(Subject(patch.name, None)), roll=False).verdict)
             seconds = time.monotonic() - started
         return Lap(seconds, tuple(verdicts), tuple(dict(clock.timeline.seconds) for clock in clocks))
 
     def _roll(self, image: str) -> None:
-        lock = self.smoker.lock
+        lock = self.rig.lock
         wanted = lock.announce(dict.fromkeys(CORE, Version(image)), CORE)
         kubectl = (self.lab.bin_dir / "kubectl", f"--namespace={lock.target.fission_namespace}")
         names = [f"deployment/{workload.name}" for workload, _ in wanted]
@@ -151,5 +154,5 @@ class Peers:
             "KUBECONFIG": str(self.lab.kubeconfig),
         }
         return process.run(
-            argv, seconds=self.smoker.lock.target.timeouts.build, cwd=cwd, env=settings | env
+            argv, seconds=self.rig.lock.target.timeouts.build, cwd=cwd, env=settings | env
         ).stdout

@@ -1,4 +1,4 @@
-# What a smoke creates. Each placeholder stands for a JSON value. One Environment serves all of a trial's checks.
+# What a smoke creates. Each placeholder stands for a JSON value. Each check has an Environment of its own.
 apiVersion: fission.io/v1
 kind: Environment
 metadata: {name: $name, labels: $labels}

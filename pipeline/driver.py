@@ -17,6 +17,7 @@ from pipeline.bisect.question import Question
 from pipeline.bisect.trials import CommitTester
 from pipeline.checks.catalog import CheckEntry, built_in
 from pipeline.checks.plan import SmokePlan, plan_smoke
+from pipeline.checks.workspace import Workspace
 from pipeline.cluster.connection import Connection, connect, obstacle
 from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
@@ -40,12 +41,12 @@ from pipeline.settings.load import Settings, bare_target, load_settings, recorde
 from pipeline.settings.target import Target
 from pipeline.signals import interrupts_raised
 from pipeline.source.checkout import Checkout, open_checkout
-from pipeline.trial import repeats
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.runner import TrialRunner, trial_of_deployed
-from pipeline.trial.smoking import Smoker
+from pipeline.trial.runner import TrialRunner
+from pipeline.trial.smoking import Rig
 from pipeline.trial.sources import Sources, Submission, open_submission
-from pipeline.trial.values import Scope
+from pipeline.trial.values import Prepared, Scope, Subject
+from pipeline.verdict.rule import MOST_REPEAT, USUAL_REPEAT
 
 Names = Sequence[str | Path] | Path
 _DEMO = {"live-read": "pass", "generation": "fail", "typo": "untestable"}
@@ -113,7 +114,7 @@ class Driver:
         tag: str | None = None,
         lines: bool | None = None,
         strict: bool = False,
-        repeat: int = repeats.USUAL,
+        repeat: int = USUAL_REPEAT,
         shard: str | None = None,
         keep_failed: bool = False,
         watch: bool = False,
@@ -140,7 +141,7 @@ class Driver:
                 tag,
                 lines,
                 strict,
-                arguments.whole_number("repeat", repeat, 1, repeats.MOST),
+                arguments.whole_number("repeat", repeat, 1, MOST_REPEAT),
                 share,
                 keep_failed,
                 watch,
@@ -237,7 +238,8 @@ class Driver:
                 self._journal("smoke", smoke=plan) as journal,
                 lock_cluster(cluster, self._progress, rolls=False) as lock,
             ):
-                journal.add_trial(trial_of_deployed(Smoker(lock, images, plan, self._progress), journal.run))
+                runner = TrialRunner(Rig(lock, images, plan, self._progress), journal.run)
+                journal.add_trial(runner.alone(Prepared(Subject("deployed", None)), roll=False))
         return journal.result
 
     def restore(self) -> list[str]:
@@ -354,10 +356,10 @@ class Driver:
                         "diagnose", again={"rev": rev}, invokes=plan.invokes, pause=pause
                     ) as journal,
                     lock_cluster(cluster, self._progress, rolls=False) as lock,
-                    Smoker(lock, images, plan, self._progress).context() as context,
+                    Rig(lock, images, plan, self._progress).smoke() as smoke,
                 ):
                     may_wait = functools.partial(consent.may_wait, self._progress, wait_idle, self._yes)
-                    diagnoser = diagnose.Diagnoser(context, pause, may_wait)
+                    diagnoser = diagnose.Diagnoser(Workspace(smoke, smoke.fission.mark()), pause, may_wait)
                     cause, notes = diagnoser.run(journal.run)
                     journal.update(cause=locate(cause), notes=notes, errors=diagnoser.errors)
         return journal.result
@@ -633,7 +635,7 @@ class Driver:
                 )
                 with lock_cluster(cluster, progress) as lock:
                     builder = TrialBuilder(work.sources, images, cluster.target, scope)
-                    runner = TrialRunner(Smoker(lock, images, question.smoke, progress), builder, journal.run)
+                    runner = TrialRunner(Rig(lock, images, question.smoke, progress, builder), journal.run)
                     yield runner
                     runner.guesses.end()
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])

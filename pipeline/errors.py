@@ -1,4 +1,4 @@
-"""Whose fault it is. The class decides the verdict and the exit code."""
+"""What went wrong. The class says whose fault it looks like, and decides the exit code."""
 
 
 class PipelineError(Exception):
@@ -37,11 +37,18 @@ class NotReady(Untestable):
 
 
 class BuildFault(Exception):
-    """The build behaved wrongly before a check could ask its own question. The check fails."""
+    """The build behaved wrongly, which breaks the step that was running."""
 
     def __init__(self, reason: str, symptom: str) -> None:
         super().__init__(reason)
         self.symptom = symptom
+
+
+class NoAnswer(BuildFault):
+    """Fission did not answer, with no sign of why. A broken cluster can bring that about too."""
+
+    def __init__(self, reason: str, symptom: str = "calls-fail") -> None:
+        super().__init__(reason, symptom)
 
 
 class DryRun(Exception):

@@ -18,12 +18,12 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=_RANK.index, default="error")
 
 
-class Record:
+class ResultPart:
     __pydantic_config__: ClassVar[Any] = {"extra": "forbid", "use_attribute_docstrings": True}
 
 
 @dataclass(frozen=True)
-class Invoke(Record):
+class Invoke(ResultPart):
     """One call to a function."""
 
     status: int | None
@@ -45,8 +45,8 @@ class Invoke(Record):
 
 
 @dataclass(frozen=True)
-class CheckResult(Record):
-    """One question put to a running build."""
+class CheckResult(ResultPart):
+    """What one check came to."""
 
     name: str
     """The check's name, such as reuse."""
@@ -69,17 +69,19 @@ class CheckResult(Record):
     effect: Effect | None = None
     """Against the same check on the control; null unless both are pass or fail."""
     counts: bool = True
-    """False for a guard that the control does not pass either, which has no part in the trial's verdict."""
+    """False for a guard that fails only at steps where the control fails too. The trial passes all the same."""
     why: str | None = None
     """Why `auto` chose it."""
     runs: int | None = None
-    """How often it ran on this build, when it was repeated to confirm an effect."""
+    """How often it ran on this build, when it was repeated."""
     failures: int | None = None
     """How many of those runs failed."""
+    untried: tuple[str, ...] = ()
+    """The steps that did not run, with the reasons. Those for a feature that this Fission lacks are among them."""
 
 
 @dataclass(frozen=True)
-class Finding(Record):
+class Finding(ResultPart):
     """A fact that bears on the cause."""
 
     text: str
@@ -89,7 +91,7 @@ class Finding(Record):
 
 
 @dataclass(frozen=True)
-class RuledOut(Record):
+class RuledOut(ResultPart):
     """A cause that the evidence excludes."""
 
     id: str
@@ -99,7 +101,7 @@ class RuledOut(Record):
 
 
 @dataclass(frozen=True)
-class Place(Record):
+class Place(ResultPart):
     """Code worth reading, found in the user's checkout."""
 
     path: str
@@ -111,7 +113,7 @@ class Place(Record):
 
 
 @dataclass(frozen=True)
-class Cause(Record):
+class Cause(ResultPart):
     """Why pods are not reused."""
 
     id: str
@@ -139,7 +141,7 @@ class Cause(Record):
 
 
 @dataclass(frozen=True)
-class LoggedError(Record):
+class LoggedError(ResultPart):
     """Errors of one kind in Fission's logs, whether or not they bear on reuse."""
 
     kind: str
@@ -158,7 +160,7 @@ class LoggedError(Record):
 
 
 @dataclass(frozen=True)
-class PatchRecord(Record):
+class PatchRecord(ResultPart):
     """A patch as it was tried."""
 
     name: str
@@ -172,7 +174,7 @@ class PatchRecord(Record):
 
 
 @dataclass(frozen=True)
-class Line(Record):
+class Line(ResultPart):
     """A changed line of Go. A removal stands at the line that now follows it."""
 
     path: str
@@ -182,7 +184,7 @@ class Line(Record):
 
 
 @dataclass(frozen=True)
-class Lines(Record):
+class Lines(ResultPart):
     """Which of a candidate's changed lines ran during its trial."""
 
     changed: int
@@ -206,7 +208,7 @@ class Lines(Record):
 
 
 @dataclass(frozen=True)
-class Trial(Record):
+class Trial(ResultPart):
     """A commit plus patches, and the verdict on them."""
 
     name: str
@@ -248,15 +250,17 @@ class Trial(Record):
     lines: Lines | None = None
     """Null when lines were not counted, or when their counts were lost, as in a crash."""
     partial: bool = False
-    """Whether a part of the candidate went untried. It follows from not_deployed and lines."""
+    """Whether a part of the candidate went untried. It follows from not_deployed, lines and untried."""
+    untried: tuple[str, ...] = ()
+    """The steps of checks that could not run or decide, and the changes to the chart that our values hide."""
 
     def __post_init__(self) -> None:
-        untried = self.not_deployed or (self.lines and self.lines.idle_packages)
+        untried = self.not_deployed or self.untried or (self.lines and self.lines.idle_packages)
         object.__setattr__(self, "partial", bool(untried))
 
 
 @dataclass(frozen=True)
-class Source(Record):
+class Source(ResultPart):
     """The code under test."""
 
     commit: str
@@ -268,7 +272,7 @@ class Source(Record):
 
 
 @dataclass(frozen=True)
-class Commit(Record):
+class Commit(ResultPart):
     """A commit of a bisect's range."""
 
     commit: str
@@ -278,7 +282,7 @@ class Commit(Record):
 
 
 @dataclass(frozen=True)
-class Culprit(Record):
+class Culprit(ResultPart):
     """The commit where the verdict changes."""
 
     commit: str
@@ -296,7 +300,7 @@ class Culprit(Record):
 
 
 @dataclass(frozen=True)
-class Night(Record):
+class Night(ResultPart):
     """One entry of nightly's history."""
 
     at: str
@@ -314,7 +318,7 @@ class Night(Record):
 
 
 @dataclass(frozen=True)
-class Result(Record):
+class Result(ResultPart):
     """One run of fission-pipeline."""
 
     kind: Kind

@@ -9,7 +9,7 @@ steps:
   - call:
       function: echo
       method: POST
-      headers: {Authorization: Basic c21va2U=, Cookie: a=b, Content-Type: text/csv, Accept: text/x-smoke, X-Smoke: "one, two"}
+      headers: {Authorization: "${router-login}", Cookie: a=b, Content-Type: text/csv, Accept: text/x-smoke, X-Smoke: "one, two"}
       body: "héllo, \"world\"\n"
     expect:
       headers: {Content-Type: application/json}
@@ -17,7 +17,7 @@ steps:
         method: POST
         body: "héllo, \"world\"\n"
         headers:
-          Authorization: Basic c21va2U=
+          Authorization: ${router-login}
           Cookie: a=b
           Content-Type: text/csv
           Accept: text/x-smoke

@@ -95,9 +95,12 @@ steps:
   - function: {name: lazy, executor: newdeploy, spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
   - call: {function: lazy}
     within: 20s
+  # The router forgets an address only after five dials that time out, and a Service with no pod mostly refuses them,
+  # so it can take a minute to ask the executor. An edit of the Function makes it forget at once.
+  - patch: {kind: Function, name: lazy, merge: {spec: {functionTimeout: 59}}}
   - patch: {kind: Deployment, function: lazy, merge: {spec: {replicas: 0}}}
-  - pods: {function: lazy}
-    expect: {count: 0}
+  - get: {kind: Deployment, function: lazy}
+    expect: {object: {status: {replicas: null}}}
     within: 10s
   - call: {function: lazy}
     within: 20s

@@ -50,6 +50,10 @@ steps:
     within: 10s
   - call: {function: guest}
   - patch: {kind: Environment, name: spare, merge: {spec: {runtime: {container: {env: [{name: SMOKE_VARIABLE, value: new}]}}}}}
+  # The executor may choose a pod of the old pool as it is deleted, and then tries to specialize it for minutes.
+  - get: {kind: Pod, labels: {environmentName: "${spare}"}}
+    expect: {object: {spec: {containers: [{env: [{name: SMOKE_VARIABLE, value: new}]}]}}}
+    within: 30s
   - call: {function: guest}
     expect: {json: {variable: new}}
     within: 30s
@@ -57,9 +61,9 @@ steps:
   - get: {kind: Pod, labels: {environmentName: "${spare}"}}
     expect: {count: 0}
     within: 15s
-  - pods: {function: brief}
+  - pods: {function: brief, reaped: true}
     expect: {count: 0}
-    within: 90s # from v1.26.0 an idle pod drains for as long as the function's timeout
+    within: 15s
   - pods: {function: kept}
     expect: {count: 1}
   - pods: {function: patient}

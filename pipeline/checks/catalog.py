@@ -29,8 +29,14 @@ class CheckEntry:
     reads_source: bool = False
     guards: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
-    needs: tuple[str, ...] = ()
     role: str = "guard"
+    function: str | None = None
+    """For a check of `any` function, the one of the user's that it calls."""
+
+    @property
+    def key(self) -> str:
+        """Its name in the ledger."""
+        return f"{self.name} of {self.function}" if self.function else self.name
 
     def why_for(self, footprint: Footprint) -> str | None:
         """Why `auto` runs it on this change, if it does."""
@@ -50,7 +56,7 @@ class CheckEntry:
 
 
 def coded(names: Iterable[str]) -> list[CheckEntry]:
-    keys = ("calls", "reads_source", "guards", "ignores", "needs", "role")
+    keys = ("calls", "reads_source", "guards", "ignores", "role")
     return [
         CheckEntry(
             name,
@@ -90,5 +96,4 @@ def _entry(file: Path, scenario: Scenario) -> CheckEntry:
         scenario,
         guards=scenario.guards,
         ignores=scenario.ignores,
-        needs=scenario.needs,
     )

@@ -17,9 +17,6 @@ from pipeline.settings.token import read_token
 from pipeline.source.components import Footprint
 
 DEFAULT = ("reuse",)
-# Under `all` these count whatever the control does, as they did in the first release. Saved searches are
-# found by this list, in this order.
-FIRST_RELEASE_ALL = ("burst", "go-test", "recovery", "release", "reuse", "update")
 
 
 @dataclass(frozen=True)
@@ -85,15 +82,22 @@ class SmokePlan:
         return replace(self, entries=(*self.entries, *added.values()), extras=extras)
 
     def only(self, names: Collection[str]) -> "SmokePlan":
-        """For comparing with the control: each of these runs, whatever becomes of the others."""
-        entries = {
-            one.name: one for one in (*coded(set(names) & set(DEFAULT)), *self.entries) if one.name in names
-        }
-        return replace(self, entries=tuple(entries.values()), extras={}, auto=False)
+        return replace(self, entries=tuple(one for one in self.entries if one.name in names), auto=False)
+
+    def in_order(self, target: Target) -> list[CheckEntry]:
+        """What the user asked about comes first. A check of any function runs once for each of the user's."""
+        entries = sorted(self.entries, key=lambda entry: (entry.name in self.extras, entry.order))
+        return [
+            replace(entry, function=name)
+            for entry in entries
+            for name in (target.functions if entry.calls == "any" and target.functions else [None])
+        ]
 
     def described(self, target: Target) -> str:
         whom = f"function {', '.join(target.functions)}" if target.functions else "a new function"
-        names = ", ".join([*self.checks, *["the guards for what each candidate reaches"] * self.auto])
+        names = ", ".join(
+            [*self.checks, "the guards for what each candidate reaches"] if self.auto else self.checks
+        )
         entries = (*self.entries, *(built_in().values() if self.auto else ()))
         steps = [step for entry in entries if isinstance(entry.body, Scenario) for step in entry.body.steps]
         kinds = {str(step.apply["kind"]) for step in steps if step.apply}
@@ -144,7 +148,7 @@ def _entries(name: str, known: Mapping[str, CheckEntry]) -> list[CheckEntry]:
     if name in known:
         return [known[name]]
     if name in ("auto", "all"):
-        return [known[one] for one in (DEFAULT if name == "auto" else FIRST_RELEASE_ALL)]
+        return [known[one] for one in DEFAULT]
     if is_place(name) or os.path.lexists(name):
         return scenarios_at(name)
     raise UsageError(

@@ -13,11 +13,7 @@ _SIGNIFICANCE = 0.001
 def compare(
     control: Sequence[float], ours: Sequence[float]
 ) -> tuple[Literal["slower", "same", "unknown"], str]:
-    """A one-sided Mann-Whitney test against the control's times plus the tolerance.
-
-    A busy machine delays calls unevenly, and slower code delays them all. So the quickest call must be slower
-    too: by the tolerance, and by more than our own calls are spread.
-    """
+    """A one-sided Mann-Whitney test against the control's times plus the tolerance."""
     shifted = [seconds + TOLERANCE for seconds in control]
     wins = sum((one > other) + (one == other) / 2 for one in ours for other in shifted)
     pairs = len(ours) * len(shifted)
@@ -25,12 +21,16 @@ def compare(
     difference = median(one - other for one in ours for other in control)
     medians = f"{milliseconds(ours)} against the control's {milliseconds(control)}"
     figures = f"{medians}, a difference of {difference * 1000:+.0f} ms"
-    lag, spread = min(ours) - min(control), median(ours) - min(ours)
-    if 1 - below < _SIGNIFICANCE and lag > max(TOLERANCE, spread):
+    if 1 - below < _SIGNIFICANCE:
         return "slower", f"Warm calls are slower: {figures}."
-    if below < _SIGNIFICANCE and lag <= TOLERANCE:
+    if below < _SIGNIFICANCE:
         return "same", f"Warm calls are no slower: {figures}."
     return "unknown", f"Whether warm calls are slower is unknown, as their times vary too much: {figures}."
+
+
+def is_quick(times: Sequence[float]) -> bool:
+    """Whether they would be the same as a control's that took no time at all."""
+    return compare([0.0] * len(times), times)[0] == "same"
 
 
 def milliseconds(times: Sequence[float]) -> str:

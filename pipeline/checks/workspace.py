@@ -1,26 +1,27 @@
-"""What a check is given: the running Fission, and functions that are ready to call."""
+"""What one run of a check is given: the running Fission, and an Environment and objects of its own."""
 
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from pipeline.checks.plan import SmokePlan
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube
 from pipeline.cluster.lock import ClusterLock
-from pipeline.cluster.sweep import builder_selector
-from pipeline.errors import BuildFault, RigError, Unproven
-from pipeline.evidence import Evidence, Json
-from pipeline.fission.calls import Caller, Request, describe, front_end_client, plain_client
+from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector, exists
+from pipeline.errors import BuildFault, NoAnswer, PipelineError, RigError, Unproven
+from pipeline.evidence import Json
+from pipeline.fission.calls import Caller, Response, describe, front_end_client, send
 from pipeline.fission.environment import FunctionShape, OwnEnvironment, Runtime
 from pipeline.fission.function import Function, find_function
 from pipeline.fission.readiness import wait_for_pool, wait_for_route
-from pipeline.fission.running import Fission
-from pipeline.model import CheckResult, Invoke
+from pipeline.fission.running import LogMarks, RunningFission
+from pipeline.model import Invoke
 from pipeline.progress import Progress
-from pipeline.settings.target import Target
+from pipeline.settings.target import Calls, Target
+from pipeline.verdict.run import Break, CheckRun
 
 # The error of a log line that tells of a failed specialization.
 _SPECIALIZE_FAILED = re.compile(
@@ -33,139 +34,142 @@ class OtherRuntime(RigError):
 
 
 @dataclass(frozen=True)
-class Caveat:
-    """What to know before trusting the verdict."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Output:
-    """Text to save with the trial, as NAME.log."""
-
-    name: str
-    text: str
-
-
-# What a check may return or yield. Evidence is of a leak, for the diagnosis.
-Found = CheckResult | Caveat | Output | Evidence
-
-
-@dataclass(frozen=True)
 class TrialSource:
     """What a check can have of the trial's code."""
 
     has: Callable[[str], bool]
-    """Whether the tree has this path."""
-    go_test: Callable[[], list[Found]]
+    """Whether this side has the path."""
+    other_has: Callable[[str], bool]
+    """Whether the other side has the path or the workload, so that a candidate cannot drop a step with it."""
+    is_candidate: bool
     builder_image: Callable[[], str]
     """Its builder, with our runtime as the command `/build`."""
 
 
 @dataclass(frozen=True)
-class CheckContext:
+class Smoke:
+    """One started build, for as long as checks run on it."""
+
     lock: ClusterLock
-    fission: Fission
+    fission: RunningFission
     namespace: str
     plan: SmokePlan
     runtime: Callable[[], Runtime]
-    own_environment: Callable[[], OwnEnvironment]
-    """Made at the first use, and shared by the smoke's checks."""
-    source: TrialSource | None
-    """None when what is deployed is smoked as it runs."""
     progress: Progress
-    since: dict[str, str]
-    """Where this smoke's part of the logs begins."""
-    before_removal: Callable[[list[Json]], None] | None = None
-    """Told of a function's pods before they are deleted, so that their lines can be counted."""
-    control: Mapping[str, CheckResult] | None = None
-    """For a candidate, what is known of the control's checks, by name."""
+    source: TrialSource | None = None
+    """None when what is deployed is smoked as it runs."""
+    count_lines: Callable[[Sequence[Json]], None] | None = None
+    """It gets each pod of a check before that is deleted."""
+    logged: dict[str, CheckRun] = field(default_factory=dict)
+    """The runs so far, by check, for their logs. The first is that of the start."""
 
-    @property
-    def kube(self) -> Kube:
-        return self.lock.kube
 
-    @property
-    def target(self) -> Target:
-        return self.lock.target
+class Workspace:
+    def __init__(self, smoke: Smoke, since: LogMarks) -> None:
+        self.smoke, self.since = smoke, since
+        self.lock, self.fission, self.namespace = smoke.lock, smoke.fission, smoke.namespace
+        self.kube: Kube = smoke.lock.kube
+        self.target: Target = smoke.lock.target
+        self.standing: set[str] = set()
+        """The API paths of the objects that the check has made and not deleted."""
+        self._environments: dict[bool, OwnEnvironment] = {}
+        self._objects: list[str] = []
+        self._asked_before: dict[str, int] = {}
+
+    def close(self) -> None:
+        """Removes all that the check has made. After an interrupt the lock does that, from its record."""
+        home = self.fission.pod_namespace(self.namespace)
+        if count_lines := self.smoke.count_lines:
+            for name in (one.name for one in self._environments.values()):
+                count_lines(self.kube.items("pods", home, f"{SMOKE_LABEL}={name},executorType"))
+                count_lines(self.kube.items("pods", home, builder_selector(name)))
+        self.lock.sweep([one.name for one in self._environments.values()], self._objects)
+
+    def environment(self, *, with_builder: bool = False) -> OwnEnvironment:
+        """It is made at its first use."""
+        if with_builder not in self._environments:
+            source, home = self.smoke.source, self.fission.pod_namespace(self.namespace)
+            if with_builder and not source:
+                raise RigError("A source build needs the checkout's builder, and this run has no checkout.")
+            image = source.builder_image() if source and with_builder else None
+            self._environments[with_builder] = OwnEnvironment(
+                self.lock, self.smoke.runtime(), self.namespace, home, image
+            )
+        return self._environments[with_builder]
+
+    def will_create(self, path: str) -> None:
+        self._objects.append(path)
+        self.lock.will_create(path)
+
+    def examined(self, broke: Break, *, probe: bool) -> Break:
+        """With what can be found out at once: whether our objects are still there, and whether a plain call works."""
+        if gone := next((path for path in sorted(self.standing) if not exists(self.kube, path)), None):
+            reason = f"{broke.reason} Meanwhile something deleted {'/'.join(gone.split('/')[-2:])}."
+            broke = replace(broke, reason=reason, certainty="doubtful")
+        if broke.serving or not probe or self.lock.holds:
+            return broke
+        try:
+            if self._environments:
+                with self.own_function() as (function, caller):
+                    self.require_answered(function, caller.call().invoke)
+        except BuildFault:
+            return broke
+        except RigError:
+            return replace(broke, certainty="doubtful")
+        return replace(broke, serving=True)
 
     @contextlib.contextmanager
     def own_function(
         self, idle: int = 600, *, any_runtime: bool = False, shape: FunctionShape | None = None
     ) -> Iterator[tuple[Function, Caller]]:
         """A new function, which a check may change or break."""
-        if not any_runtime and self.runtime().code is not None:
+        if not any_runtime and self.smoke.runtime().code is not None:
             raise OtherRuntime("This check reads our own runtime's replies, so it cannot use runtime_image.")
         shape = shape or FunctionShape()
-        environment = (
-            self._builders_environment
-            if "source" in shape.package.get("spec", ())
-            else self.own_environment()
-        )
-        with environment.function(idle, shape) as function, self.calling(function) as caller:
-            yield function, caller
+        environment = self.environment(with_builder="source" in shape.package.get("spec", ()))
+        with environment.function(idle, shape) as function:
+            self.standing |= function.paths
+            with self.calling(function, codes=environment.codes if function.names_pods else None) as caller:
+                yield function, caller
             self.leaving(function)
-
-    @functools.cached_property
-    def _builders_environment(self) -> OwnEnvironment:
-        if not self.source:
-            raise RigError("A source build needs the checkout's builder, and this run has no checkout.")
-        where = self.namespace, self.fission.pod_namespace(self.namespace)
-        return OwnEnvironment(self.lock, self.runtime(), *where, self.source.builder_image())
-
-    def builder_pods(self) -> list[Json]:
-        """Those that built the checks' source packages. Each has a fetcher too."""
-        made: OwnEnvironment | None = vars(self).get("_builders_environment")
-        home = self.fission.pod_namespace(self.namespace)
-        return self.kube.items("pods", home, builder_selector(made.name)) if made else []
-
-    def lacks(self, needs: Iterable[str]) -> str | None:
-        """The first that is not known to be there. A need is a path of the checkout, or a workload's name."""
-        for need in needs:
-            if "/" in need and not (self.source and self.source.has(need)):
-                return need
-            if "/" not in need and not self.kube.get("deployments", self.target.fission_namespace, need):
-                return need
-        return None
-
-    def leaving(self, function: Function) -> None:
-        if self.before_removal:
-            self.before_removal(self.pods_of(function))
+            self.standing -= function.paths
 
     def existing_function(self, name: str) -> Function:
         return find_function(self.kube, self.namespace, name, self.fission.pod_namespace(self.namespace))
 
+    def leaving(self, function: Function) -> None:
+        if count_lines := self.smoke.count_lines:
+            count_lines(self.pods_of(function))
+
     @contextlib.contextmanager
-    def calling(self, function: Function, *, at_router: bool = False) -> Iterator[Caller]:
+    def calling(
+        self, function: Function, *, at_router: bool = False, codes: Collection[str] | None = None
+    ) -> Iterator[Caller]:
         """Waits until `function` can be called. The user's go through their front end, when one is set."""
-        target = self.target
-        calls, seconds = target.calls, target.timeouts.call
-        front_end = None if function.ours or at_router else calls.url
+        calls, method = (Calls(), "GET") if function.ours else (self.target.calls, function.method)
+        method, token = calls.method or method, self.smoke.plan.token
+        wait_for_route(self.fission, function)
+        if function.executor == "poolmgr":
+            wait_for_pool(self.kube, function, self.target.timeouts.pod, self.smoke.progress)
+        with contextlib.suppress(RigError):
+            self._asked_before[function.name] = self._executor_asked()
         with contextlib.ExitStack() as stack:
-            client = stack.enter_context(plain_client(seconds))
-            headers = {"Authorization": f"Bearer {self.plan.token}"} if self.plan.token else {}
-            wait_for_route(self.fission, client, function, headers)
-            if function.executor == "poolmgr":
-                wait_for_pool(self.kube, function, target.timeouts.pod, self.progress)
-            if front_end:
-                client = stack.enter_context(front_end_client(calls, seconds))
-            elif host := function.trigger["spec"].get("host"):
-                headers["Host"] = host
-            url = (front_end or self.fission.router_forward.url + "{route}").replace(
-                "{route}", function.route
-            )
-            request = Request(url, headers=headers)
-            if not function.ours:
-                request = Request(
-                    url,
-                    calls.method or function.method,
-                    calls.body,
-                    {**headers, **calls.headers},
-                    calls.expect_status,
-                    calls.expect_body,
+            if calls.url and not at_router:
+                client = stack.enter_context(front_end_client(calls, self.target.timeouts.call))
+                url = calls.url.replace("{route}", function.route)
+                request = functools.partial(send, client)
+                headers = {"Authorization": f"Bearer {token}"} if token else {}
+            else:
+                url, request, headers = (
+                    function.route,
+                    functools.partial(self.fission.call_router),
+                    function.host,
                 )
-            codes = self.own_environment().codes if function.names_pods else None
-            yield Caller(client, request, self.fission.redact, codes)
+
+            def call(query: str) -> Response:
+                return request(method, url + query, {**headers, **calls.headers}, calls.body)
+
+            yield Caller(call, self.fission.redact, codes, calls)
 
     def pods_of(self, function: Function) -> list[Json]:
         """Its specialized pods that are not on their way out."""
@@ -174,10 +178,10 @@ class CheckContext:
 
     def require_answered(self, function: Function, invoke: Invoke) -> None:
         if not invoke.answered:
-            raise self.blame_for_failed_call(function, invoke)
+            raise self.explain_failed_call(function, invoke)
 
-    def blame_for_failed_call(self, function: Function, invoke: Invoke) -> BuildFault | RigError:
-        """The build's fault only when nothing else can be: our own runtime, on a sound network, with room."""
+    def explain_failed_call(self, function: Function, invoke: Invoke) -> NoAnswer | PipelineError:
+        """NoAnswer only when nothing points to the rig: our own runtime, on a sound network, with room."""
         failed = f"A call to {function.title} failed: {describe(invoke)}"
         if invoke.status in (401, 403):
             return RigError(f"{failed}. Check the token.")
@@ -187,22 +191,28 @@ class CheckContext:
             )
             return RigError(f"{failed}. {hint}")
         if invoke.status is None and self.fission.router_forward.problem:
-            return RigError(f"{failed}; {self.fission.router_forward.problem}.")
-        asked = self.fission.metrics("executor").total(
-            "http_requests_total", path="/v2/getServiceForFunction"
-        )
+            return RigError(f"{failed}.")
         # Once the executor has been reached, an address that the router cannot dial may be the build's doing.
-        in_router = pod_state.dns_failed if asked else pod_state.surroundings_failed
+        reached = self._executor_asked() != self._asked_before.get(function.name)
+        in_router = pod_state.dns_failed if reached else pod_state.surroundings_failed
         logs = {role: "".join(self.fission.logs(role, self.since)) for role in ("executor", "router")}
         if "specializing" in logs["executor"] and (said := _SPECIALIZE_FAILED.search(logs["executor"])):
             failed += f". The executor could not have the fetcher specialize a pod: {said[1][:160].removesuffix('.')}"
         for role, trouble in (("executor", pod_state.surroundings_failed), ("router", in_router)):
             if cause := trouble(logs[role]):
                 return Unproven(f"{failed}, and the {role}'s log says `{cause}`.", symptom="calls-fail")
+        if invoke.status is None and not reached:
+            return Unproven(f"{failed}, and the executor was not heard to answer.", symptom="calls-fail")
         if self.kube.items("deployments", function.pod_namespace, function.pool):
             warm = self.kube.items("pods", function.pod_namespace, function.pool)
             if invoke.status is None and not any(map(pod_state.ready, warm)):
                 return Unproven(f"{failed}, with no warm pod ready to take it.", symptom="calls-fail")
         elif not self.fission.serves(function.namespace):
             return RigError(f"{failed}. Does this Fission serve namespace {function.namespace}?")
-        return BuildFault(f"{failed}.", "calls-fail")
+        return NoAnswer(f"{failed}.")
+
+    def _executor_asked(self) -> int:
+        counters, path = self.fission.metrics("executor"), "/v2/getServiceForFunction"
+        return counters.total("http_requests_total", path=path) + counters.total(
+            "http_requests_in_flight", path=path
+        )

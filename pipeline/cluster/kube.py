@@ -174,6 +174,18 @@ class Kube:
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
             raise RigError(f"The watch of {path} broke: {root_cause(error)}.") from error
 
+    def lines(self, path: str, query: Mapping[str, str]) -> Iterator[str]:
+        """A reply of any length, line by line. It is tried once."""
+        timeout = (_CONNECT * self.slowness, _READ * self.slowness)
+        try:
+            url, headers = self.signed(path, query)
+            with self._client.call_api("GET", url, headers, _request_timeout=timeout).response as reply:
+                if reply.status >= 300:
+                    raise ApiError(_refusal("GET", path, reply.status, reply.read()), reply.status)
+                yield from (line.decode(errors="replace") for line in reply)
+        except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
+            raise RigError(f"Reading {path} broke off: {root_cause(error)}.") from error
+
     def signed(self, path: str, query: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """The URL and the credentials for a request."""
         _, url, headers, _, _ = self._client.param_serialize(

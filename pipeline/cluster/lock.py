@@ -2,7 +2,8 @@
 
 import contextlib
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.cluster.commands import run_with_cluster
@@ -27,7 +28,6 @@ from pipeline.cluster.workloads import (
     set_version,
 )
 from pipeline.errors import PipelineError, RigError
-from pipeline.evidence import Json
 from pipeline.lab.tools.conda import conda_tool
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
@@ -84,13 +84,15 @@ class ClusterLock:
         self.restored: list[str] = []
         """What was put back so far, as sentences."""
         self._deployed: dict[str, Version] = {}
+        self._saving = threading.Lock()
         self.holds = False
         """Whether what the checks make is to stay."""
 
     def _save(self) -> None:
         """Before every change."""
-        self._lease.renew()
-        write_record(self.kube, self.target.fission_namespace, self._record)
+        with self._saving:
+            self._lease.renew()
+            write_record(self.kube, self.target.fission_namespace, self._record)
 
     def workloads(self) -> dict[str, Workload]:
         """By component. Each must still run what we last rolled."""
@@ -130,19 +132,14 @@ class ClusterLock:
         self._deployed.clear()
         return wanted
 
-    def roll(
-        self,
-        versions: Mapping[str, Version],
-        restart: Collection[str] = CORE,
-        alone: Callable[[Workload, list[Json]], None] | None = None,
-    ) -> None:
-        """Waits for all of them, changed or not. For `alone`, see `wait_rolled`."""
+    def roll(self, versions: Mapping[str, Version], restart: Collection[str] = CORE) -> None:
+        """Waits for all of them, changed or not."""
         wanted = self.announce(versions, restart)
         for workload, version in wanted:
             if version != workload.version:
                 self._set(workload, version)
             self._deployed[uid_of(workload.raw)] = version
-        wait_rolled(self.kube, wanted, self.target.timeouts.roll, alone)
+        wait_rolled(self.kube, wanted, self.target.timeouts.roll)
 
     def _set(self, workload: Workload, version: Version) -> None:
         if (entry := self._entry_of(workload)) and entry.history:
@@ -215,16 +212,6 @@ class ClusterLock:
         self._record.objects.append(path)
         self._save()
 
-    def remove_objects(self) -> None:
-        """Those of `will_create`, the newest first."""
-        if self.holds:
-            return
-        for path in reversed(self._record.objects):
-            remove_at(self.kube, path)
-        if self._record.objects:
-            self._record.objects.clear()
-            self._save()
-
     @contextlib.contextmanager
     def smoke_namespace(self) -> Iterator[str]:
         """Entered after the roll: some faults show only in a namespace that Fission did not know at its start."""
@@ -283,12 +270,22 @@ class ClusterLock:
                 f"The restore failed: {error} Run `restore` once that is put right."
             ) from error
 
-    def sweep(self) -> None:
-        """Removes every smoke's objects and pods."""
-        self.remove_objects()
-        for smoked in [] if self.holds else list(self._record.smoked):
-            sweep(self.kube, smoked)
-            self._record.smoked.remove(smoked)
+    def sweep(
+        self, environments: Collection[str] | None = None, objects: Collection[str] | None = None
+    ) -> None:
+        """Removes these objects of `will_create`, the newest first, and these Environments. By default, all."""
+        if self.holds:
+            return
+        record = self._record
+        paths = [path for path in record.objects if objects is None or path in objects]
+        smoked = [one for one in record.smoked if environments is None or one.name in environments]
+        for path in reversed(paths):
+            remove_at(self.kube, path)
+            record.objects.remove(path)
+        for one in smoked:
+            sweep(self.kube, one)
+            record.smoked.remove(one)
+        if paths or smoked:
             self._save()
 
     def _prepare(self, name: str) -> None:

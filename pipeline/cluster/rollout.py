@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
@@ -19,8 +19,6 @@ _NO_ROOM_GRACE = 10
 _CRASH_LOOP = 2
 # A container with no probe is ready as soon as it starts. One that panics at start has done so by now.
 _UNPROBED_SECONDS = 2
-# A look at the mirror costs nothing, but `alone` may ask the pods.
-_TELL_EVERY = 0.1
 
 
 def require_rollable(workload: Workload) -> None:
@@ -42,18 +40,15 @@ def wait_rolled(
     kube: Kube,
     wanted: Sequence[tuple[Workload, Version]],
     seconds: float,
-    alone: Callable[[Workload, list[Json]], None] | None = None,
     *,
     trusted: bool = False,
 ) -> None:
     """Raises Untestable when the image itself does not start, and RigError for all else.
 
-    `alone` is told of a workload's new pods again and again, once the old ones are gone.
     A `trusted` version has run before, so it is not watched for a crash after its start.
     """
     watches = [
-        _Watch(kube, workload, version, alone, 0 if trusted else _UNPROBED_SECONDS)
-        for workload, version in wanted
+        _Watch(kube, workload, version, 0 if trusted else _UNPROBED_SECONDS) for workload, version in wanted
     ]
     try:
         wait_until(lambda: all([watch.done() for watch in watches]), "the rollout", seconds, 0.02)  # noqa: C419
@@ -79,11 +74,10 @@ class _Watch:
         kube: Kube,
         workload: Workload,
         version: Version,
-        alone: Callable[[Workload, list[Json]], None] | None,
         settle: float,
     ) -> None:
-        self._settle, self._mirror, self._told = settle, Mirror(kube), 0.0
-        self._kube, self._workload, self._version, self._alone = kube, workload, version, alone
+        self._settle, self._mirror = settle, Mirror(kube)
+        self._kube, self._workload, self._version = kube, workload, version
         self._container = workload.container["name"]
         self._outages = kube.outages
         self._new: list[Json] = []
@@ -102,9 +96,6 @@ class _Watch:
         for pod in self._new:
             self._raise_if_broken(pod)
         self._raise_if_no_room()
-        if self._alone and self._new and not self._old and time.monotonic() - self._told > _TELL_EVERY:
-            self._alone(now, self._new)
-            self._told = time.monotonic()
         status = now.raw.get("status", {})
         # A standby under leader election never turns Ready.
         needed = 1 if now.env("LEADER_ELECTION_ENABLED") == "true" else now.replicas

@@ -39,11 +39,11 @@ def remove_at(kube: Kube, path: str) -> None:
             kube.json("PATCH", path, {"metadata": {"finalizers": None}}, form="application/merge-patch+json")
     except ApiError as error:
         # Where we may not delete, we were not allowed to create either.
-        if error.status not in (403, 404) or (error.status == 403 and _exists(kube, path)):
+        if error.status not in (403, 404) or (error.status == 403 and exists(kube, path)):
             raise
 
 
-def _exists(kube: Kube, path: str) -> bool:
+def exists(kube: Kube, path: str) -> bool:
     with contextlib.suppress(ApiError):
         return bool(kube.json("GET", path))
     return False

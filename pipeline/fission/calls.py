@@ -1,4 +1,4 @@
-"""One HTTP call to a function, timed."""
+"""HTTP calls: the one way to send one, and a function's calls with their times."""
 
 import contextlib
 import json
@@ -9,31 +9,32 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from pipeline.errors import BuildFault
+from pipeline.errors import BuildFault, NoAnswer
 from pipeline.evidence import Json
 from pipeline.model import Invoke
 from pipeline.settings.target import Calls
 
-_KEPT_BYTES = 1 << 20
+_MOST_BYTES = 32 << 20
 # These come from the front end, the route or a limit, and say nothing about the function.
 _ON_THE_WAY = (401, 403, 404, 429, 502, 503, 504)
 
 
 @dataclass(frozen=True)
-class Request:
-    url: str
-    method: str = "GET"
-    body: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    expect_status: int | None = None
-    expect_body: str | None = field(default=None, repr=False)
+class Response:
+    """With no `status`, no reply came, and `error` says why."""
 
+    status: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    error: str = ""
 
-@dataclass(frozen=True)
-class Reply:
-    invoke: Invoke
-    said: Json
-    """What our own runtime reports; empty for any other."""
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+    @property
+    def trouble(self) -> str | None:
+        return None if self.status and self.status < 300 else self.error or f"HTTP {self.status}"
 
 
 def plain_client(seconds: float) -> httpx.Client:
@@ -46,73 +47,75 @@ def front_end_client(calls: Calls, seconds: float) -> httpx.Client:
     return httpx.Client(timeout=seconds, verify=trust)
 
 
-class Caller:
-    """Follows no redirect: that could carry the token to another host."""
+def send(
+    client: httpx.Client, method: str, url: str, headers: Mapping[str, str], body: bytes | str | None = None
+) -> Response:
+    """It follows no redirect, which could carry a token to another host. The client's timeout bounds the whole call."""
+    limit, content = client.timeout.read or 0, bytearray()
+    deadline = time.monotonic() + limit
+    try:
+        with client.stream(method, url, content=body, headers=headers) as reply:
+            # To its end: the next call must not begin before this one is over.
+            for chunk in reply.iter_bytes():
+                content += chunk[: _MOST_BYTES - len(content)]
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("")
+    except httpx.TimeoutException:
+        return Response(error=f"no reply in {limit:g} s")
+    except httpx.HTTPError as failure:
+        return Response(error=str(failure) or type(failure).__name__)
+    return Response(reply.status_code, reply.headers, bytes(content))
 
-    def __init__(
-        self,
-        client: httpx.Client,
-        request: Request,
-        redact: Callable[[str], str],
-        codes: Collection[str] | None = None,
-    ) -> None:
-        """`codes`: all that was ever deployed for a function on our runtime, which says what it runs."""
-        self._codes = codes
-        self._client, self._request, self._redact = client, request, redact
-        self._first: float | None = None
+
+@dataclass(frozen=True)
+class Reply:
+    invoke: Invoke
+    said: Json
+    """What our own runtime reports; empty for any other."""
+
+
+@dataclass
+class Caller:
+    """Calls one function."""
+
+    request: Callable[[str], Response]
+    """Sends the call, with this query."""
+    redact: Callable[[str], str]
+    codes: Collection[str] | None = None
+    """For a function on our runtime, which says what it runs: all the code that was ever deployed."""
+    expected: Calls = field(default_factory=Calls)
+    _first: float | None = None
 
     def call(self, query: str = "") -> Reply:
         started = time.monotonic()
         self._first = self._first or started
-        status, body, error = None, b"", None
-        limit = self._client.timeout.read or 0
-        try:
-            status, body = self._send(query, started + limit)
-        except httpx.TimeoutException:
-            error = f"no reply in {limit:g} s"
-        except httpx.HTTPError as failure:
-            error = str(failure) or type(failure).__name__
-        expected = self._is_as_expected(status, body)
-        if status and not expected and not 200 <= status < 300:
-            error = " ".join(body.decode(errors="replace").split()) or None
-        said = _own_reply(body)
-        if self._codes and said and said.get("code") not in self._codes:
+        response = self.request(query)
+        seconds, at = round(time.monotonic() - started, 3), round(started - self._first, 3)
+        expected, said = self._is_as_expected(response), _own_reply(response.body)
+        if self.codes and said and said.get("code") not in self.codes:
             ran = repr(str(said.get("code"))[:40]) if said.get("code") else "empty code"
             raise BuildFault(
                 f"The function ran {ran}, so the fetcher did not deliver its Package's.", "wrong-code"
             )
-        seconds, at = round(time.monotonic() - started, 3), round(started - self._first, 3)
-        return Reply(
-            Invoke(status, seconds, said.get("smoke_pod"), at, error and self._redact(error)[:200], expected),
-            said,
-        )
+        error = None
+        if response.trouble and not expected:
+            error = self.redact(response.error or " ".join(response.text.split()))[:200] or None
+        return Reply(Invoke(response.status, seconds, said.get("smoke_pod"), at, error, expected), said)
 
-    def _is_as_expected(self, status: int | None, body: bytes) -> bool:
+    def _is_as_expected(self, response: Response) -> bool:
         """Whether it is a status other than 2xx that the user expects. Raises for a reply that they do not."""
-        wanted, text = self._request.expect_status, self._request.expect_body
+        status, wanted, text = response.status, self.expected.expect_status, self.expected.expect_body
         if status is None or (status != wanted and status in _ON_THE_WAY):
             return False
         if wanted and status != wanted:
-            symptom = "calls-fail" if status >= 500 else "wrong-reply"
-            raise BuildFault(f"The function answered {status}, and {wanted} was expected.", symptom)
-        if text and (wanted or status < 300) and text.encode() not in body:
-            saw = " ".join(self._redact(body.decode(errors="replace")).split())[:80]
+            reason = f"The function answered {status}, and {wanted} was expected."
+            raise NoAnswer(reason) if status >= 500 else BuildFault(reason, "wrong-reply")
+        if text and (wanted or status < 300) and text.encode() not in response.body:
+            saw = " ".join(self.redact(response.text).split())[:80]
             raise BuildFault(
                 f"The function's reply lacks the expected text. It starts: {saw!r}.", "wrong-reply"
             )
         return status == wanted and status >= 300
-
-    def _send(self, query: str, deadline: float) -> tuple[int, bytes]:
-        request, body = self._request, b""
-        with self._client.stream(
-            request.method, request.url + query, content=request.body, headers=dict(request.headers)
-        ) as response:
-            # To its end: the next call must not begin before this one is over.
-            for chunk in response.iter_bytes():
-                body += chunk[: _KEPT_BYTES - len(body)]
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("")
-        return response.status_code, body
 
 
 def _own_reply(body: bytes) -> Json:

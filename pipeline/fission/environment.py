@@ -13,7 +13,7 @@ import yaml
 from pipeline.cluster.kube import ApiError, Kube, name_of, path_of, uid_of
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL, remove, remove_pods
-from pipeline.errors import BuildFault, Unproven
+from pipeline.errors import NoAnswer, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.admission import admission_in
 from pipeline.fission.function import Function
@@ -69,7 +69,7 @@ class OwnEnvironment:
 
     @contextlib.contextmanager
     def function(self, idle: int, shape: FunctionShape) -> Iterator[Function]:
-        """After an error nothing is removed here: the lock's sweep takes it all."""
+        """After an error nothing is removed here: the workspace takes it all."""
         self._functions += 1
         name, spec = f"{self.name}-{self._functions}", Json(idletimeout=idle)
         self.codes.add(shape.code)
@@ -136,7 +136,7 @@ class OwnEnvironment:
             status = now.get("status", {})
             if status.get("buildstatus") == "failed":
                 said = " ".join(str(status.get("buildlog", "")).split())[-200:]
-                raise BuildFault(f"The builder did not build the Package: {said}", "calls-fail")
+                raise NoAnswer(f"The builder did not build the Package: {said}")
             return now if status.get("buildstatus") in ("none", "succeeded") else None
 
         try:

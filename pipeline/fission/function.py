@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.cluster.kube import Kube, name_of, uid_of
+from pipeline.cluster.kube import Kube, name_of, path_of, uid_of
 from pipeline.errors import RigError
 from pipeline.evidence import Json
 
@@ -40,6 +40,19 @@ class Function:
     @property
     def route(self) -> str:
         return str(self.trigger["spec"].get("prefix") or self.trigger["spec"].get("relativeurl", ""))
+
+    @property
+    def host(self) -> dict[str, str]:
+        """The header that its trigger asks for, if any."""
+        return {"Host": host} if (host := self.trigger["spec"].get("host")) else {}
+
+    @property
+    def paths(self) -> set[str]:
+        """Of its Function and its trigger, in the API."""
+        return {
+            path_of("functions", self.namespace, self.name),
+            path_of("httptriggers", self.namespace, name_of(self.trigger)),
+        }
 
     @property
     def method(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from prometheus_client.parser import text_string_to_metric_families
 
-_WANTED = (
+USUAL = (
     "fission_function_cold_starts_total",
     "fission_function_calls_total",
     "http_requests_total",
@@ -26,7 +26,7 @@ class Metrics:
         return sum(v for n, have, v in self.samples if n == name and labels.items() <= have.items())
 
 
-def parse(pages: Iterable[str], names: tuple[str, ...] = _WANTED) -> Metrics:
+def parse(pages: Iterable[str], names: tuple[str, ...] = USUAL) -> Metrics:
     lines = (line for page in pages for line in page.splitlines() if line.startswith(names))
     families = text_string_to_metric_families("\n".join(lines))
     return Metrics(tuple((s.name, s.labels, s.value) for family in families for s in family.samples))

@@ -2,19 +2,16 @@
 
 import contextlib
 import time
-from collections.abc import Mapping
-
-import httpx
 
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.mirror import Mirror
 from pipeline.cluster.quota import room_for
 from pipeline.cluster.sweep import remove
-from pipeline.errors import BuildFault, RigError, Unproven
+from pipeline.errors import NoAnswer, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.function import LEAK, Function
-from pipeline.fission.running import Fission
+from pipeline.fission.running import RunningFission
 from pipeline.progress import Progress
 from pipeline.waiting import TimedOut, wait_until
 
@@ -27,22 +24,17 @@ _SETTLE_SECONDS = 8
 _DRAIN_SECONDS = 400
 
 
-def wait_for_route(
-    fission: Fission, client: httpx.Client, function: Function, login: Mapping[str, str]
-) -> None:
+def wait_for_route(fission: RunningFission, function: Function) -> None:
     """A method that no trigger can list gets 405 once the route exists, and starts no pod.
 
     From v1.27.0 a router that wants a token answers 401 without one, whether the route exists or not.
     """
-    host = function.trigger["spec"].get("host")
-    headers = {**login, **({"Host": host} if host else {})}
 
     def routed() -> bool:
-        try:
-            reply = client.request("PROBE", fission.router_forward.url + function.route, headers=headers)
-        except httpx.HTTPError as error:
-            raise RigError(f"Cannot reach the router: {fission.router_forward.problem or error}.") from error
-        return reply.status_code != 404
+        reply = fission.call_router("PROBE", function.route, function.host)
+        if not reply.status:
+            raise RigError(f"Cannot reach the router: {reply.error}.")
+        return reply.status != 404
 
     seconds = _ROUTE_SECONDS * fission.slowness
     try:
@@ -50,7 +42,7 @@ def wait_for_route(
     except TimedOut:
         reason = f"The router has no route {function.route} after {seconds} s"
         if function.ours and fission.serves(function.namespace):
-            raise BuildFault(f"{reason}.", "no-route") from None
+            raise NoAnswer(f"{reason}.", "no-route") from None
         raise RigError(f"{reason}. Does this Fission serve namespace {function.namespace}?") from None
 
 

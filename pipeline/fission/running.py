@@ -1,7 +1,7 @@
-"""The workloads under test, watched for the length of one smoke."""
+"""The workloads under test: their pods, ports, logs and metrics, and whether they stay up."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import httpx
@@ -11,54 +11,63 @@ from pipeline.cluster import pods as pod_state
 from pipeline.cluster.forward import Forward
 from pipeline.cluster.kube import Kube, name_of, uid_of
 from pipeline.cluster.rollout import runs
-from pipeline.cluster.workloads import Workload, changed_by_other, pods_of, reread
-from pipeline.errors import BuildFault, RigError, Unproven
+from pipeline.cluster.workloads import CORE, NotInstalled, Workload, changed_by_other, find, pods_of, reread
+from pipeline.errors import RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission import metrics
-from pipeline.fission.calls import plain_client
+from pipeline.fission.calls import Response, plain_client, send
+from pipeline.fission.credentials import RouterLogin, signature
+from pipeline.settings.layers import nearest
+from pipeline.settings.target import Target
 from pipeline.waiting import TimedOut, wait_until
 
+REDACTED = "[redacted]"
 # How late the kubelet can be in reporting that a container has ended.
 _STATUS_LAG = 3
 _LEAST_DRAIN = 30
+# Shorter header values, such as `json`, are no secrets, and would riddle a log.
+_SECRET_LENGTH = 8
+# A place in the log of each pod, by the pod's uid.
+LogMarks = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class _Member:
-    workload: Workload
-    pod: Json
-    metrics: Forward
+class Exit:
+    """A workload's container has ended."""
 
-    @property
-    def container(self) -> str:
-        return str(self.workload.container["name"])
+    reason: str
+    own_fault: bool
+    """A clean exit is how Fission answers a signal, but also how it gives up."""
 
 
-class Fission:
+class RunningFission:
     def __init__(
         self,
         kube: Kube,
+        target: Target,
         workloads: Mapping[str, Workload],
-        secrets: Iterable[str],
+        token: str | None,
         stack: contextlib.ExitStack,
-        *,
-        fresh: bool = False,
     ) -> None:
-        """`fresh`: we have just started them, so a panic before the smoke counts too."""
-        self._kube, self.workloads, self.fresh = kube, workloads, fresh
-        self.slowness = kube.slowness
-        self.executor, router = workloads["executor"], workloads["router"]
-        self._secrets = [secret for secret in secrets if secret]
-        self._members = [
-            _Member(workload, pod, stack.enter_context(self._forward(pod, workload.port("metrics", 8080))))
-            for workload in workloads.values()
-            for pod in self._serving(workload)
-        ]
-        self.router_forward = stack.enter_context(
-            self._forward(self._of("router")[0].pod, router.port("http", 8888))
-        )
-        """The way to one router pod."""
-        self._http = stack.enter_context(plain_client(15 * self.slowness))
+        """It watches the `workloads`, and can reach any other by its name."""
+        self._kube, self._target, self._stack, self.workloads = kube, target, stack, workloads
+        self.slowness, self.executor = kube.slowness, workloads["executor"]
+        headers = (value for value in target.calls.headers.values() if len(value) >= _SECRET_LENGTH)
+        self._secrets = [*filter(None, [token]), *headers]
+        self._forwards: dict[tuple[str, int], Forward] = {}
+        self._pods: dict[str, list[Json]] = {}
+        self._has_exited = False
+        self._http = stack.enter_context(plain_client(target.timeouts.call))
+        self._quick = stack.enter_context(plain_client(15 * self.slowness))
+        self._login = RouterLogin(kube, workloads["router"], self._post, self._secrets, token)
+
+    def find_pods(self) -> None:
+        """After an exit, it waits for the kubelet to start the container again."""
+        for role, workload in self.workloads.items():
+            if role not in self._pods:
+                self._pods[role] = self._serving(
+                    workload, self._target.timeouts.pod if self._has_exited else 0
+                )
 
     def serves(self, namespace: str) -> bool:
         """Whether the executor was told of it at start. A fork may take on others later."""
@@ -86,95 +95,163 @@ class Fission:
     def pod_namespace(self, namespace: str) -> str:
         return self.executor.pod_namespace(namespace)
 
-    def metrics(self, role: str) -> metrics.Metrics:
-        pages = []
-        for member in self._of(role):
-            try:
-                pages.append(self._http.get(f"{member.metrics.url}/metrics").raise_for_status().text)
-            except httpx.HTTPError as error:
-                raise RigError(
-                    f"Cannot read the {role}'s metrics: {member.metrics.problem or error}."
-                ) from error
-        return metrics.parse(pages)
+    @property
+    def router_forward(self) -> Forward:
+        """The way to one router pod."""
+        router, pods = self._component("router")
+        return self._forward(pods[0], router.port("http", 8888))
 
-    def mark(self) -> dict[str, str]:
-        """A place in every log, for `logs` to start from."""
-        return {uid_of(m.pod): logs.mark(self._kube, m.pod, m.container) for m in self._members}
+    def login_headers(self) -> httpx.Headers:
+        return httpx.Headers(self._login.headers())
 
-    def logs(self, role: str, since: dict[str, str]) -> tuple[str, ...]:
-        """One for each pod."""
+    def call_router(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes | str | None = None
+    ) -> Response:
+        """The login is added, unless `headers` have an Authorization of their own."""
+        (signed := self.login_headers()).update(headers)
+        return self._send(self._http, self.router_forward, method, path, signed, body)
+
+    def call(
+        self, component: str, port: int, method: str, path: str, headers: Mapping[str, str], body: bytes
+    ) -> Response:
+        workload, pods = self._component(component)
+        signed = {**headers, **signature(self._kube, workload, method, path, body)}
+        return self._send(self._http, self._forward(pods[0], port), method, path, signed, body)
+
+    def metrics(self, component: str, names: Iterable[str] = metrics.USUAL) -> metrics.Metrics:
+        workload, pods = self._component(component)
+        ways = (self._forward(pod, workload.port("metrics", 8080)) for pod in pods)
+        pages = [self._send(self._quick, way, "GET", "/metrics", {}, None) for way in ways]
+        if trouble := next((page.trouble for page in pages if page.trouble), None):
+            raise RigError(f"Cannot read the {component}'s metrics: {trouble}.")
+        return metrics.parse((page.text for page in pages), tuple(names))
+
+    def mark(self) -> LogMarks:
+        """The end of each watched log, for `logs` to start from."""
+        return {
+            uid_of(pod): logs.mark(self._kube, pod, self.workloads[role].container["name"])
+            for role, pods in self._pods.items()
+            for pod in pods
+        }
+
+    def logs(
+        self, component: str, since: LogMarks, keep: Callable[[str], object] = logs.PANIC.search
+    ) -> tuple[str, ...]:
+        """One for each pod. Of a log that is over the limit, the further lines to `keep` are added."""
+        workload, pods = self._component(component)
+        name = workload.container["name"]
         return tuple(
             self.redact(
-                logs.log_since(self._kube, self._now(m) or m.pod, m.container, since.get(uid_of(m.pod), ""))
+                logs.log_since(self._kube, self._now(pod) or pod, name, since.get(uid_of(pod), ""), keep)
             )
-            for m in self._of(role)
+            for pod in pods
         )
-
-    def with_logged_error(self, reason: str, since: dict[str, str]) -> str:
-        """Adds the first error after a `mark`, unless the reason quotes a failed specialization already."""
-        with contextlib.suppress(RigError):
-            for role in self.workloads if "specialize" not in reason else ():
-                if said := logs.first_error("".join(self.logs(role, since))):
-                    return f"{reason} Meanwhile the {role} logged: {self.redact(said)[:200]}."
-        return reason
-
-    def lines_without_panic(self, since: dict[str, str]) -> list[str]:
-        """Of each log that has had no panic since a `mark`."""
-        with contextlib.suppress(RigError):
-            texts = [log for role in self.workloads for log in self.logs(role, since)]
-            return [line for text in texts if "panic" not in text for line in text.split("\n")]
-        return []
 
     def redact(self, text: str) -> str:
         """A router in debug mode logs each request whole, and a reply can echo it."""
         for secret in self._secrets:
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, REDACTED)
         return text
 
-    def require_undisturbed(self, *, suspicious: bool) -> None:
-        """Raises BuildFault if one of them crashed, and RigError if someone else interfered."""
+    def exits(self, *, expected: bool, since_start: bool = False) -> dict[str, Exit]:
+        """The workloads that have exited since their pods were found. Raises RigError if someone else interfered.
+
+        Where an exit is `expected`, the kubelet gets a moment to report it.
+        """
         for before in self.workloads.values():
             if (now := reread(self._kube, before)).version.image != before.version.image:
                 raise changed_by_other(now)
             if now.template != before.template:
                 raise RigError(f"Someone else changed or restarted {now.name} during the smoke.")
-        with contextlib.suppress(TimedOut):
-            wait_until(
-                self._raise_for_exits, "an exit", _STATUS_LAG * self.slowness if suspicious else 0, 0.2
+
+        def exited() -> dict[str, Exit]:
+            ends = (
+                (role, self._exit(role, pod, since_start))
+                for role, pods in self._pods.items()
+                for pod in pods
             )
+            return {role: end for role, end in ends if end}
 
-    def _raise_for_exits(self) -> None:
-        for member in self._members:
-            role, pod = member.workload.role, self._now(member)
-            if not pod or pod_state.terminating(pod) or pod["status"].get("phase") == "Failed":
+        with contextlib.suppress(TimedOut):
+            return wait_until(exited, "an exit", _STATUS_LAG * self.slowness if expected else 0, 0.2)
+        return {}
+
+    def forget_pods(self) -> None:
+        """After an exit, so that `find_pods` looks again."""
+        self._pods.clear()
+        self._has_exited = True
+
+    def _exit(self, role: str, before: Json, since_start: bool) -> Exit | None:
+        pod, container = self._now(before), self.workloads[role].container["name"]
+        if not pod or pod_state.terminating(pod) or pod["status"].get("phase") == "Failed":
+            raise RigError(f"Someone else deleted or evicted {role} pod {name_of(before)} during the smoke.")
+        earlier, exits = (pod_state.exits(pod_state.status_of(one, container)) for one in (before, pod))
+        if exits <= (0 if since_start else earlier):
+            return None
+        own_fault, how, _ = logs.last_exit(self._kube, pod, container)
+        if exits > earlier:
+            return Exit(self.redact(f"During the smoke the {role} {how}."), own_fault)
+        # One exit at the start is usual while what it needs comes up, but a panic is not.
+        return (
+            Exit(self.redact(f"Before the smoke the {role} {how}."), True)
+            if own_fault and "(panic: " in how
+            else None
+        )
+
+    def _component(self, name: str) -> tuple[Workload, list[Json]]:
+        if name in self.workloads:
+            self.find_pods()
+            return self.workloads[name], self._pods[name]
+        namespace = self._target.fission_namespace
+        try:
+            workload = find(self._kube, namespace, name, name)
+        except NotInstalled:
+            known = sorted({*CORE, *map(name_of, self._kube.items("deployments", namespace))})
+            raise RigError(f"This Fission has no component {name}; {nearest(name, known)}") from None
+        return workload, self._serving(workload, 0)
+
+    def _serving(self, workload: Workload, seconds: float) -> list[Json]:
+        def ready() -> list[Json]:
+            pods = pods_of(self._kube, workload)
+            if any(not runs(pod, workload, workload.version) for pod in pods):
                 raise RigError(
-                    f"Someone else deleted or evicted {role} pod {name_of(member.pod)} during the smoke."
+                    f"{workload.name} is in the middle of a rollout. Try again when that has ended."
                 )
-            before, now = (pod_state.status_of(p, member.container) for p in (member.pod, pod))
-            during = pod_state.exits(now) > pod_state.exits(before)
-            if during or (self.fresh and pod_state.exits(now)):
-                own_fault, how, _ = logs.last_exit(self._kube, pod, member.container)
-                reason = self.redact(f"{'During' if during else 'Before'} the smoke the {role} {how}.")
-                if own_fault and (during or "(panic: " in how):
-                    raise BuildFault(reason, "crash")
-                if during:
-                    # A clean exit is how Fission answers a signal, but also how it gives up.
-                    raise Unproven(reason, symptom="crash")
+            # A pod's condition can trail its container's exit.
+            states = (pod_state.status_of(pod, workload.container["name"]).get("state", {}) for pod in pods)
+            return [
+                pod
+                for pod, state in zip(pods, states, strict=True)
+                if pod_state.ready(pod) and "terminated" not in state
+            ]
 
-    def _serving(self, workload: Workload) -> list[Json]:
-        pods = pods_of(self._kube, workload)
-        if any(not runs(pod, workload, workload.version) for pod in pods):
-            raise RigError(f"{workload.name} is in the middle of a rollout. Try again when that has ended.")
-        if not (ready := [pod for pod in pods if pod_state.ready(pod)]):
-            raise Unproven(f"{workload.name} has no ready pod.")
-        return ready
+        try:
+            return wait_until(ready, "a ready pod", seconds, 0.2)
+        except TimedOut:
+            raise Unproven(f"{workload.name} has no ready pod.") from None
+
+    def _post(self, path: str, body: str) -> Response:
+        return self._send(self._quick, self.router_forward, "POST", path, {}, body)
+
+    def _send(
+        self,
+        client: httpx.Client,
+        way: Forward,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        body: bytes | str | None,
+    ) -> Response:
+        way.problem = ""
+        response = send(client, method, way.url + path, headers, body)
+        return Response(error=way.problem) if way.problem and not response.status else response
 
     def _forward(self, pod: Json, port: int) -> Forward:
-        return Forward(self._kube, pod["metadata"]["namespace"], name_of(pod), port)
+        if (key := (uid_of(pod), port)) not in self._forwards:
+            forward = Forward(self._kube, pod["metadata"]["namespace"], name_of(pod), port)
+            self._forwards[key] = self._stack.enter_context(forward)
+        return self._forwards[key]
 
-    def _of(self, role: str) -> list[_Member]:
-        return [member for member in self._members if member.workload.role == role]
-
-    def _now(self, member: _Member) -> Json | None:
-        pod = self._kube.get("pods", member.workload.namespace, name_of(member.pod))
-        return pod if pod and uid_of(pod) == uid_of(member.pod) else None
+    def _now(self, pod: Json) -> Json | None:
+        now = self._kube.get("pods", pod["metadata"]["namespace"], name_of(pod))
+        return now if now and uid_of(now) == uid_of(pod) else None

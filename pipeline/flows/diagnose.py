@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pipeline.checks.plan import SmokePlan, namespace_phrase
 from pipeline.checks.reuse.existing import earlier_pods, pods_left, tidily
 from pipeline.checks.reuse.observe import Round, evidence_of, observe
-from pipeline.checks.workspace import Caveat, CheckContext
+from pipeline.checks.workspace import Workspace
 from pipeline.cluster.kube import name_of
 from pipeline.diagnosis.explain import facts_of, idle_timeout
 from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, Facts
@@ -42,26 +42,26 @@ def described(target: Target, plan: SmokePlan) -> str:
 
 @dataclass
 class Diagnoser:
-    context: CheckContext
+    workspace: Workspace
     pause: float
     may_wait: Callable[[int], bool]
     """Whether to wait this many seconds for idle pods to be released."""
     _logs: dict[str, str] = field(default_factory=dict)
-    _caveats: list[Caveat] = field(default_factory=list)
+    _caveats: list[str] = field(default_factory=list)
 
     def run(self, run: ResultFolder) -> tuple[Cause, tuple[str, ...]]:
         """The cause and its caveats. The logs that were read are saved in `run`, however this ends."""
         try:
-            names = self.context.target.functions
+            names = self.workspace.target.functions
             cause = (
-                self._on_existing(self.context.existing_function(names[0])) if names else self._on_our_own()
+                self._on_existing(self.workspace.existing_function(names[0])) if names else self._on_our_own()
             )
         except BuildFault as fault:
             raise RigError(f"Cannot diagnose reuse. {fault}") from None
         finally:
             for name, log in self._logs.items():
                 run.keep("logs", name, log)
-        return cause, tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
+        return cause, tuple(dict.fromkeys(self._caveats))
 
     @property
     def errors(self) -> tuple[LoggedError, ...]:
@@ -69,14 +69,14 @@ class Diagnoser:
 
     def _on_our_own(self) -> Cause:
         # Long enough to outlast a call and a pause, and short enough to wait out.
-        idle = int(self.context.target.timeouts.call + self.pause) + 1
-        with self.context.own_function(idle, any_runtime=True) as (function, caller):
+        idle = int(self.workspace.target.timeouts.call + self.pause) + 1
+        with self.workspace.own_function(idle, any_runtime=True) as (function, caller):
             return self._inquire(function, caller, [], "")
 
     def _on_existing(self, function: Function) -> Cause:
         if why := not_pooled(function):
             raise RigError(f"{function.title} cannot show reuse: {why}.")
-        if not self.context.target.calls.url:
+        if not self.workspace.target.calls.url:
             return self._by_one_way(function, at_router=True)
         front = self._by_one_way(function, at_router=False)
         try:
@@ -86,50 +86,51 @@ class Diagnoser:
         return _compared(front, direct)
 
     def _by_one_way(self, function: Function, *, at_router: bool) -> Cause:
-        context = self.context
-        self._caveats += earlier_pods(context, function)
+        workspace = self.workspace
+        self._caveats += earlier_pods(workspace, function)
         with contextlib.ExitStack() as stack:
-            rounds = stack.enter_context(tidily(context, function))
+            rounds = stack.enter_context(tidily(workspace, function))
             stack.callback(lambda: self._caveats.extend(pods_left(rounds)))
             try:
-                caller = stack.enter_context(context.calling(function, at_router=at_router))
+                caller = stack.enter_context(workspace.calling(function, at_router=at_router))
             except RigError as error:
                 return self._without_calls(function, error)
             return self._inquire(function, caller, rounds, "" if at_router else "-front-end")
 
     def _inquire(self, function: Function, caller: Caller, rounds: list[Round], way: str) -> Cause:
-        context = self.context
-        with context.progress.step(f"Calling {function.title}{' through the front end' if way else ''}"):
+        workspace = self.workspace
+        with workspace.smoke.progress.step(
+            f"Calling {function.title}{' through the front end' if way else ''}"
+        ):
             rounds.append(
-                seen := observe(context, function, caller, self.pause, stop_early=not function.ours)
+                seen := observe(workspace, function, caller, self.pause, stop_early=not function.ours)
             )
         if not seen.answered:
-            raise context.blame_for_failed_call(function, seen.invokes[-1])
-        facts = self._facts(evidence_of(context, seen), way)
+            raise workspace.explain_failed_call(function, seen.invokes[-1])
+        facts = self._facts(evidence_of(workspace, seen), way)
         if judge(facts).id == UNDETERMINED and late_call_would_help(facts):
-            with context.progress.step("Calling again, when even a late untap has arrived"):
+            with workspace.smoke.progress.step("Calling again, when even a late untap has arrived"):
                 time.sleep(UNTAP_DEADLINE)
                 # Enough to fill a pod, so that the last call shows whether the earlier pods are free.
-                more = replace(context.plan, invokes=function.raw["spec"].get("requestsPerPod") or 1)
-                rounds.append(
-                    observe(replace(context, plan=more), function, caller, self.pause, stop_early=False)
-                )
+                calls = function.raw["spec"].get("requestsPerPod") or 1
+                rounds.append(observe(workspace, function, caller, self.pause, stop_early=False, calls=calls))
             seen = _joined(seen, rounds[-1])
-            facts = self._facts(evidence_of(context, seen), way)
+            facts = self._facts(evidence_of(workspace, seen), way)
         seconds = self._seconds_to_release(function)
         if judge(facts).id == UNDETERMINED and waiting_would_help(facts) and self.may_wait(seconds):
             facts = self._facts(self._after_idling(seen, seconds), way)
-        try:
-            context.fission.require_undisturbed(suspicious=False)
-        except BuildFault as crash:
-            return _with(judge(facts), Finding(str(crash)))
-        return judge(facts)
+        cause = judge(facts)
+        for end in workspace.fission.exits(expected=False).values():
+            if not end.own_fault:
+                raise RigError(end.reason)
+            cause = _with(cause, Finding(end.reason))
+        return cause
 
     def _facts(self, evidence: Evidence, way: str) -> Facts:
         facts = facts_of(evidence)
         if facts.flaw:
             # A function whose cached pod is refused at once logs no miss; an earlier one vouches for the log.
-            evidence = replace(evidence, executor_logs=self.context.fission.logs("executor", {}))
+            evidence = replace(evidence, executor_logs=self.workspace.fission.logs("executor", {}))
             facts = facts_of(evidence)
         for role, logs in (("executor", evidence.executor_logs), ("router", evidence.router_logs)):
             for number, log in enumerate(logs, 1):
@@ -137,30 +138,32 @@ class Diagnoser:
         return facts
 
     def _seconds_to_release(self, function: Function) -> int:
-        idle, fission = idle_timeout(function.raw), self.context.fission
+        idle, fission = idle_timeout(function.raw), self.workspace.fission
         if not fission.serves(function.namespace):
             # The reaper reads idle timeouts only from the namespaces that it knew at start-up.
             idle = max(idle, DEFAULT_IDLE_TIMEOUT)
         return idle + fission.reaper_interval + _RELEASE_SLACK
 
     def _after_idling(self, seen: Round, seconds: int) -> Evidence:
-        context, new = self.context, frozenset(map(name_of, seen.new))
+        workspace, new = self.workspace, frozenset(map(name_of, seen.new))
 
         def left() -> frozenset[str]:
-            return new & set(map(name_of, context.pods_of(seen.function)))
+            return new & set(map(name_of, workspace.pods_of(seen.function)))
 
         with (
-            context.progress.step(f"Waiting up to {seconds} s for idle pods to go"),
+            workspace.smoke.progress.step(f"Waiting up to {seconds} s for idle pods to go"),
             contextlib.suppress(TimedOut),
         ):
             wait_until(lambda: not left(), "their release", seconds, 1)
-        return replace(evidence_of(context, replace(seen, gone=seen.gone | (new - left()))), idle_waited=True)
+        return replace(
+            evidence_of(workspace, replace(seen, gone=seen.gone | (new - left()))), idle_waited=True
+        )
 
     def _without_calls(self, function: Function, obstacle: RigError) -> Cause:
         """A leak that has filled the quota leaves no room to call, but it has left its pods and its log."""
-        pods = tuple(self.context.pods_of(function))
+        pods = tuple(self.workspace.pods_of(function))
         past = Round(function, self.pause, (), (), pods, frozenset(), 0, 0, None, since={})
-        cause = judge(self._facts(replace(evidence_of(self.context, past), cold_starts=None), "-earlier"))
+        cause = judge(self._facts(replace(evidence_of(self.workspace, past), cold_starts=None), "-earlier"))
         if cause.id not in _PLAIN_WITHOUT_CALLS:
             raise obstacle
         return _with(cause, Finding(f"This rests on earlier calls, as none could be made now. {obstacle}"))

@@ -1,10 +1,10 @@
 """`--keep-failed`: bring a failure about once more, leave it in place, and say how to look at it."""
 
+import contextlib
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.checks.plan import SmokePlan
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL, Smoked
 from pipeline.cluster.workloads import CORE
@@ -15,11 +15,15 @@ from pipeline.paths import program_name
 from pipeline.report.journal import Journal
 from pipeline.settings.target import Target
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.comparing import Experiments
+from pipeline.trial.recording import StageClock
+from pipeline.trial.smoking import ClusterSides, Rig
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Examined, Subject
+from pipeline.trial.values import Subject
+from pipeline.verdict.decision import Extent, RunRequest
+from pipeline.verdict.run import START
 
 _LOCAL_PORT = 18888
+_NOT_AGAIN = "It did not go wrong this time."
 
 
 def failing_checks(trial: Trial) -> list[str] | None:
@@ -32,14 +36,7 @@ def failing_checks(trial: Trial) -> list[str] | None:
     return [] if (trial.verdict, trial.stage) == ("untestable", "roll") and trial.deployed else None
 
 
-def keep_failed(
-    lock: ClusterLock,
-    builder: TrialBuilder,
-    experiments: Experiments,
-    smoke: SmokePlan,
-    subjects: Sequence[Subject],
-    journal: Journal,
-) -> None:
+def keep_failed(rig: Rig, builder: TrialBuilder, subjects: Sequence[Subject], journal: Journal) -> None:
     """After every verdict is in, so that what is left in place can change none of them."""
     trials = zip(subjects, journal.result.trials, strict=True)
     failures = [
@@ -49,30 +46,29 @@ def keep_failed(
         journal.note("No candidate failed in the cluster, so no failure was kept.")
         return
     subject, trial, checks = failures[0]
-    prepared = prepare(replace(builder, scope=replace(builder.scope, lines=False)), subject)
+    lock, prepared = rig.lock, prepare(replace(builder, scope=replace(builder.scope, lines=False)), subject)
     try:
         if prepared.timeline.error:
             raise prepared.timeline.error
         assert prepared.change and prepared.change.footprint
-        with lock.holding() as made:
-            again = experiments.examine(prepared, smoke.for_changes([prepared.change.footprint]).only(checks))
+        plan = rig.plan.for_changes([prepared.change.footprint]).only(checks)
+        request = RunRequest(
+            "candidate", {START: Extent()} | {one.key: Extent() for one in plan.in_order(lock.target)}
+        )
+        with (
+            lock.holding() as made,
+            contextlib.closing(ClusterSides(rig, prepared, plan, StageClock())) as sides,
+        ):
+            reasons = [one.reason for _, run in sides.perform(request) for one in run.broke]
             lines = _commands(lock, made, trial.deployed)
     except PipelineError as error:
         journal.note(f"The failure of {trial.name} could not be kept. {error}")
         return
     journal.note(
-        f"{trial.name} was deployed again, and is left in place. {_seen(again)}",
+        f"{trial.name} was deployed again, and is left in place. {(reasons or [_NOT_AGAIN])[0]}",
         f"To look at it{f', on {lock.target.ssh}' if lock.target.ssh else ''}:\n"
         + "\n".join(f"$ {line}" for line in lines),
         way_back(lock.target),
-    )
-
-
-def _seen(again: Examined) -> str:
-    if not (outcome := again.outcome):
-        return str(again.timeline.error)
-    return (
-        outcome.reason if outcome.checks and outcome.verdict != "pass" else "It did not go wrong this time."
     )
 
 
@@ -96,7 +92,8 @@ def _commands(lock: ClusterLock, made: Sequence[Smoked], deployed: Sequence[str]
         routes += [
             one["spec"]["relativeurl"] for one in lock.kube.items("httptriggers", smoked.namespace, ours)
         ]
-    lines = [*[f'eval "$({program_name()} lab.env)"'] * lock.target.lab, *map(shlex.join, commands)]
+    lines = [f'eval "$({program_name()} lab.env)"'] if lock.target.lab else []
+    lines += map(shlex.join, commands)
     if routes:
         router = workloads["router"]
         ports = f"{_LOCAL_PORT}:{router.port('http', 8888)}"

@@ -1,37 +1,6 @@
-"""What a validate run's verdicts add up to. Pure."""
+"""What to tell the user after a validate run. Pure."""
 
-from dataclasses import replace
-
-from pipeline.model import CheckResult, Effect, Result, Trial, Verdict, worst
-
-_EFFECTS: dict[tuple[Verdict, Verdict], Effect] = {
-    ("fail", "pass"): "fixes",
-    ("pass", "fail"): "regresses",
-    ("pass", "pass"): "unchanged",
-    ("fail", "fail"): "unchanged",
-}
-
-
-def against(control: Trial | None, trial: Trial) -> Trial:
-    """A check that has compared itself with the control keeps its own answer."""
-    if not control:
-        return trial
-    checks = tuple(_compared(check, control) for check in trial.checks)
-    effect, effects = _EFFECTS.get((control.verdict, trial.verdict)), {check.effect for check in checks}
-    if effect and checks:
-        # A patch can fix one thing and break another; and the control may fail a check that this one did not run.
-        decisive: Effect = "fixes" if trial.verdict == "pass" else "regresses"
-        effect = decisive if decisive in effects or effect == "regresses" else "unchanged"
-    return replace(trial, checks=checks, effect=effect)
-
-
-def _compared(check: CheckResult, control: Trial) -> CheckResult:
-    if check.effect or not check.counts or check.name == "go-test":
-        return check
-    # The user's functions are the same in each trial, and ours are new.
-    named = [one for one in control.checks if one.name == check.name]
-    theirs = [one for one in named if one.function == check.function] or named
-    return replace(check, effect=_EFFECTS.get((worst(one.verdict for one in theirs), check.verdict)))
+from pipeline.model import Result
 
 
 def advice(result: Result, *, control_rolled: bool) -> list[str]:

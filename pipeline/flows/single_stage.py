@@ -3,7 +3,6 @@
 import functools
 from dataclasses import replace
 
-from pipeline.checks.runner import Outcome
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.install import ensure_namespace, has_fission
 from pipeline.cluster.lock import ClusterLock, lock_cluster
@@ -19,7 +18,8 @@ from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Artifacts, Change, Examined, Prepared, Subject
+from pipeline.trial.values import Artifacts, Change, Prepared, Subject
+from pipeline.verdict.wording import Conclusion
 
 
 def apply(work: Submission, journal: Journal, progress: Progress) -> None:
@@ -84,4 +84,4 @@ def _add(prepared: Prepared, success: str, journal: Journal, progress: Progress)
     progress.detail(
         f"{prepared.subject.name}: {timeline.stage}", timeline.error.detail if timeline.error else ""
     )
-    journal.add_trial(record(journal.run, prepared, Examined(timeline, outcome=Outcome("pass", success))))
+    journal.add_trial(record(journal.run, prepared, timeline, Conclusion("pass", success)))

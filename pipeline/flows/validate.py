@@ -3,35 +3,39 @@
 import contextlib
 import functools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.checks.plan import SmokePlan
-from pipeline.checks.runner import outcome_of
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.lock import lock_cluster
-from pipeline.errors import PipelineError, UsageError
+from pipeline.errors import PipelineError, Untestable, UsageError
 from pipeline.flows import release
 from pipeline.flows.consent import deployed_phrase
 from pipeline.flows.keep_failed import keep_failed
 from pipeline.flows.outcome import advice
 from pipeline.flows.shards import Shard
 from pipeline.image.builder import ImageBuilder
+from pipeline.model import Trial
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.settings.target import Target
 from pipeline.text import count
 from pipeline.trial.ahead import ahead
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.comparing import CONTROL
-from pipeline.trial.go_tests import go_tests, require_compiles
+from pipeline.trial.go_tests import require_compiles, run_go_tests
+from pipeline.trial.judging import judge
 from pipeline.trial.recording import StageClock, record
-from pipeline.trial.runner import TrialRunner, announced
-from pipeline.trial.smoking import Smoker
+from pipeline.trial.runner import TrialRunner, announced, bounded
+from pipeline.trial.smoking import Rig
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Change, Examined, Prepared, Scope, Subject
-from pipeline.trial.verdict import bounded
+from pipeline.trial.values import CONTROL, Change, Prepared, Scope, Subject
+from pipeline.verdict.decision import RunRequest
+from pipeline.verdict.ledger import Ledger
+from pipeline.verdict.rule import Terms
+from pipeline.verdict.run import CheckRun
 
 _KEEP_FAILED = "deploy the first candidate that fails again, and leave it running until `restore`"
 
@@ -134,11 +138,11 @@ class Validation:
             else count(rolls + 1, "time")
         )
         if self.control and self.repeat > 1:
-            what += f"; a check that shows a difference runs {self.repeat} times on each side"
+            what += f"; a check that shows a difference runs at least {self.repeat} times on each side"
         if self.keep_failed:
             what += f"; {_KEEP_FAILED}"
             usual += "; once more for a failure that is kept"
-        return what, f"{usual}; twice more when a candidate's failure must be compared with the control"
+        return what, f"{usual}; twice more each time that a candidate's failure is compared with the control"
 
     def steps(self) -> list[str]:
         if not self.needs_cluster:
@@ -158,16 +162,17 @@ class Validation:
                 else f"the control, {base}"
             )
             steps.append(f"build {what}; push it to {repository}; roll it on {target.name}; smoke it")
-        steps.append(
-            f"deploy {deployed_phrase(target)}{', and count the changed lines that run' * self.scope.lines}"
-        )
-        steps.append(f"in each smoke, {self.smoke.described(target)}")
-        return [
-            *steps,
-            *["try the worktree again after each save, until Ctrl-C"] * self.watch,
-            "keep the candidate if it passes, or else restore" if self.keep else "restore the images",
-            *[f"but {_KEEP_FAILED}"] * self.keep_failed,
+        counting = ", and count the changed lines that run" if self.scope.lines else ""
+        steps += [
+            f"deploy {deployed_phrase(target)}{counting}",
+            f"in each smoke, {self.smoke.described(target)}",
         ]
+        if self.watch:
+            steps.append("try the worktree again after each save, until Ctrl-C")
+        steps.append(
+            "keep the candidate if it passes, or else restore" if self.keep else "restore the images"
+        )
+        return [*steps, f"but {_KEEP_FAILED}"] if self.keep_failed else steps
 
 
 def validate(
@@ -182,33 +187,31 @@ def validate(
         changes = _changes(job)
         footprints = [change.footprint for change in changes if change.footprint]
         touched = tuple(file for change in changes for file in change.files)
-        smoker = Smoker(lock, builder.images, job.smoke, progress, touched=touched)
+        rig = Rig(lock, builder.images, job.smoke, progress, builder, job.builds_control, touched)
         if job.target.is_disposable and job.smoke.needs_own_function(job.target):
             # Now, or it would wait behind a candidate's compile. The first trial reports its failure.
             with contextlib.suppress(PipelineError):
-                _ = smoker.runtime
-        runner = TrialRunner(
-            smoker,
-            builder,
-            journal.run,
-            builds_control=job.builds_control,
-            repeat=job.repeat,
-        )
+                _ = rig.runtime
+        runner = TrialRunner(rig, journal.run, repeat=job.repeat)
         if job.control and job.builds_control:
             journal.update(control=runner.control(next(built), footprints, roll=True))
         elif job.control:
             deployed = _deployed(job.work.commit, builder, lock.workloads()["executor"].version.image)
-            journal.update(control=runner.control(Prepared(deployed), footprints, roll=False))
+            # With the commit's source, so that it runs the steps that the candidates run.
+            source = None
+            with contextlib.suppress(Untestable):
+                source = job.work.sources.apply(Subject(CONTROL, job.work.commit))
+            journal.update(control=runner.control(Prepared(deployed, change=source), footprints, roll=False))
         for prepared in built:
-            journal.add_trial(trial := runner.finish(prepared))
+            journal.add_trial(trial := runner.candidate(prepared))
             if job.keep and trial.verdict == "pass":
-                runner.experiments.redeploy(prepared)
+                runner.redeploy(prepared)
                 release.keep(lock, builder, prepared, job.tag, journal)
             elif job.keep:
                 journal.note(f"{trial.name} did not pass, so it was not kept.")
         journal.note(*advice(journal.result, control_rolled=job.builds_control))
         if job.keep_failed:
-            keep_failed(lock, builder, runner.experiments, job.smoke, job.work.subjects, journal)
+            keep_failed(rig, builder, job.work.subjects, journal)
 
 
 def _deployed(commit: str, builder: TrialBuilder, image: str) -> Subject:
@@ -233,21 +236,31 @@ def _changes(job: Validation) -> list[Change]:
 
 def validate_by_tests(job: Validation, images: ImageBuilder, journal: Journal, progress: Progress) -> None:
     """With go-test as the only check, nothing is deployed. The check itself compares with the control."""
-    sources = job.work.sources
+    builder = TrialBuilder(job.work.sources, images, job.target)
     for subject in job.work.subjects:
-        change = outcome = None
-        with StageClock() as clock:
-            with clock.stage("apply"):
-                change = sources.apply(subject)
-            with clock.stage("build"), progress.step(f"Compiling {subject.name}"):
-                compiler = images.compiler(TrialBuilder(sources, images, job.target).program(change))
-                require_compiles(compiler, change)
-            with clock.stage("smoke"), progress.step(f"Testing {subject.name}"):
-                outcome = outcome_of(go_tests(sources, compiler, change, change.files))
-        examined = Examined(clock.timeline, outcome=outcome)
-        trial = record(journal.run, Prepared(subject, change=change), examined)
-        if change and change.footprint:
-            effect = next((check.effect for check in trial.checks), None) if job.control else None
-            trial = replace(trial, effect=effect, not_deployed=tuple(change.footprint.owners))
-            trial = bounded(trial, change.footprint, replace(job.scope, lines=False))
-        journal.add_trial(announced(trial, examined, progress))
+        journal.add_trial(_tested(job, builder, subject, journal, progress))
+
+
+def _tested(
+    job: Validation, builder: TrialBuilder, subject: Subject, journal: Journal, progress: Progress
+) -> Trial:
+    change = found = None
+
+    def perform(request: RunRequest) -> Iterator[tuple[str, CheckRun]]:
+        assert change
+        return ((check, run_go_tests(builder, change, progress)) for check in request.checks)
+
+    with StageClock() as clock:
+        with clock.stage("apply"):
+            change = builder.sources.apply(subject)
+        with clock.stage("build"), progress.step(f"Compiling {subject.name}"):
+            require_compiles(builder.images.compiler(builder.program(change)), change)
+        with clock.stage("smoke"):
+            terms = Terms(has_control=True, repeat=job.repeat)
+            found = judge(job.smoke, job.smoke.entries, Ledger(), perform, terms, starts=False)
+    trial = record(journal.run, Prepared(subject, change=change), clock.timeline, found)
+    if change and change.footprint:
+        effect = next((check.effect for check in trial.checks), None) if job.control else None
+        trial = replace(trial, effect=effect, not_deployed=tuple(change.footprint.owners))
+        trial = bounded(trial, change.footprint, replace(job.scope, lines=False), job.smoke)
+    return announced(trial, clock.timeline, progress)

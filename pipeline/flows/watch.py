@@ -19,11 +19,10 @@ from pipeline.report.journal import Journal, write_page
 from pipeline.source.components import Footprint
 from pipeline.source.saves import Saves, open_saves
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.comparing import CONTROL
 from pipeline.trial.runner import CONTROLS_ROLES, TrialRunner
-from pipeline.trial.smoking import Smoker
+from pipeline.trial.smoking import Rig
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Subject
+from pipeline.trial.values import CONTROL, Subject
 from pipeline.waiting import Dropped, dropped_when
 
 IDLE_HOURS = 8
@@ -44,7 +43,7 @@ class Watch:
             lock_cluster(cluster, progress) as lock,
         ):
             trials = _Trials(
-                self.job, Smoker(lock, builder.images, self.job.smoke, progress), builder, journal
+                self.job, Rig(lock, builder.images, self.job.smoke, progress, builder), builder, journal
             )
             while _next_save(saves, journal, progress):
                 journal.update(trials=(), notes=())
@@ -72,9 +71,9 @@ class Watch:
 class _Trials:
     """Keeps a control that has answered whatever the newest save is asked."""
 
-    def __init__(self, job: Validation, smoker: Smoker, builder: TrialBuilder, journal: Journal) -> None:
+    def __init__(self, job: Validation, rig: Rig, builder: TrialBuilder, journal: Journal) -> None:
         self._job, self._builder, self._journal = job, builder, journal
-        self._new_runner = functools.partial(TrialRunner, smoker, builder, journal.run, repeat=job.repeat)
+        self._new_runner = functools.partial(TrialRunner, rig, journal.run, repeat=job.repeat)
         self._runner = self._new_runner()
         self._reached: list[Footprint] = []
         self._answered: set[str] = set()
@@ -90,7 +89,7 @@ class _Trials:
             with contextlib.suppress(PipelineError):
                 footprint = self._builder.sources.apply(subject).footprint
             self.control(footprint)
-        return self._runner.finish(prepare(self._builder, subject))
+        return self._runner.candidate(prepare(self._builder, subject))
 
     def control(self, footprint: Footprint | None) -> None:
         reached = [*self._reached, *filter(None, [footprint])]

@@ -15,7 +15,7 @@ _MOST_LISTED = 30
 
 def is_known(trial: Trial) -> bool:
     """False for a trial that deployed nothing, and for one saved before these facts were kept."""
-    return bool(trial.deployed or trial.not_deployed or trial.lines)
+    return bool(trial.deployed or trial.not_deployed or trial.lines or trial.untried)
 
 
 def share(trial: Trial) -> str:
@@ -30,6 +30,7 @@ def remarks(trial: Trial) -> tuple[str, ...]:
         said.append(f"Deployed: {', '.join(_first(trial.deployed, _MOST_COMPONENTS))}.")
     if trial.not_deployed:
         said.append(f"Not deployed: {', '.join(_first(trial.not_deployed, _MOST_IN_A_REMARK))}.")
+    said += (f"Untried: {one}" for one in _first(trial.untried, _MOST_IN_A_REMARK))
     lines = trial.lines
     if lines and lines.changed == 1 and not lines.ran:
         said.append("Its one changed line did not run.")
@@ -46,6 +47,7 @@ def facts(trial: Trial) -> tuple[tuple[str, str], ...]:
     lists = {
         "Deployed": [", ".join(_first(trial.deployed, _MOST_COMPONENTS))] if trial.deployed else [],
         "Not deployed": _first(trial.not_deployed, _MOST_LISTED),
+        "Untried": _first(trial.untried, _MOST_LISTED),
         "Ran": [_of_changed(lines.ran, lines)] if lines and lines.changed else [],
         "Did not run": _missed_ranges(lines) if lines else [],
     }
@@ -66,7 +68,8 @@ def fields(trial: Trial) -> dict[str, str | int | None]:
 def caution(trials: Sequence[Trial]) -> Iterator[Block]:
     if any(verdict(trial) == PARTIAL for trial in trials):
         yield Paragraph(
-            "A partial pass says nothing of the code that was not deployed or did not run.", warning=True
+            "A partial pass says nothing of what was not deployed, did not run or was left untried.",
+            warning=True,
         )
 
 

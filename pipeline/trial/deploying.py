@@ -2,17 +2,15 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline.checks.runner import Rollout
 from pipeline.cluster.install import Kit, installed_stamp, workloads_in
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, NotInstalled, Version, Workload
-from pipeline.errors import RigError, Untestable
+from pipeline.errors import Untestable
 from pipeline.fission.builder import start_builder
 from pipeline.fission.environment import Runtime
-from pipeline.fission.head_start import HeadStart
 from pipeline.image.cache import key_of
 from pipeline.paths import resource
 from pipeline.progress import Progress
@@ -28,6 +26,7 @@ from pipeline.source.components import (
     in_bundle,
 )
 from pipeline.trial.building import TrialBuilder, not_deployed_here, same_code
+from pipeline.trial.charts import ChartChange, chart_change
 from pipeline.trial.values import Artifacts, Build, Change, Placement, Prepared
 
 
@@ -36,10 +35,6 @@ class Deployer:
     lock: ClusterLock
     builder: TrialBuilder
     progress: Progress
-    runtime: Callable[[], Runtime] | None = None
-    """The smoke's. Only `roll` needs it."""
-    warm_early: bool = False
-    """Whether the smoke's pool may be warmed during the roll."""
 
     def place(self, prepared: Prepared) -> Placement:
         """On a disposable target, this installs the commit's own chart, CRDs and fetcher where they are not."""
@@ -49,30 +44,46 @@ class Deployer:
             baselines = {role: self.lock.baseline(one) for role, one in self.lock.workloads().items()}
             return Placement(baselines, frozenset(CORE))
         change = build.change
-        rendered, idle = self._render(change, artifacts) if scope.install else ({}, [])
+        charts = self._charts(change, artifacts) if scope.install else ChartChange()
         parts = change.footprint.parts if change.footprint else frozenset()
-        installed = [*[CHART] * bool(rendered), *[CRDS] * (scope.install and CRDS in parts)]
+        installed = [
+            name for name, own in ((CHART, charts.differs), (CRDS, scope.install and CRDS in parts)) if own
+        ]
         if scope.install and not installed and not self._is_installed(change.commit):
             self.install(change.commit, artifacts.image, for_this_run=self.builder.target.debug)
-        if installed:
-            rendered = rendered or self._rendered(change.tree, artifacts)
+        rendered = charts.after or (self._rendered(change.tree, artifacts) if installed else {})
         workloads = workloads_in(rendered) if installed else self.lock.workloads()
         reached = [role for role, one in workloads.items() if _reaches(build, one)]
         own = {role for role in workloads if installed or scope.every_workload or role in (*CORE, *reached)}
         versions = {} if installed else self._versions(build, artifacts, workloads, own)
         if not change.footprint:
-            others = [FETCHER] * scope.fetcher + [CHART, CRDS] * scope.install
+            others = [name for name in scope.beside_bundle if name != BUILDER]
             return Placement(versions, frozenset(own), (*workloads, *others))
         ran = {part for role in own for part in change.layout.parts_run_with(workloads[role].arguments)}
-        ran |= {*[FETCHER] * scope.fetcher, *[BUILDER] * scope.install, *installed}
+        ran |= {*scope.beside_bundle} - {CHART, CRDS} | {*installed}
         # On a disposable target, a mode that no workload runs is one that the chart leaves off.
         beyond = set() if scope.install else {p for p in parts - ran if not (scope.fetcher and in_bundle(p))}
         deployed = (*reached, *sorted(build.changed - {BUNDLE}), *installed)
-        not_deployed = tuple(dict.fromkeys([*change.footprint.outside(ran), *idle]))
+        not_deployed = tuple(
+            dict.fromkeys([*change.footprint.outside(ran), *build.not_compiled, *charts.idle])
+        )
         warnings = (not_deployed_here(beyond),) if beyond else ()
-        return Placement(versions, frozenset(own), deployed, not_deployed, warnings, bool(installed))
+        return Placement(
+            versions,
+            frozenset(own),
+            deployed,
+            not_deployed,
+            warnings,
+            bool(installed),
+            frozenset(workloads_in(charts.after)),
+            frozenset(workloads_in(charts.before)),
+            untried=charts.hidden,
+        )
 
-    def roll(self, prepared: Prepared, placement: Placement) -> Rollout:
+    def roll(
+        self, prepared: Prepared, placement: Placement, runtime: Callable[[], Runtime]
+    ) -> tuple[str, str] | None:
+        """Returns the namespace and the selector of the builder's pod, if one was started."""
         lock, change, artifacts = self.lock, prepared.change, prepared.artifacts
         if (
             change
@@ -81,8 +92,6 @@ class Deployer:
             and not self.builder.scope.tests(change.footprint)
         ):
             raise Untestable("It changes nothing that is deployed here, so there is nothing new to test.")
-        assert self.runtime
-        early = None
         if placement.own_chart:
             assert change and artifacts
             with (
@@ -93,14 +102,12 @@ class Deployer:
                 lock.install(kit, then=base)
         else:
             lock.sweep()
-            early = HeadStart(lock, self.runtime()) if self.warm_early else None
             with self.progress.step(f"Rolling {prepared.subject.name}"):
-                lock.roll(placement.versions, placement.restart, early.offer if early else None)
-        builder = None
-        if artifacts and BUILDER in artifacts.images:
-            with self.progress.step(f"Starting the builder of {prepared.subject.name}"):
-                builder = start_builder(lock, artifacts.images[BUILDER], self.runtime())
-        return Rollout({*CORE, *placement.restart}, early.environment if early else None, builder)
+                lock.roll(placement.versions, placement.restart)
+        if not (artifacts and BUILDER in artifacts.images):
+            return None
+        with self.progress.step(f"Starting the builder of {prepared.subject.name}"):
+            return start_builder(lock, artifacts.images[BUILDER], runtime())
 
     def install(self, commit: str, spare_image: str | None = None, *, for_this_run: bool = False) -> None:
         """After one `for_this_run`, the restore installs the commit without the debug log."""
@@ -138,30 +145,17 @@ class Deployer:
     def _layout_under(self, change: Change) -> Layout:
         return self.builder.sources.layout(self.builder.sources.base(change.commit).tree)
 
-    def _render(self, change: Change, artifacts: Artifacts) -> tuple[dict[str, str], list[str]]:
-        """The candidate's chart, if it renders otherwise than the control's, and its changed files that do not show."""
+    def _charts(self, change: Change, artifacts: Artifacts) -> ChartChange:
         if not change.footprint or CHART not in change.footprint.parts:
-            return {}, []
-        before = None
-        with contextlib.suppress(RigError):
-            before = self._rendered(self.builder.sources.base(change.commit).tree, artifacts)
-        try:
-            after = self._rendered(change.tree, artifacts)
-        except RigError as error:
-            if before is None:
-                raise
-            raise Untestable(f"The chart does not render: {error}", error.detail) from error
+            return ChartChange()
         changed = [path for path, owners in change.footprint.owners.items() if CHART in owners]
-        if after == before:
-            return {}, changed
-        templates = (
-            path for path in changed if "/templates/" in path and not path.rpartition("/")[2].startswith("_")
-        )
-        return after, [path for path in templates if after.get(path) == (before or {}).get(path)]
+        trees = self.builder.sources.base(change.commit).tree, change.tree
+        return chart_change(lambda tree, plain: self._rendered(tree, artifacts, plain=plain), *trees, changed)
 
-    def _rendered(self, tree: str, artifacts: Artifacts) -> dict[str, str]:
+    def _rendered(self, tree: str, artifacts: Artifacts, *, plain: bool = False) -> dict[str, str]:
+        """A `plain` one has the chart's own defaults, and none of our values."""
         with self._kit(tree, artifacts.images, self.builder.target.debug) as kit:
-            return self.lock.installer().render(kit)
+            return self.lock.installer().render(replace(kit, values=()) if plain else kit)
 
     def _base_image(self, commit: str, spare_image: str | None, name: str = BUNDLE) -> str:
         """`spare_image` stands in when the commit compiles only with a candidate."""
@@ -187,11 +181,8 @@ class Deployer:
             yield Kit(folder, self._values(debug), images[BUNDLE], images[FETCHER], stamp)
 
     def _values(self, debug: bool) -> tuple[Path, ...]:
-        return (
-            resource("manifests/values.yaml"),
-            *self.builder.target.values,
-            *[resource("manifests/debug.yaml")] * debug,
-        )
+        files = (resource("manifests/values.yaml"), *self.builder.target.values)
+        return (*files, resource("manifests/debug.yaml")) if debug else files
 
     def _stamp(self, commit: str, debug: bool) -> str:
         """Not the bundle: each trial rolls its own."""

@@ -1,29 +1,37 @@
-"""The go-test check. It needs no cluster, and runs the candidate's test files on the control too."""
+"""The go-test check. It needs no cluster, and runs the control's side along with the candidate's."""
 
 import contextlib
+import functools
 import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from pipeline.checks.workspace import Caveat, Found, Output
 from pipeline.errors import RigError
 from pipeline.image.gobuild import Compiler, blame, run_tests
-from pipeline.model import CheckResult, Effect
 from pipeline.process import Finished
+from pipeline.progress import Progress
 from pipeline.text import count
+from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Change
+from pipeline.verdict.run import Break, CheckRun, Observations, spoiled
 
 NAME = "go-test"
 # How a test says that it needs a cluster, a network or a program that is not here.
-_NEEDS_MORE = re.compile(
-    r"executable file not found|fork/exec \S+: no such file|unable to start control plane|KUBEBUILDER_ASSETS"
-    r"|no configuration has been provided|no such host|network is unreachable|connection refused"
+_NEEDS_CLUSTER = re.compile(
+    r"unable to start control plane|KUBEBUILDER_ASSETS|no configuration has been provided"
 )
+_NEEDS_OUTSIDE = re.compile(
+    rf"{_NEEDS_CLUSTER.pattern}|executable file not found|fork/exec \S+: no such file"
+    r"|no such host|network is unreachable"
+)
+_NEEDS_MORE = re.compile(rf"{_NEEDS_OUTSIDE.pattern}|connection refused")
+# What runs for a bare commit: the packages that decide reuse.
+REUSE_CODE = ("pkg/executor/executortype/poolmgr/gpm.go", "pkg/executor/fscache/poolcache.go")
 _MACHINE = re.compile(r"^signal: killed$|no space left on device", re.MULTILINE)
 # Leaves out a folder that build tags exclude, or that belongs to another module.
 _LISTED = "{{if or .GoFiles .InvalidGoFiles%s}}{{.ImportPath}}{{end}}"
@@ -43,64 +51,105 @@ class TestRun:
     output: str = ""
 
 
-def go_tests(sources: Sources, compiler: Compiler, change: Change, files: Iterable[str]) -> list[Found]:
-    """Of the packages that hold `files`."""
-    base, folders = sources.base(change.commit).tree, _folders(files)
+def run_go_tests(
+    builder: TrialBuilder, change: Change, progress: Progress, otherwise: Iterable[str] = ()
+) -> CheckRun:
+    """Of the packages that the patch touches. With no patch, of those that hold the files in `otherwise`."""
+    with progress.step(f"Testing {change.name}"):
+        try:
+            compiler = builder.images.compiler(builder.program(change))
+            return go_tests(builder.sources, compiler, change, change.files if change.patch else otherwise)
+        except RigError as error:
+            return spoiled(str(error), outputs={NAME: error.detail})
+
+
+def go_tests(sources: Sources, compiler: Compiler, change: Change, files: Iterable[str]) -> CheckRun:
+    """Of the packages that hold `files`. Each test is a step."""
+    folders = _folders(files)
+
+    @functools.cache
+    def on_control(*, new_tests: bool) -> TestRun:
+        with sources.checkout.worktree(sources.base(change.commit).tree) as folder:
+            for path in change.files if new_tests else ():
+                if path.endswith("_test.go") or "/testdata/" in path:
+                    _copy(sources.checkout.read(change.tree, path), folder, path)
+            return _run(compiler, folder, folders)
+
     with change.folder() as folder:
-        ours = before = _run(compiler, folder, folders)
-    if ours.failed and change.patch:
-        with sources.checkout.worktree(base) as folder:
-            before = _run(compiler, folder, folders)
-    unable = {name: why for name in ours.failed if (why := _why_unable(name, ours, before))}
-    found: list[Found] = [Output(NAME, ours.output)]
-    for name, why in unable.items():
-        found.append(Caveat(f"{_short(name)} cannot run on this machine ({why}), so it was not counted."))
+        ours = _run(compiler, folder, folders)
+    control: Callable[..., TestRun] = on_control if change.patch else lambda **_: ours
+    unable = {name: why for name in ours.failed if (why := _why_unable(name, ours, control))}
+    warnings = [
+        f"{_short(name)} cannot run on this machine ({why}), so it was not counted."
+        for name, why in unable.items()
+    ]
+    blocked = {_short(name): f"It cannot run on this machine ({why})." for name, why in unable.items()}
+    outputs = {NAME: ours.output}
     if failed := ours.failed.keys() - unable.keys():
-        worse = failed - before.failed.keys() or any(
-            (before.subtests.get(name), end) == ("pass", "fail") for name, end in ours.subtests.items()
-        )
-        effect: Effect = "regresses" if worse else "unchanged"
         reason = f"Go tests {'do not compile' if ours.broken else 'failed'}: {_some(ours.broken or failed)}."
-        return [
-            *found,
-            CheckResult(NAME, "fail", reason, "tests-fail", effect=effect if change.patch else None),
-        ]
-    if not ours.passed:
+        run, theirs = _steps(ours, failed, reason), None
+        if change.patch:
+            before = control(new_tests=False)
+            # A test that the control does not have is no failure of the control's.
+            theirs = _steps(before, before.failed.keys() & failed, "")
+            theirs = replace(theirs, held=frozenset(failed - before.failed.keys()))
+    elif not ours.passed:
         none = "no tests that can run here" if unable else "no tests"
-        return [*found, Caveat(f"go-test did not run: the packages that the patch touches have {none}.")]
-    if not change.patch:
-        return [*found, CheckResult(NAME, "pass", f"{count(len(ours.passed), 'Go test')} passed.")]
-    with sources.checkout.worktree(base) as folder:
-        for path in (path for path in change.files if path.endswith("_test.go") or "/testdata/" in path):
-            _copy(sources.checkout.read(change.tree, path), folder, path)
-        control = _run(compiler, folder, folders)
-    return [*found, Output(f"{NAME}-control", control.output), _passed(ours, control)]
+        warnings.append(f"go-test did not run: the packages that the patch touches have {none}.")
+        run, theirs = CheckRun(), None
+    else:
+        run, theirs = _steps(ours, (), ""), None
+        if change.patch:
+            outputs[f"{NAME}-control"] = (without := control(new_tests=True)).output
+            run, theirs = _against(run, without)
+    return replace(
+        run, blocked=blocked, control=theirs, saw=Observations(warnings=tuple(warnings), outputs=outputs)
+    )
 
 
-def _why_unable(name: str, ours: TestRun, before: TestRun) -> str | None:
-    """What it lacks here, unless it got further without the patch."""
-    if name in before.passed or not _NEEDS_MORE.search(before.failed.get(name, ours.failed[name])):
+def _why_unable(name: str, ours: TestRun, control: Callable[..., TestRun]) -> str | None:
+    """What it lacks here. A patch's own bug can say the same, so the control's code must lack that too."""
+    if not (found := _NEEDS_MORE.search(ours.failed[name])):
         return None
+    before = control(new_tests=False)
+    if name in before.failed:
+        return found[0] if _NEEDS_MORE.search(before.failed[name]) else None
     # A package that fails outside its tests has no earlier result under that name.
-    if name not in before.failed and any(test.startswith(f"{name}.") for test in before.passed):
+    if any(test == name or test.startswith(f"{name}.") for test in before.passed):
         return None
-    found = _NEEDS_MORE.search(ours.failed[name])
-    return found[0] if found else None
+    # We give no test a cluster, whatever its code.
+    if _NEEDS_CLUSTER.search(ours.failed[name]):
+        return found[0]
+    return found[0] if _NEEDS_OUTSIDE.search(control(new_tests=True).failed.get(name, "")) else None
 
 
-def _passed(ours: TestRun, control: TestRun) -> CheckResult:
-    passed = f"{count(len(ours.passed), 'Go test')} passed."
+def _steps(tests: TestRun, failed: Collection[str], reason: str) -> CheckRun:
+    """Each subtest is a variant, so that one that failed before excuses no other."""
+    breaks = [
+        Break(name, reason, "tests-fail", "certain", variant=variant)
+        for name in sorted(failed)
+        for variant in [
+            sub for sub, end in tests.subtests.items() if end == "fail" and sub.startswith(f"{name}/")
+        ]
+        or [""]
+    ]
     # A test that exits takes its whole package with it.
-    packages = {name.rpartition(".")[0] for name in ours.passed} - ours.failed.keys() - control.broken
-    if fixed := (ours.passed | packages) & control.failed.keys():
-        return CheckResult(
-            NAME, "pass", f"{passed} Without the patch these fail: {_some(fixed)}.", effect="fixes"
+    packages = {name.rpartition(".")[0] for name in tests.passed} - tests.failed.keys()
+    return CheckRun(f"{count(len(tests.passed), 'Go test')} passed.", tests.passed | packages, tuple(breaks))
+
+
+def _against(ours: CheckRun, control: TestRun) -> tuple[CheckRun, CheckRun]:
+    """Both sides' runs, when the patch passes tests that `control` ran on the code without it."""
+    fixed = (ours.held - control.broken) & control.failed.keys()
+    theirs, remark = _steps(control, fixed, ""), "None of them fails without the patch."
+    if fixed:
+        remark = f"Without the patch these fail: {_some(fixed)}."
+    elif control.broken:
+        theirs, remark = (
+            CheckRun(finished=False),
+            "Without the patch the tests do not compile, which shows no fix.",
         )
-    if control.broken:
-        return CheckResult(
-            NAME, "pass", f"{passed} Without the patch the tests do not compile, which shows no fix."
-        )
-    return CheckResult(NAME, "pass", f"{passed} None of them fails without the patch.", effect="unchanged")
+    return replace(ours, summary=f"{ours.summary} {remark}"), theirs
 
 
 def require_compiles(compiler: Compiler, change: Change) -> None:
@@ -122,7 +171,7 @@ def _folders(files: Iterable[str]) -> set[str]:
 def _packages(compiler: Compiler, folder: Path, folders: Iterable[str], *, tests: bool) -> list[str]:
     if not (paths := sorted(f"./{one}" for one in folders if any((folder / one).glob("*.go")))):
         return []
-    form = _LISTED % (" .TestGoFiles .XTestGoFiles" * tests)
+    form = _LISTED % (" .TestGoFiles .XTestGoFiles" if tests else "")
     done = compiler.run(folder, "list", "-e", "-find", "-f", form, *paths, env={})
     if done.code:
         raise blame(done, own_modules=False)

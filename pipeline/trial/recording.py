@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Self
 
-from pipeline.checks.runner import Outcome
+from pipeline.cluster.workloads import CORE
+from pipeline.diagnosis.explain import explain
 from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import RigError, Untestable, explained
-from pipeline.model import Stage, Trial
+from pipeline.model import Stage, Trial, Verdict
 from pipeline.report.journal import record_patch
 from pipeline.report.store import ResultFolder
 from pipeline.trial.building import NothingNew
-from pipeline.trial.values import Examined, Placement, Prepared, Timeline
+from pipeline.trial.values import Change, Footage, Placement, Prepared, Timeline
+from pipeline.verdict.wording import Conclusion
 
 
 class StageClock:
@@ -43,50 +45,61 @@ class StageClock:
             self.timeline = Timeline(stage, {**seconds, stage: spent})
 
 
-def record(run: ResultFolder, prepared: Prepared, examined: Examined) -> Trial:
-    """Also saves the logs and the patch in the run's folder. An error outranks the outcome."""
+def record(
+    folder: ResultFolder,
+    prepared: Prepared,
+    timeline: Timeline,
+    found: Conclusion | None = None,
+    footage: Footage | None = None,
+) -> Trial:
+    """Also saves the logs and the patch. An error of the timeline's outranks what the checks `found`."""
     subject, change, build, artifacts = prepared.subject, prepared.change, prepared.build, prepared.artifacts
-    timeline, outcome, placement = examined.timeline, examined.outcome, examined.placement
-    if not placement:
-        # Before a roll, only what no part holds is known to stay out.
-        footprint, nothing = change and change.footprint, isinstance(timeline.error, NothingNew)
-        outside = footprint.outside(() if nothing else change.layout.files) if change and footprint else ()
-        placement = Placement({}, frozenset(), not_deployed=outside)
-    outcome = outcome or Outcome("error", "")
+    found, footage = found or Conclusion("error", ""), footage or Footage()
+    logs = {name: text for run in found.runs for name, text in run.saw.outputs.items()} | footage.logs
     if error := timeline.error:
-        outcome = replace(
-            outcome,
-            verdict="untestable" if isinstance(error, Untestable) else "error",
-            reason=" ".join(str(error).split()),
-            logs={**outcome.logs, **({timeline.stage: error.detail} if error.detail else {})},
-        )
+        verdict: Verdict = "untestable" if isinstance(error, Untestable) else "error"
+        found = replace(found, verdict=verdict, reason=" ".join(str(error).split()), effect=None)
+        logs |= {timeline.stage: error.detail} if error.detail else {}
+    placement = footage.placement or Placement({}, frozenset(), not_deployed=_outside(change, timeline))
+    leak = next((run.saw.leak for run in found.runs if run.saw.leak), None)
+    cause, reason, deciding = explain(leak) if leak else None, found.reason, found.deciding
+    if cause and deciding and deciding.saw.leak and found.verdict == "fail":
+        reason += f" {cause.summary}"
+    elif subject.patch and found.verdict in ("fail", "untestable") and set(placement.deployed) - set(CORE):
+        reason += f" Its change reaches: {', '.join(placement.deployed)}."
+    warnings = (
+        *subject.warnings,
+        *(change.warnings if change else ()),
+        *placement.warnings,
+        *footage.warnings,
+    )
     cached: dict[Stage, object] = {"build": build and build.cached, "image": artifacts and artifacts.cached}
     return Trial(
         subject.name,
         subject.commit,
-        outcome.verdict,
+        found.verdict,
         timeline.stage,
-        outcome.reason,
-        patch=record_patch(run, subject.name, subject.patch) if subject.patch else None,
+        reason,
+        found.effect,
+        patch=record_patch(folder, subject.name, subject.patch) if subject.patch else None,
         binary_sha256=build.binary if build else None,
-        image=artifacts.image if artifacts else outcome.image,
-        checks=outcome.checks,
-        cause=outcome.cause,
-        warnings=tuple(
-            dict.fromkeys(
-                [
-                    *subject.warnings,
-                    *(change.warnings if change else ()),
-                    *placement.warnings,
-                    *outcome.warnings,
-                ]
-            )
-        ),
+        image=artifacts.image if artifacts else footage.image,
+        checks=found.checks,
+        cause=cause,
+        warnings=tuple(dict.fromkeys([*warnings, *found.warnings])),
         seconds=dict(timeline.seconds),
         cached=tuple(stage for stage, was in cached.items() if was),
-        logs={name: run.keep(subject.name, f"{name}.log", text) for name, text in outcome.logs.items()},
+        logs={name: folder.keep(subject.name, f"{name}.log", text) for name, text in logs.items()},
         deployed=placement.deployed,
         not_deployed=placement.not_deployed,
-        lines=outcome.lines,
-        errors=errors_in(outcome.telling_logs) if outcome.verdict == "fail" else (),
+        lines=footage.lines,
+        errors=errors_in(deciding.saw.logs) if deciding and found.verdict == "fail" else (),
+        untried=(*placement.untried, *found.untried),
     )
+
+
+def _outside(change: Change | None, timeline: Timeline) -> tuple[str, ...]:
+    """Before a roll, only the files that no component holds are known to stay out."""
+    if not (change and change.footprint):
+        return ()
+    return change.footprint.outside(() if isinstance(timeline.error, NothingNew) else change.layout.files)

@@ -1,42 +1,43 @@
 """One trial after another, on a cluster that is locked."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.checks.plan import SmokePlan
-from pipeline.flows.outcome import against
 from pipeline.model import Trial
 from pipeline.progress import Progress
 from pipeline.report.store import ResultFolder
 from pipeline.report.wording import short
+from pipeline.report.wording import verdict as shown_verdict
 from pipeline.source.components import CHART, CRDS, Footprint
-from pipeline.trial import verdict
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.comparing import Experiments
+from pipeline.trial.deploying import Deployer
 from pipeline.trial.guessing import Guesses
+from pipeline.trial.judging import judge
 from pipeline.trial.recording import StageClock, record
-from pipeline.trial.smoking import Smoker
-from pipeline.trial.stages import examine, prepare
-from pipeline.trial.values import Examined, Prepared, Subject
+from pipeline.trial.smoking import ClusterSides, Rig
+from pipeline.trial.stages import prepare
+from pipeline.trial.values import Footage, Prepared, Scope, Subject, Timeline
+from pipeline.verdict import reach
+from pipeline.verdict.decision import Extent, RunRequest
+from pipeline.verdict.ledger import Ledger
+from pipeline.verdict.rule import Terms, needed_runs
 
 # The checks of `auto` that the control runs before any candidate.
 CONTROLS_ROLES = ("question", "comparison")
 
 
 class TrialRunner:
-    def __init__(
-        self,
-        smoker: Smoker,
-        builder: TrialBuilder,
-        run: ResultFolder,
-        *,
-        builds_control: bool = True,
-        repeat: int = 1,
-    ) -> None:
-        self._plan, self._builder, self._run, self._progress = smoker.plan, builder, run, smoker.progress
-        self.experiments, self._repeat = Experiments(smoker, builder, builds_control=builds_control), repeat
-        self._control: Trial | None = None
-        self.guesses = Guesses(self._prepare, builder.target.timeouts.build)
+    def __init__(self, rig: Rig, folder: ResultFolder, *, repeat: int = 1) -> None:
+        self._rig, self._folder, self._repeat = rig, folder, repeat
+        self._ledger, self._has_verdict = Ledger(), False
+        self.guesses = Guesses(self._prepare, rig.lock.target.timeouts.build)
+
+    def alone(self, prepared: Prepared, plan: SmokePlan | None = None, *, roll: bool = True) -> Trial:
+        """A trial with no control to compare with. With no `roll`, what is deployed is smoked as it runs."""
+        self._ledger = Ledger()
+        return self._trial(prepared, plan or self._rig.plan, Terms(), roll=roll)
 
     def trial_of(self, commit: str, expected: Sequence[str] = ()) -> Trial:
         """A bare commit, started afresh even if it is deployed: some faults are decided at start-up.
@@ -46,74 +47,118 @@ class TrialRunner:
         self.guesses.settle(commit)
         prepared = self._prepare(commit)
         self.guesses.begin(() if prepared.timeline.error else expected)
-        return self.finish(prepared)
+        return self.alone(prepared)
+
+    def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
+        """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
+        plan = self._rig.plan.for_changes(changes, CONTROLS_ROLES)
+        plan = plan.only(
+            [one.name for one in plan.entries if one.name not in plan.guards or one.role == "comparison"]
+        )
+        trial = self.alone(prepared, plan, roll=roll)
+        if trial.verdict == "fail" and not self._rig.lock.target.is_disposable:
+            self._repeat_now(prepared, plan.only([one.name for one in trial.checks if one.verdict == "fail"]))
+        self._ledger.file_as_control()
+        self._has_verdict = trial.verdict in ("pass", "fail")
+        return trial
+
+    def candidate(self, prepared: Prepared) -> Trial:
+        footprint = prepared.change.footprint if prepared.change else None
+        plan = self._rig.plan.for_changes([footprint] if footprint else [])
+        for why in dict.fromkeys(filter(None, plan.extras.values())) if not prepared.timeline.error else ():
+            names = ", ".join(sorted(name for name, reason in plan.extras.items() if reason == why))
+            self._rig.progress.note(f"{prepared.subject.name} also gets {names}, as {why}.")
+        self._ledger.clear_candidate([entry.key for entry in plan.entries if entry.reads_source])
+        return self._trial(
+            prepared, plan, Terms(has_control=True, seeks_effect=self._has_verdict, repeat=self._repeat)
+        )
+
+    def redeploy(self, prepared: Prepared) -> None:
+        """A comparison may have left the control in the candidate's place."""
+        rig = self._rig
+        if rig.deployed != prepared.subject:
+            deployer = Deployer(rig.lock, self._builder, rig.progress)
+            deployer.roll(prepared, deployer.place(prepared), lambda: rig.runtime)
+
+    @property
+    def _builder(self) -> TrialBuilder:
+        assert self._rig.builder
+        return self._rig.builder
 
     def _prepare(self, commit: str) -> Prepared:
         return prepare(self._builder, Subject(short(commit), commit))
 
-    def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
-        """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
-        plan = self._plan.for_changes(changes, CONTROLS_ROLES)
-        compared = [entry.name for entry in plan.entries if entry.role == "comparison"]
-        keep = [name for name in plan.checks if name not in plan.guards or name in compared]
-        self._control = self.finish(prepared, replace(plan, entries=plan.only(keep).entries), roll=roll)
-        self.experiments.repeat_failing_control(self._control, prepared, plan, self._repeat)
-        return self._control
-
-    def finish(self, prepared: Prepared, plan: SmokePlan | None = None, *, roll: bool = True) -> Trial:
-        change, examined = prepared.change, Examined(prepared.timeline)
-        footprint = change.footprint if change else None
-        plan = plan or self._plan.for_changes([footprint] if footprint else [])
-        if not prepared.timeline.error:
-            for why in dict.fromkeys(filter(None, plan.extras.values())) if footprint else ():
-                names = ", ".join(sorted(name for name, reason in plan.extras.items() if reason == why))
-                self._progress.note(f"{prepared.subject.name} also gets {names}, as {why}.")
-            examined = self.experiments.examine(prepared, plan, roll=roll)
-        if footprint:
-            examined = self._counted(prepared, self.experiments.compared(prepared, plan, examined))
-        trial = record(self._run, prepared, examined)
-        if change and change.footprint:
-            trial = verdict.bounded(trial, change.footprint, self._builder.scope)
-            trial = self.experiments.repeated(against(self._control, trial), prepared, plan, self._repeat)
-        if change and trial.lines and trial.lines.changed:
-            sources = self._builder.sources
-            applied = sources.checkout.patch_between(sources.base(change.commit).tree, change.tree)
-            trial = replace(
-                trial, lines=replace(trial.lines, patch=self._run.keep(trial.name, "applied.patch", applied))
+    def _trial(self, prepared: Prepared, plan: SmokePlan, terms: Terms, *, roll: bool = True) -> Trial:
+        rig, found = self._rig, None
+        if prepared.timeline.error:
+            return announced(
+                record(self._folder, prepared, prepared.timeline), prepared.timeline, rig.progress
             )
-        return announced(trial, examined, self._progress)
+        with StageClock(prepared.timeline, rig.images.waited) as clock:
+            with contextlib.closing(sides := ClusterSides(rig, prepared, plan, clock, rolls=roll)):
+                found = judge(plan, plan.in_order(rig.lock.target), self._ledger, sides.perform, terms)
+            if found.verdict == "pass" and _may_change_nothing(prepared, sides.footage):
+                with clock.stage("build"):
+                    assert prepared.build
+                    self._builder.require_new_code(prepared.build)
+        timeline = clock.timeline
+        if found and not timeline.error:
+            timeline = replace(timeline, stage="smoke" if found.started else "roll")
+            found = found if terms.seeks_effect else replace(found, effect=None)
+        trial = record(self._folder, prepared, timeline, found, sides.footage)
+        if (change := prepared.change) and change.footprint:
+            trial = self._with_applied_patch(
+                bounded(trial, change.footprint, self._builder.scope, plan), prepared
+            )
+        if found and not found.started and found.deciding:
+            rig.progress.detail(f"{trial.name}: roll", found.deciding.saw.outputs.get("roll", ""))
+        return announced(trial, timeline, rig.progress)
 
-    def _counted(self, prepared: Prepared, examined: Examined) -> Examined:
-        """A pass in which no changed line ran may be of a patch that changes no code at all."""
-        build, outcome, placement = prepared.build, examined.outcome, examined.placement
-        if (
-            not (build and outcome and placement)
-            or outcome.verdict != "pass"
-            or (outcome.lines and outcome.lines.ran)
-        ):
-            return examined
-        if not any(program.cover for program in build.programs.values()) or {CHART, CRDS} & set(
-            placement.deployed
-        ):
-            return examined
-        with StageClock(examined.timeline) as clock, clock.stage("build"):
-            self._builder.require_new_code(build)
+    def _with_applied_patch(self, trial: Trial, prepared: Prepared) -> Trial:
+        if not (prepared.change and trial.lines and trial.lines.changed):
+            return trial
+        sources, change = self._builder.sources, prepared.change
+        applied = sources.checkout.patch_between(sources.base(change.commit).tree, change.tree)
         return replace(
-            examined,
-            timeline=clock.timeline if clock.timeline.error else replace(clock.timeline, stage="smoke"),
+            trial, lines=replace(trial.lines, patch=self._folder.keep(trial.name, "applied.patch", applied))
         )
 
+    def _repeat_now(self, control: Prepared, plan: SmokePlan) -> None:
+        """A live cluster's failing control is repeated at once. Later it would take a restart, which can cure it."""
+        plan = replace(plan, stop_early=True, extras={})
+        with (
+            StageClock() as clock,
+            contextlib.closing(sides := ClusterSides(self._rig, control, plan, clock, rolls=False)),
+        ):
+            for entry in (one for one in plan.in_order(self._rig.lock.target) if not one.reads_source):
+                history = self._ledger.history(entry.key)
+                for key in history.broken("candidate")[:1]:
+                    terms = Terms(has_control=True, repeat=self._repeat)
+                    for _ in range(needed_runs(history.standing(key), terms) - 1):
+                        for check, run in sides.perform(RunRequest("candidate", {entry.key: Extent()}, key)):
+                            self._ledger.add(check, "candidate", run)
 
-def trial_of_deployed(smoker: Smoker, run: ResultFolder) -> Trial:
-    prepared = Prepared(Subject("deployed", None))
-    examined = examine(None, smoker, prepared)
-    return announced(record(run, prepared, examined), examined, smoker.progress)
 
-
-def announced(trial: Trial, examined: Examined, progress: Progress) -> Trial:
-    if (error := examined.timeline.error) and trial.stage != "smoke":
-        progress.detail(f"{trial.name}: {trial.stage}", error.detail)
-    progress.note(
-        f"{trial.name}: {trial.verdict}{' (partial)' * (trial.verdict == 'pass' and trial.partial)}. {trial.reason}"
+def _may_change_nothing(prepared: Prepared, footage: Footage) -> bool:
+    """An instrumented binary always differs from the control's, even when the patch changes no code."""
+    build, placement = prepared.build, footage.placement
+    if not (build and placement) or (footage.lines and footage.lines.ran):
+        return False
+    return any(program.cover for program in build.programs.values()) and not {CHART, CRDS} & set(
+        placement.deployed
     )
+
+
+def bounded(trial: Trial, footprint: Footprint, scope: Scope, plan: SmokePlan) -> Trial:
+    reading = {entry.name for entry in plan.entries if entry.reads_source}
+    tested = any(check.name in reading and check.counts for check in trial.checks)
+    return reach.bounded(
+        trial, footprint.owners, tested=tested, strict=scope.strict, counts_lines=scope.lines
+    )
+
+
+def announced(trial: Trial, timeline: Timeline, progress: Progress) -> Trial:
+    if (error := timeline.error) and trial.stage != "smoke":
+        progress.detail(f"{trial.name}: {trial.stage}", error.detail)
+    progress.note(f"{trial.name}: {shown_verdict(trial)}. {trial.reason}")
     return trial

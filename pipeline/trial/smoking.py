@@ -1,108 +1,52 @@
-"""The smoke stage: gives the checks their runtime and the trial's source."""
+"""The roll and smoke stages of one trial: starting either side in the cluster, and running checks on it."""
 
 import contextlib
 import functools
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pipeline.checks.catalog import CheckEntry
 from pipeline.checks.plan import SmokePlan
-from pipeline.checks.runner import Outcome, Rollout, open_context, run_checks
-from pipeline.checks.workspace import CheckContext, Found, TrialSource
+from pipeline.checks.runner import CheckRunner, open_smoke
+from pipeline.checks.workspace import Smoke, TrialSource
 from pipeline.cluster.lock import ClusterLock
-from pipeline.cluster.sweep import SMOKE_LABEL
-from pipeline.cluster.workloads import pods_of
-from pipeline.errors import RigError
+from pipeline.cluster.workloads import CORE, pods_of
+from pipeline.errors import RigError, Unproven, Untestable
 from pipeline.fission.coverage import CoverageReader
 from pipeline.fission.environment import Runtime
 from pipeline.image.builder import ImageBuilder, smoke_runtime
-from pipeline.model import CheckResult, Lines
 from pipeline.progress import Progress
-from pipeline.source.components import BUILDER, BUNDLE, FETCHER
-from pipeline.source.lines import sort_out
+from pipeline.source.components import BUILDER
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.go_tests import go_tests
-from pipeline.trial.values import Build, Change, Prepared
+from pipeline.trial.deploying import Deployer
+from pipeline.trial.go_tests import REUSE_CODE, run_go_tests
+from pipeline.trial.judging import is_pointless
+from pipeline.trial.line_count import lines_that_ran, reader_for
+from pipeline.trial.recording import StageClock
+from pipeline.trial.stages import prepare
+from pipeline.trial.values import CONTROL, Change, Footage, Placement, Prepared, Subject
+from pipeline.verdict.decision import RunRequest
+from pipeline.verdict.run import START, WHOLE, Break, CheckRun, Observations, held
 
-# What go-test runs for a bare commit: the packages that decide reuse.
-_REUSE_CODE = ("pkg/executor/executortype/poolmgr/gpm.go", "pkg/executor/fscache/poolcache.go")
 
+@dataclass
+class Rig:
+    """What all the trials of a task share."""
 
-@dataclass(frozen=True)
-class Smoker:
     lock: ClusterLock
     images: ImageBuilder
     plan: SmokePlan
     progress: Progress
     builder: TrialBuilder | None = None
     """None when no source takes part."""
+    builds_control: bool = True
+    """Otherwise the control is what was deployed when the task began."""
     touched: tuple[str, ...] = ()
     """The candidates' files, so that the control runs the same Go tests."""
-
-    def smoke(
-        self, prepared: Prepared, rollout: Rollout | None, control: Mapping[str, CheckResult] | None = None
-    ) -> Outcome:
-        build, artifacts = prepared.build, prepared.artifacts
-        with (
-            self.progress.step(f"Smoking {prepared.subject.name}"),
-            self.context(prepared, rollout) as opened,
-        ):
-            context = replace(opened, control=control)
-            if not (build and artifacts and rollout and build.edits is not None):
-                return run_checks(context, whole_logs=bool(rollout))
-            counted = {
-                name: artifacts.images[name] for name, program in build.programs.items() if program.cover
-            }
-            with tempfile.TemporaryDirectory(prefix="fission-coverage-") as folder:
-                reader = CoverageReader(self.lock.kube, counted, Path(folder))
-                context = _counted(context, reader)
-                outcome = run_checks(context, whole_logs=True)
-                try:
-                    return replace(outcome, lines=self._lines(build, reader, context, rollout))
-                except RigError as error:
-                    return replace(
-                        outcome, warnings=(*outcome.warnings, f"Which lines ran is unknown: {error}")
-                    )
-
-    def context(
-        self, prepared: Prepared | None = None, rollout: Rollout | None = None
-    ) -> contextlib.AbstractContextManager[CheckContext]:
-        source = None
-        if prepared and (change := prepared.change) and (builder := self.builder):
-            source = TrialSource(
-                lambda path: bool(builder.sources.checkout.entry(change.tree, path)),
-                functools.partial(self._go_test, builder, change),
-                functools.partial(self._builder_image, builder, change, prepared.build),
-            )
-        return open_context(self.lock, self.plan, lambda: self.runtime, self.progress, source, rollout)
-
-    def _lines(self, build: Build, reader: CoverageReader, context: CheckContext, rollout: Rollout) -> Lines:
-        """Raises RigError where a line may have run in a process whose counts are gone."""
-        kube, layout, edits = self.lock.kube, build.change.layout, build.edits or ()
-        reader.read(pod for workload in context.fission.workloads.values() for pod in pods_of(kube, workload))
-        if FETCHER in reader.pods_read:
-            reader.read(
-                kube.items(
-                    "pods", context.fission.pod_namespace(context.namespace), f"{SMOKE_LABEL},executorType"
-                )
-            )
-        reader.read(kube.items("pods", *rollout.builder) if rollout.builder else ())
-        reader.read(context.builder_pods())
-        lost = dict(reader.lost)
-        for program, pods in reader.pods_read.items():
-            # The executor deletes a pod that it could not specialize, and its counts with it.
-            if not any(program != FETCHER or "functionUid" in pod["metadata"]["labels"] for pod in pods):
-                lost.setdefault(program, f"no {program} that had served was left to ask")
-        blocks = reader.blocks(self.images.compiler(build.programs[BUNDLE]), layout.module)
-        hit, missed = sort_out(edits, blocks)
-        in_doubt = {line.path for line in missed} | (
-            {edit.line.path for edit in edits} - {block.path for block in blocks}
-        )
-        for program, why in lost.items():
-            if any(layout.holds(program, path) for path in in_doubt):
-                raise RigError(f"{why}.")
-        return Lines(len(hit) + len(missed), len(hit), tuple(missed), tuple(hit))
+    deployed: Subject | None = None
+    """The candidate that runs now, if one does."""
 
     @functools.cached_property
     def runtime(self) -> Runtime:
@@ -111,22 +55,172 @@ class Smoker:
         code = target.runtime_code.read_bytes() if target.runtime_code else None
         return Runtime(image, code, self.plan.environment_spec)
 
-    def _go_test(self, builder: TrialBuilder, change: Change) -> list[Found]:
-        files = change.files if change.patch else self.touched or _REUSE_CODE
-        with self.progress.step(f"Testing {change.name}"):
-            return go_tests(builder.sources, self.images.compiler(builder.program(change)), change, files)
+    def smoke(self) -> contextlib.AbstractContextManager[Smoke]:
+        """Of what is deployed, as it runs."""
+        return open_smoke(self.lock, self.plan, lambda: self.runtime, self.progress)
 
-    def _builder_image(self, builder: TrialBuilder, change: Change, build: Build | None) -> str:
-        image = builder.image_of(build, BUILDER) if build else builder.base_image(change.commit, BUILDER)
-        digest = image.rpartition("@")[2]
-        dockerfile = f"FROM {self.images.repository}@{digest}\nCOPY smoke-runtime /build\n"
-        return self.images.image(
-            replace(smoke_runtime(), title="the smoke's builder", dockerfile=dockerfile), {}
+
+class ClusterSides:
+    """`subject` is the side under judgement. With no `rolls`, it is smoked as it runs."""
+
+    def __init__(
+        self, rig: Rig, subject: Prepared, plan: SmokePlan, clock: StageClock, *, rolls: bool = True
+    ) -> None:
+        self._rig, self._subject, self._plan, self._clock, self._rolls = rig, subject, plan, clock, rolls
+        self._entries = {entry.key: entry for entry in plan.in_order(rig.lock.target)}
+        self._stack, self._reader = contextlib.ExitStack(), None
+        self._last: Subject | None = None
+        self.footage = Footage()
+        if subject.build and subject.artifacts and subject.build.edits is not None:
+            folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="fission-coverage-"))
+            self._reader = reader_for(rig.lock.kube, subject.build, subject.artifacts.images, Path(folder))
+
+    def close(self) -> None:
+        with self._stack:
+            if self._reader and self._subject.build and self.footage.image:
+                try:
+                    self.footage.lines = lines_that_ran(self._subject.build, self._reader, self._rig.images)
+                except RigError as error:
+                    self.footage.warnings.append(f"Which lines ran is unknown: {error}")
+
+    def perform(self, request: RunRequest) -> Iterator[tuple[str, CheckRun]]:
+        ours, (*_, last) = request.side == "candidate", request.checks
+        side = self._subject if ours else self._control()
+        if request.aim and last != START:
+            whom = side.subject.name if ours else "the control"
+            self._rig.progress.note(
+                f"Running {last} on {whom}{' again' if ours else ''}, to see whether it is luck."
+            )
+        if request.aim and last in self._entries and self._entries[last].reads_source:
+            with self._clock.stage("smoke"):
+                yield last, self._go_tests(side.change)
+            return
+        try:
+            with self._clock.stage("roll") if self._rolls or not ours else contextlib.nullcontext():
+                placement, builder = self._start(side, ours=ours)
+        except (Untestable, Unproven) as error:
+            saw = Observations(outputs={"roll": error.detail} if error.detail else {})
+            yield START, CheckRun(broke=(Break.of(WHOLE, error),), saw=saw)
+            return
+        yield START, held("It started.")
+        if any(check != START for check in request.checks):
+            with self._clock.stage("smoke"), self._rig.progress.step(f"Smoking {side.subject.name}"):
+                yield from self._smoke(request, side, placement, builder)
+
+    def _start(self, side: Prepared, *, ours: bool) -> tuple[Placement | None, tuple[str, str] | None]:
+        """The placement is None where nothing was restarted."""
+        rig, subject = self._rig, side.subject if side.subject.patch else None
+        if side.timeline.error:
+            raise side.timeline.error
+        # Where it serves people, Fission is restarted only to change sides.
+        again, self._last = self._last == side.subject, side.subject
+        if not rig.builder or (ours and not self._rolls) or (again and not rig.lock.target.is_disposable):
+            rig.lock.sweep()
+            return None, None
+        deployer = Deployer(rig.lock, rig.builder, rig.progress)
+        placement = deployer.place(side)
+        if ours:
+            self.footage.placement = placement
+        elif self.footage.placement:
+            placement = replace(placement, restart=placement.restart | self.footage.placement.restart)
+        rig.deployed = subject
+        return placement, deployer.roll(side, placement, lambda: rig.runtime)
+
+    def _smoke(
+        self,
+        request: RunRequest,
+        side: Prepared,
+        placement: Placement | None,
+        builder: tuple[str, str] | None,
+    ) -> Iterator[tuple[str, CheckRun]]:
+        rig, ours, done = self._rig, request.side == "candidate", list[tuple[CheckEntry, CheckRun]]()
+        # A repeat needs no more calls than prove a leak.
+        plan = replace(self._plan, stop_early=True) if request.aim else self._plan
+        reader, watched = self._reader if ours else None, placement or self.footage.placement
+        with open_smoke(
+            rig.lock, plan, lambda: rig.runtime, rig.progress, watched.restart if watched else CORE
+        ) as opened:
+            smoke = replace(
+                opened,
+                source=self._source(side, reader, ours=ours),
+                count_lines=reader.read if reader else None,
+            )
+            runner = CheckRunner(smoke, fresh=bool(placement))
+            for entry in (self._entries[check] for check in request.checks if check != START):
+                if not request.aim and is_pointless(entry, self._plan, done):
+                    break
+                run = (
+                    self._go_tests(side.change)
+                    if entry.reads_source
+                    else runner.run(entry, request.checks[entry.key])
+                )
+                done.append((entry, run))
+                yield entry.key, run
+            if ours:
+                self._keep(smoke, runner.logs())
+            if reader:
+                with contextlib.suppress(RigError):
+                    reader.read(
+                        pod for one in smoke.fission.workloads.values() for pod in pods_of(rig.lock.kube, one)
+                    )
+                    reader.read(rig.lock.kube.items("pods", *builder) if builder else ())
+
+    def _keep(self, smoke: Smoke, logs: Mapping[str, str]) -> None:
+        """The first smoke's logs are saved, and those of the last after it."""
+        footage = self.footage
+        footage.logs |= {f"{name}-repeat" if footage.image else name: log for name, log in logs.items()}
+        router, footage.image = (smoke.fission.workloads[role].version.image for role in CORE)
+        if router != footage.image:
+            footage.warnings.append(f"The router runs another image than the executor: {router}.")
+
+    def _control(self) -> Prepared:
+        rig, candidate = self._rig, self._subject
+        assert rig.builder
+        subject = Subject(CONTROL, candidate.subject.commit)
+        if not rig.builds_control:
+            return Prepared(Subject(CONTROL, None), change=rig.builder.sources.apply(subject))
+        with_builder = candidate.artifacts and BUILDER in candidate.artifacts.images
+        return prepare(replace(rig.builder, always=(BUILDER,) if with_builder else ()), subject)
+
+    def _source(self, side: Prepared, reader: CoverageReader | None, *, ours: bool) -> TrialSource | None:
+        builder, change, placed = (
+            self._rig.builder,
+            side.change,
+            self.footage.placement or Placement({}, frozenset()),
+        )
+        if not (builder and change and self._subject.change):
+            return None
+        other = builder.sources.base(change.commit).tree if ours else self._subject.change.tree
+        workloads = placed.control_workloads if ours else placed.workloads
+
+        def in_tree(tree: str) -> Callable[[str], bool]:
+            return lambda need: bool(builder.sources.checkout.entry(tree, need))
+
+        def builder_image() -> str:
+            image = (
+                builder.image_of(side.build, BUILDER)
+                if side.build
+                else builder.base_image(change.commit, BUILDER)
+            )
+            dockerfile = (
+                f"FROM {builder.images.repository}@{image.rpartition('@')[2]}\nCOPY smoke-runtime /build\n"
+            )
+            made = builder.images.image(
+                replace(smoke_runtime(), title="the smoke's builder", dockerfile=dockerfile), {}
+            )
+            return reader.derived(BUILDER, made) if reader else made
+
+        return TrialSource(
+            in_tree(change.tree),
+            lambda need: in_tree(other)(need) if "/" in need else need in workloads,
+            bool(change.patch),
+            builder_image,
         )
 
-
-def _counted(context: CheckContext, reader: CoverageReader) -> CheckContext:
-    assert context.source
-    image = context.source.builder_image
-    source = replace(context.source, builder_image=lambda: reader.derived(BUILDER, image()))
-    return replace(context, source=source, before_removal=reader.read)
+    def _go_tests(self, change: Change | None) -> CheckRun:
+        rig = self._rig
+        if not (change and rig.builder):
+            return CheckRun(
+                saw=Observations(warnings=("go-test did not run: a deployed image has no source.",))
+            )
+        return run_go_tests(rig.builder, change, rig.progress, rig.touched or REUSE_CODE)

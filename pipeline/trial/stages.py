@@ -1,14 +1,10 @@
-"""The five stages. The first three need no cluster, so they run while another trial is in the last two."""
+"""The first three stages. They need no cluster, so they run while another trial is in roll and smoke."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from pipeline.model import CheckResult
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.deploying import Deployer
 from pipeline.trial.recording import StageClock
-from pipeline.trial.smoking import Smoker
-from pipeline.trial.values import Examined, Prepared, Subject
+from pipeline.trial.values import Prepared, Subject
 
 
 def prepare(
@@ -23,21 +19,3 @@ def prepare(
         with clock.stage("image"):
             artifacts = builder.publish(build)
     return Prepared(subject, clock.timeline, change, build, artifacts)
-
-
-def examine(
-    deployer: Deployer | None,
-    smoker: Smoker,
-    prepared: Prepared,
-    control: Mapping[str, CheckResult] | None = None,
-) -> Examined:
-    """With no `deployer`, what is deployed is smoked as it runs."""
-    placement = rollout = outcome = None
-    with StageClock(prepared.timeline, smoker.images.waited) as clock:
-        if deployer:
-            with clock.stage("roll"):
-                placement = deployer.place(prepared)
-                rollout = deployer.roll(prepared, placement)
-        with clock.stage("smoke"):
-            outcome = smoker.smoke(prepared, rollout, control)
-    return Examined(clock.timeline, placement, outcome)

@@ -5,15 +5,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.checks.runner import Outcome
 from pipeline.cluster.workloads import Version
 from pipeline.errors import PipelineError
 from pipeline.image.builder import Program
-from pipeline.model import Stage
+from pipeline.model import Lines, Stage
 from pipeline.patch.patches import Patch
 from pipeline.settings.target import Target
-from pipeline.source.components import BUNDLE, Footprint, Layout
+from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Footprint, Layout
 from pipeline.source.lines import Edit
+
+CONTROL = "control"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Scope:
     tests: Callable[[Footprint], bool] = lambda _: False
     """Whether a check will read this change's source, so that it is tested even if nothing runs it."""
     strict: bool = False
+
+    @property
+    def beside_bundle(self) -> tuple[str, ...]:
+        """The other components that are deployed."""
+        return (FETCHER, BUILDER, CHART, CRDS) if self.install else (FETCHER,) if self.fetcher else ()
 
     @classmethod
     def of(cls, target: Target, *, release: bool = False) -> "Scope":
@@ -100,6 +106,11 @@ class Placement:
     warnings: tuple[str, ...] = ()
     own_chart: bool = False
     """The candidate's chart or CRDs are installed, which starts every workload."""
+    workloads: frozenset[str] = frozenset()
+    """With its own chart, the names of the workloads that it has."""
+    control_workloads: frozenset[str] = frozenset()
+    """With its own chart, those of the control's."""
+    untried: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -122,10 +133,13 @@ class Prepared:
     artifacts: Artifacts | None = None
 
 
-@dataclass(frozen=True)
-class Examined:
-    """The half of a trial that needs the cluster."""
+@dataclass
+class Footage:
+    """From roll and smoke: what is known of a side beside its checks' runs. It fills up as they run."""
 
-    timeline: Timeline
     placement: Placement | None = None
-    outcome: Outcome | None = None
+    image: str | None = None
+    """What the executor ran."""
+    logs: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    lines: Lines | None = None

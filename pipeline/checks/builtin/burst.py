@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pipeline.checks.builtin import OTHER_EXECUTORS, POOL_MANAGER
 from pipeline.checks.reuse.observe import PAUSE
-from pipeline.checks.workspace import CheckContext
+from pipeline.checks.workspace import Workspace
 from pipeline.errors import RigError
-from pipeline.model import CheckResult
+from pipeline.verdict.run import CheckRun, broke, held
 
 ORDER = 2
 GUARDS = POOL_MANAGER
@@ -17,11 +17,11 @@ _CALLS = 3
 _HOLD_SECONDS = 1.5
 
 
-def run(context: CheckContext) -> CheckResult:
-    with context.own_function() as (function, caller):
+def run(workspace: Workspace) -> CheckRun:
+    with workspace.own_function() as (function, caller):
         # First a pod to be crowded into: without one, each call would cold-start its own.
         first = caller.call()
-        context.require_answered(function, first.invoke)
+        workspace.require_answered(function, first.invoke)
         time.sleep(PAUSE)
         pool = ThreadPoolExecutor(_CALLS)
         try:
@@ -29,13 +29,13 @@ def run(context: CheckContext) -> CheckResult:
         finally:
             pool.shutdown(wait=False)
         for reply in replies:
-            context.require_answered(function, reply.invoke)
+            workspace.require_answered(function, reply.invoke)
     invokes = (first.invoke, *sorted((reply.invoke for reply in replies), key=lambda invoke: invoke.at))
     most = max(int(reply.said.get("in_flight", 0)) for reply in replies)
     if most > 1:
         reason = f"{most} calls ran at once in a pod that allows 1."
-        return CheckResult("burst", "fail", reason, "overlap", function.title, invokes=invokes)
+        return broke(reason, "overlap", "certain", function=function.title, invokes=invokes)
     if most < 1 or invokes[-1].at - invokes[1].at > _HOLD_SECONDS / 2:
         raise RigError("The burst's calls did not overlap, so they show nothing.")
     reason = f"{_CALLS} overlapping calls each had a pod to themselves."
-    return CheckResult("burst", "pass", reason, None, function.title, invokes=invokes)
+    return held(reason, function=function.title, invokes=invokes)

@@ -1,14 +1,15 @@
 """Are warm calls slower than the control's?"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import replace
 
+from pipeline.checks import timing
 from pipeline.checks.builtin import OTHER_EXECUTORS, POOL_MANAGER
-from pipeline.checks.timing import TOLERANCE, compare, milliseconds
-from pipeline.checks.workspace import Caveat, CheckContext, Found
-from pipeline.errors import Unproven
+from pipeline.checks.workspace import Workspace
 from pipeline.fission.environment import FunctionShape
-from pipeline.model import CheckResult, Invoke
+from pipeline.model import Invoke
+from pipeline.verdict.run import WHOLE, Break, CheckRun, Observations, held
 
 ORDER = 5
 GUARDS = ("router", *POOL_MANAGER)
@@ -18,35 +19,39 @@ _CALLS = 50
 _MOST_PODS = 3
 
 
-def run(context: CheckContext) -> Iterator[Found]:
+def run(workspace: Workspace) -> CheckRun:
     invokes: list[Invoke] = []
     # With room for many requests in a pod, a call that beats the last one's release is still warm.
-    with context.own_function(shape=FunctionShape(spec={"requestsPerPod": 10})) as (function, caller):
+    with workspace.own_function(shape=FunctionShape(spec={"requestsPerPod": 10})) as (function, caller):
         while len(invokes) <= _CALLS and len({invoke.pod for invoke in invokes}) <= _MOST_PODS:
             invokes.append(caller.call().invoke)
-            context.require_answered(function, invokes[-1])
+            workspace.require_answered(function, invokes[-1])
             time.sleep(0.01)
     if len(invokes) <= _CALLS:
-        yield Caveat("latency was left out: the calls took new pods, so they were not warm.")
-        return
-    warm, control = tuple(invokes[1:]), (context.control or {}).get("latency")
-    ours = [invoke.seconds for invoke in warm]
-    if control and control.invokes:
-        answer, reason = compare([invoke.seconds for invoke in control.invokes], ours)
-    elif context.control is None or min(ours) < TOLERANCE:
-        answer, reason = "same", f"Warm calls take {milliseconds(ours)}."
-    else:
-        raise Unproven(
-            f"Warm calls take {milliseconds(ours)}, which may be more than the control's.", symptom="slower"
+        return CheckRun(
+            saw=Observations(
+                warnings=("latency was left out: the calls took new pods, so they were not warm.",)
+            )
         )
-    if answer == "unknown":
-        yield Caveat(reason)
-    slower = answer == "slower"
-    yield CheckResult(
-        "latency",
-        "fail" if slower else "pass",
-        reason,
-        answer if slower else None,
-        function.title,
-        invokes=warm,
-    )
+    summary = f"Warm calls take {timing.milliseconds([one.seconds for one in invokes[1:]])}."
+    return held(summary, function=function.title, invokes=tuple(invokes[1:]))
+
+
+def compare(run: CheckRun, control: Sequence[CheckRun]) -> CheckRun:
+    """Against the control's newest timing, which is the nearest in time."""
+    ours, timings = [one.seconds for one in run.saw.invokes], [one for one in control if one.saw.invokes]
+    if WHOLE not in run.held:
+        return run
+    if timings:
+        answer, reason = timing.compare([one.seconds for one in timings[-1].saw.invokes], ours)
+    elif timing.is_quick(ours):
+        return run
+    elif any(not one.spoiled for one in control):
+        warning = "latency was not compared: the control made no warm calls."
+        return replace(run, saw=replace(run.saw, warnings=(warning,)))
+    else:
+        answer, reason = "unknown", f"{run.summary} The control could not be timed."
+    run = replace(run, summary=reason, held=run.held if answer == "same" else run.held - {WHOLE})
+    if answer == "slower":
+        return replace(run, broke=(*run.broke, Break(WHOLE, reason, "slower")))
+    return replace(run, undecided={WHOLE: reason}) if answer == "unknown" else run

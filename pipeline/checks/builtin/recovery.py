@@ -7,11 +7,11 @@ import time
 from dataclasses import dataclass
 
 from pipeline.checks.builtin import OTHER_EXECUTORS, POOL_MANAGER
-from pipeline.checks.workspace import CheckContext
+from pipeline.checks.workspace import Workspace
 from pipeline.cluster.sweep import remove_pods
 from pipeline.errors import RigError
 from pipeline.fission.function import Function
-from pipeline.model import CheckResult
+from pipeline.verdict.run import CheckRun, broke, held
 
 ORDER = 3
 GUARDS = POOL_MANAGER
@@ -30,18 +30,18 @@ class _Counts:
     calls: int
 
 
-def run(context: CheckContext) -> CheckResult:
-    with context.own_function() as (function, caller):
+def run(workspace: Workspace) -> CheckRun:
+    with workspace.own_function() as (function, caller):
         first = caller.call().invoke
-        context.require_answered(function, first)
-        remove_pods(context.kube, function.pod_namespace, function.specialized)
+        workspace.require_answered(function, first)
+        remove_pods(workspace.kube, function.pod_namespace, function.specialized)
         time.sleep(_NEWS_SECONDS)
-        since, before = context.fission.mark(), _counts(context, function)
+        since, before = workspace.fission.mark(), _counts(workspace, function)
         second = caller.call().invoke
         time.sleep(_COUNT_SECONDS)
-        after = _counts(context, function)
+        after = _counts(workspace, function)
         # A handler that panics is counted as a 200 too, though it handed out nothing.
-        panics = "".join(context.fission.logs("executor", since)).count("http: panic serving")
+        panics = "".join(workspace.fission.logs("executor", since)).count("http: panic serving")
         stale = after.reused - before.reused - panics
         if stale > 0 and after.calls - before.calls > 1:
             raise RigError(
@@ -49,18 +49,18 @@ def run(context: CheckContext) -> CheckResult:
             )
         dialled = stale > 0 or second.pod == first.pod
         if not dialled:
-            context.require_answered(function, second)
+            workspace.require_answered(function, second)
     if dialled:
         reason = f"The router was sent to the deleted pod {first.pod}."
-        return CheckResult("recovery", "fail", reason, "dead-pod", function.title, invokes=(first, second))
+        return broke(reason, "dead-pod", function=function.title, invokes=(first, second))
     if stale + panics < 0:
         raise RigError("The executor does not count the addresses that it hands out, so nothing is known.")
     reason = "After its pod was deleted, the next call went straight to a new one."
-    return CheckResult("recovery", "pass", reason, None, function.title, invokes=(first, second))
+    return held(reason, function=function.title, invokes=(first, second))
 
 
-def _counts(context: CheckContext, function: Function) -> _Counts:
-    executor, router = context.fission.metrics("executor"), context.fission.metrics("router")
+def _counts(workspace: Workspace, function: Function) -> _Counts:
+    executor, router = workspace.fission.metrics("executor"), workspace.fission.metrics("router")
     handed_out = executor.total("http_requests_total", path="/v2/getServiceForFunction", code="200")
     return _Counts(
         handed_out - executor.total("fission_function_cold_starts_total", **function.labels),

@@ -1,14 +1,14 @@
-"""The reuse verdict, as a pure function of what was seen."""
+"""What a round of calls says about reuse. Pure."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from pipeline.checks.reuse.observe import Round
 from pipeline.cluster.kube import name_of, uid_of
 from pipeline.fission.calls import describe
 from pipeline.fission.function import LEAK
-from pipeline.model import CheckResult
 from pipeline.text import count
+from pipeline.verdict.run import CheckRun, broke
 
 # The router backs off for 1.5 s before it gives up on a pod, and for 1 s before it asks the executor again.
 _STALLED = 1.0
@@ -16,10 +16,10 @@ _STALLED = 1.0
 
 @dataclass(frozen=True)
 class Judgement:
-    outcome: Literal["reused", "leak", "extra-pod", "call-failed", "spoiled"]
+    finding: Literal["reused", "leak", "extra-pod", "call-failed", "spoiled"]
     reason: str = ""
     symptom: str | None = None
-    """Where it is not a plain leak. A spoiled round with one is a fail, if the control's rounds are sound."""
+    """Where it is not a plain leak. A spoiled round with one is a doubtful break."""
 
 
 def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgement:
@@ -55,15 +55,15 @@ def judge(seen: Round, released: frozenset[str], *, allowed: int = 1) -> Judgeme
     return Judgement("reused", f"{calls} took {count(new, 'pod') if new else 'no new pod'}.")
 
 
-def unless_outage(check: CheckResult, times: int) -> CheckResult:
+def lost_pods(reason: str, symptom: str, times: int, **saw: Any) -> CheckRun:
     """A router that cannot dial a pod takes others, and one that cannot reach the executor gives none back.
 
     That holds up a call, so pods that were lost only a few `times` beside such a call prove nothing alone.
     """
-    stalled = any(not invoke.answered or invoke.seconds >= _STALLED for invoke in check.invokes)
-    if check.verdict != "fail" or times >= LEAK or not stalled:
-        return check
-    return replace(check, verdict="error", reason=f"{check.reason} A call was held up meanwhile.")
+    stalled = any(not invoke.answered or invoke.seconds >= _STALLED for invoke in saw["invokes"])
+    if times >= LEAK or not stalled:
+        return broke(reason, symptom, "certain", **saw)
+    return broke(f"{reason} A call was held up meanwhile.", symptom, "doubtful", **saw)
 
 
 def _interference(seen: Round, released: frozenset[str]) -> str | None:

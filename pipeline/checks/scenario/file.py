@@ -12,7 +12,18 @@ import yaml
 from pydantic import ValidationError
 
 from pipeline import text
-from pipeline.checks.scenario.format import API_VERSION, KIND, NAME, Scenario, Step, Unquoted, expanded, typed
+from pipeline.checks.scenario.format import (
+    API_VERSION,
+    BUILT_IN_NAMES,
+    KIND,
+    NAME,
+    REFERENCE,
+    Scenario,
+    Step,
+    Unquoted,
+    expanded,
+    typed,
+)
 from pipeline.errors import UsageError
 
 T = TypeVar("T")
@@ -144,7 +155,7 @@ def _checked(document: Any) -> Scenario:
     for number, step in enumerate(scenario.steps):
         if problem := _malformed(step.apply) or _misnamed(step, makers):
             raise _Wrong(("steps", number, step.kind), problem)
-        makers |= dict.fromkeys(_names_given(step), step)
+        makers |= dict.fromkeys(step.names_given, step)
     if all(step.needs for step in scenario.steps):
         raise _Wrong(("steps",), "all have needs, so none might run; put the needs at the top of the file")
     return scenario
@@ -162,12 +173,6 @@ def _malformed(body: dict[str, Any] | None) -> str | None:
     return None if isinstance(metadata.get("labels", {}), dict) else "takes labels as keys and values"
 
 
-def _names_given(step: Step) -> list[str]:
-    if step.function:
-        return [step.function.name]
-    return [step.apply["metadata"]["name"]] if step.apply else list(step.save)
-
-
 def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
     """`makers` has the earlier step that gave each name. A scenario changes only what it has made."""
     action = getattr(step, step.kind)
@@ -179,10 +184,10 @@ def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
         action.namespace or action.labels or (name and (not maker or maker.save))
     ):
         return "can change only what an earlier step has made"
-    if taken := {"namespace", "runtime-image", *makers}.intersection(_names_given(step)):
+    if taken := {"namespace", "runtime-image", *makers}.intersection(step.names_given):
         return f"gives the name {min(taken)} a second time"
-    known = ["namespace", "runtime-image", *makers]
-    for used in re.findall(r"\$\{([a-z0-9-]+)\}", repr(step)):
+    known = [*BUILT_IN_NAMES, *makers]
+    for used in REFERENCE.findall(repr(step)):
         # Under `lacks`, a misspelt name would make a step that cannot fail.
         if used not in known and (close := difflib.get_close_matches(used, known, 1, 0.75)):
             return f"uses ${{{used}}}, which no earlier step names; did you mean ${{{close[0]}}}?"

@@ -21,6 +21,8 @@ SCHEMA_FILE = "manifests/scenario.schema.json"
 MOST_TEXT = 4 << 20
 NAME = r"^[a-z]([a-z0-9-]{0,18}[a-z0-9])?$"
 KIND = r"^[A-Z][A-Za-z0-9]*$"
+REFERENCE = re.compile(r"\$\{([a-z0-9-]+)\}")
+BUILT_IN_NAMES = ("namespace", "runtime-image", "router-login")
 API_VERSION = r"^([a-z0-9][a-z0-9.-]*/)?v\w+$"
 
 
@@ -99,7 +101,7 @@ Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
 Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
 
 
-class Part(BaseModel):
+class ScenarioPart(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     def given(self, *keys: str) -> list[str]:
@@ -111,7 +113,7 @@ class Part(BaseModel):
         return self
 
 
-class NewFunction(Part):
+class NewFunction(ScenarioPart):
     name: Name
     executor: Literal["poolmgr", "newdeploy", "container"] = "poolmgr"
     code: Text = "first"
@@ -119,12 +121,12 @@ class NewFunction(Part):
     spec: Object = {}
 
 
-class Update(Part):
+class Update(ScenarioPart):
     function: Name
     code: Text
 
 
-class Call(Part):
+class CallStep(ScenarioPart):
     function: Name | None = None
     component: Word | None = None
     port: int = Field(8000, ge=1, le=65535)
@@ -140,11 +142,12 @@ class Call(Part):
         return self.require_one_of("function", "component")
 
 
-class Pods(Part):
+class Pods(ScenarioPart):
     function: Name
+    reaped: bool = False
 
 
-class Objects(Part):
+class Objects(ScenarioPart):
     """By name or labels; or those that Fission made for one of the scenario's functions, or for its pool."""
 
     kind: str = Field(pattern=KIND)
@@ -160,17 +163,17 @@ class Objects(Part):
         return self.require_one_of("name", "function", "pool", "labels")
 
 
-class Patch(Objects):
+class PatchStep(Objects):
     merge: Object
 
 
-class Metric(Part):
+class Metric(ScenarioPart):
     component: Word
     name: Word
     labels: dict[str, Text] = {}
 
 
-class Log(Part):
+class LogStep(ScenarioPart):
     function: Name | None = None
     component: Word | None = None
 
@@ -179,7 +182,7 @@ class Log(Part):
         return self.require_one_of("function", "component")
 
 
-class Expect(Part):
+class Expect(ScenarioPart):
     status: Status | Annotated[tuple[Status, ...], Field(min_length=1)] | None = None
     headers: dict[str, Text] | None = None
     body: Text | None = None
@@ -213,23 +216,40 @@ EXPECTS = {
 _CHANGES = ("function", "update", "apply", "patch", "delete")
 
 
-class Step(Part):
+class Step(ScenarioPart):
     function: NewFunction | None = None
     update: Update | None = None
-    call: Call | None = None
+    call: CallStep | None = None
     pods: Pods | None = None
     apply: Object | None = None
-    patch: Patch | None = None
+    patch: PatchStep | None = None
     delete: Objects | None = None
     get: Objects | None = None
     metric: Metric | None = None
-    log: Log | None = None
+    log: LogStep | None = None
     run: Annotated[list[Text], Field(min_length=1), AfterValidator(_command)] | None = None
     expect: Expect = Expect()
     within: Seconds | None = None
     holds: Seconds | None = None
     save: dict[Name, str] = {}
     needs: tuple[str, ...] = ()
+    symptom: Name | None = None
+
+    @property
+    def names_given(self) -> list[str]:
+        if self.function:
+            return [self.function.name]
+        return [self.apply["metadata"]["name"]] if self.apply else list(self.save)
+
+    @property
+    def names_used(self) -> list[str]:
+        action = getattr(self, self.kind)
+        named = (
+            ()
+            if self.kind in ("function", "metric")
+            else (getattr(action, key, None) for key in ("function", "name"))
+        )
+        return [*filter(None, named), *REFERENCE.findall(repr(self))]
 
     @property
     def kind(self) -> str:
@@ -251,7 +271,7 @@ class Step(Part):
         return self
 
 
-class Scenario(Part):
+class Scenario(ScenarioPart):
     version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
     about: str = ""
     guards: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ _SHOWN = 60
 
 
 @dataclass(frozen=True)
-class Seen:
+class StepOutput:
     """Whichever of these the step has."""
 
     status: int | None = None
@@ -29,12 +29,12 @@ class Seen:
             return None
 
 
-def mismatch(expect: Expect, seen: Seen) -> str | None:
+def mismatch(expect: Expect, seen: StepOutput) -> str | None:
     """The first way in which they differ, as "expected ..., and saw ..."."""
     return next((f"expected {wanted}, and saw {found}" for wanted, found in _differences(expect, seen)), None)
 
 
-def _differences(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
+def _differences(expect: Expect, seen: StepOutput) -> Iterator[tuple[str, str]]:
     statuses = (expect.status,) if isinstance(expect.status, int) else expect.status
     if seen.status is not None and seen.status not in (statuses or range(200, 300)):
         wanted = " or ".join(map(str, statuses or ["2xx"]))
@@ -64,7 +64,7 @@ def _differences(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
     yield from _amounts(expect, seen)
 
 
-def _amounts(expect: Expect, seen: Seen) -> Iterator[tuple[str, str]]:
+def _amounts(expect: Expect, seen: StepOutput) -> Iterator[tuple[str, str]]:
     if (amount := seen.amount) is None:
         return
     exact = expect.value if expect.count is None else expect.count

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 from pipeline.checks.scenario.format import Objects
-from pipeline.checks.workspace import CheckContext
+from pipeline.checks.workspace import Workspace
 from pipeline.cluster.kube import ApiError, name_of, uid_of
 from pipeline.cluster.sweep import SMOKE_LABEL
 from pipeline.errors import RigError
@@ -18,25 +18,32 @@ _MERGE = "application/merge-patch+json"
 
 class ObjectStore:
     def __init__(
-        self, context: CheckContext, names: Mapping[str, str], functions: Mapping[str, Function]
+        self, workspace: Workspace, names: Mapping[str, str], functions: Mapping[str, Function]
     ) -> None:
-        self._context, self._kube, self._names, self._functions = context, context.kube, names, functions
+        self._workspace, self._kube, self._names, self._functions = (
+            workspace,
+            workspace.kube,
+            names,
+            functions,
+        )
         self._kinds: dict[tuple[str, str | None], tuple[str, str]] = {}
 
     def create(self, body: Json, name: str) -> None:
-        folder = self._folder(body["kind"], body["apiVersion"], self._context.namespace)
-        labels = {**body["metadata"].get("labels", {}), SMOKE_LABEL: self._context.own_environment().name}
+        folder = self._folder(body["kind"], body["apiVersion"], self._workspace.namespace)
+        labels = {**body["metadata"].get("labels", {}), SMOKE_LABEL: self._workspace.environment().name}
         if body["kind"] == "Environment" and isinstance(body.get("spec"), dict):
-            body = {**body, "spec": self._context.own_environment().fitted(name, body["spec"])}
-        self._context.lock.will_create(f"{folder}/{name}")
+            body = {**body, "spec": self._workspace.environment().fitted(name, body["spec"])}
+        self._workspace.will_create(path := f"{folder}/{name}")
         self._kube.json(
             "POST", folder, {**body, "metadata": {**body["metadata"], "name": name, "labels": labels}}
         )
+        self._workspace.standing.add(path)
 
     def change(self, paths: Iterable[str], merge: Json | None) -> None:
         """With no `merge`, deletes them."""
         for path in paths:
             if merge is None:
+                self._workspace.standing.discard(path)
                 self._kube.json("DELETE", path, {"gracePeriodSeconds": 0})
                 continue
             self._kube.json("PATCH", path, merge, form=_MERGE)
@@ -50,17 +57,17 @@ class ObjectStore:
 
     def find(self, wanted: Objects) -> dict[str, Json]:
         """By path. What is on its way out is left out."""
-        context, selector = self._context, {}
-        namespace = wanted.namespace or context.namespace
+        workspace, selector = self._workspace, {}
+        namespace = wanted.namespace or workspace.namespace
         if wanted.name:
             selector["fieldSelector"] = f"metadata.name={self._names.get(wanted.name, wanted.name)}"
         elif wanted.labels:
-            namespace = wanted.namespace or context.fission.pod_namespace(namespace)
+            namespace = wanted.namespace or workspace.fission.pod_namespace(namespace)
             selector["labelSelector"] = ",".join(f"{key}={value}" for key, value in wanted.labels.items())
         else:
-            namespace = context.fission.pod_namespace(namespace)
+            namespace = workspace.fission.pod_namespace(namespace)
             function = wanted.function and f"functionUid={uid_of(self._functions[wanted.function].raw)}"
-            selector["labelSelector"] = function or context.own_environment().pool
+            selector["labelSelector"] = function or workspace.environment().pool
         folder = self._folder(wanted.kind, wanted.api_version, namespace)
         found = self._kube.json("GET", folder, query=selector)["items"] or ()
         return {

@@ -5,9 +5,6 @@ from collections.abc import Iterable
 
 from pipeline.cluster.kube import ApiError, Kube
 
-SHUT_OUT = "shut-out"
-"""The end of such a step's symptom."""
-
 _OTHERS_RULE = re.compile(r'ValidatingAdmissionPolicy|admission webhook "(?![^"]*fission\.io")')
 # Fission keeps this much of a function's name in the names of what it makes for it.
 _KEPT = 17

@@ -3,38 +3,56 @@ import json
 import pytest
 
 from pipeline.checks.scenario.file import read_scenario
-from pipeline.checks.scenario.matching import Seen, mismatch
+from pipeline.checks.scenario.matching import StepOutput, mismatch
 
 CALL, GET, LOG = "call: {component: a}", "get: {kind: Pod, name: a}", "log: {component: a}"
 METRIC, RUN = "metric: {component: a, name: b}", "run: [a]"
 
 
 def reply(document):
-    return Seen(200, {}, json.dumps(document))
+    return StepOutput(200, {}, json.dumps(document))
 
 
 def pods(*phases):
     found = [{"metadata": {"name": f"p{n}"}, "phase": phase} for n, phase in enumerate(phases)]
-    return Seen(objects=found, amount=len(found))
+    return StepOutput(objects=found, amount=len(found))
 
 
 @pytest.mark.parametrize(
     ("step", "expect", "fits", "differs", "said"),
     [
-        (CALL, "", Seen(204), Seen(502, text="down\n"), 'status 2xx, and saw 502 ("down")'),
-        (CALL, "status: 404", Seen(404), Seen(200), "status 404, and saw 200"),
+        (CALL, "", StepOutput(204), StepOutput(502, text="down\n"), 'status 2xx, and saw 502 ("down")'),
+        (CALL, "status: 404", StepOutput(404), StepOutput(200), "status 404, and saw 200"),
         (
             CALL,
             "headers: {A: 1}",
-            Seen(200, {"A": "1"}),
-            Seen(200, {}),
+            StepOutput(200, {"A": "1"}),
+            StepOutput(200, {}),
             'header A to be "1", and saw nothing',
         ),
-        (CALL, 'body: ""', Seen(200), Seen(200, text="x"), 'the body to be "", and saw "x"'),
-        (CALL, "body: a", Seen(200, text="a"), Seen(200, text="b" * 9999), "... (9999 characters)"),
-        (CALL, "body: a b", Seen(200, text="a b"), Seen(200, text="a\xa0b"), r'saw "a\u00a0b"'),
-        (CALL, "contains: b", Seen(200, text="abc"), Seen(200, text="ac"), '"b" in it, and saw none'),
-        (CALL, "lacks: b", Seen(200, text="ac"), Seen(200, text="abc\nd"), 'no "b" in it, and saw "bc"'),
+        (CALL, 'body: ""', StepOutput(200), StepOutput(200, text="x"), 'the body to be "", and saw "x"'),
+        (
+            CALL,
+            "body: a",
+            StepOutput(200, text="a"),
+            StepOutput(200, text="b" * 9999),
+            "... (9999 characters)",
+        ),
+        (CALL, "body: a b", StepOutput(200, text="a b"), StepOutput(200, text="a\xa0b"), r'saw "a\u00a0b"'),
+        (
+            CALL,
+            "contains: b",
+            StepOutput(200, text="abc"),
+            StepOutput(200, text="ac"),
+            '"b" in it, and saw none',
+        ),
+        (
+            CALL,
+            "lacks: b",
+            StepOutput(200, text="ac"),
+            StepOutput(200, text="abc\nd"),
+            'no "b" in it, and saw "bc"',
+        ),
         (
             CALL,
             "json: {a: {b: 1}}",
@@ -47,7 +65,7 @@ def pods(*phases):
         (CALL, 'json: {a: "1"}', reply({"a": "1"}), reply({"a": 1}), 'to be "1", and saw 1'),
         (CALL, "json: {a: true}", reply({"a": True}), reply({"a": 1}), "to be true, and saw 1"),
         (CALL, "json: {a: null}", reply({}), reply({"a": 0}), "to be nothing, and saw 0"),
-        (CALL, "json: {a: null}", reply({}), Seen(200, text="<html>"), 'JSON, and saw "<html>"'),
+        (CALL, "json: {a: null}", reply({}), StepOutput(200, text="<html>"), 'JSON, and saw "<html>"'),
         (CALL, "json: {a: {}}", reply({"a": {"b": 1}}), reply({}), "json.a to be {}, and saw nothing"),
         (CALL, "json: {a: []}", reply({"a": []}), reply({"a": [1]}), "json.a to be [], and saw [1]"),
         (CALL, "json: [{a: 1}]", reply([{}, {"a": 1, "b": 2}]), reply([{"a": 2}]), 'to hold {"a": 1}'),
@@ -56,18 +74,36 @@ def pods(*phases):
         (GET, "count: 0", pods(), pods("Up"), "expected 0, and saw 1"),
         (GET, "object: {phase: Up}", pods("Up"), pods(), "at least 1, and saw 0"),
         (GET, "object: {phase: Up}", pods("Up", "Up"), pods("Up", "Down"), 'p1.phase to be "Up"'),
-        (METRIC, "value: 1234567", Seen(amount=1234567), Seen(amount=1234568), "1234567, and saw 1234568"),
-        (METRIC, "at_most: 2", Seen(amount=2), Seen(amount=3), "at most 2, and saw 3"),
+        (
+            METRIC,
+            "value: 1234567",
+            StepOutput(amount=1234567),
+            StepOutput(amount=1234568),
+            "1234567, and saw 1234568",
+        ),
+        (METRIC, "at_most: 2", StepOutput(amount=2), StepOutput(amount=3), "at most 2, and saw 3"),
         (
             LOG,
             "contains: a, at_least: 2",
-            Seen(text="a\na", amount=2),
-            Seen(text="a", amount=1),
+            StepOutput(text="a\na", amount=2),
+            StepOutput(text="a", amount=1),
             "at least 2",
         ),
-        (LOG, "contains: a, count: 0", Seen(text="b", amount=0), Seen(text="a", amount=1), "0, and saw 1"),
-        (RUN, "", Seen(exit=0), Seen(exit=3, text="a\nlast\n"), 'exit code 0, and saw 3 ("last")'),
-        (RUN, "exit: 3", Seen(exit=3), Seen(exit=0), "exit code 3, and saw 0"),
+        (
+            LOG,
+            "contains: a, count: 0",
+            StepOutput(text="b", amount=0),
+            StepOutput(text="a", amount=1),
+            "0, and saw 1",
+        ),
+        (
+            RUN,
+            "",
+            StepOutput(exit=0),
+            StepOutput(exit=3, text="a\nlast\n"),
+            'exit code 0, and saw 3 ("last")',
+        ),
+        (RUN, "exit: 3", StepOutput(exit=3), StepOutput(exit=0), "exit code 3, and saw 0"),
     ],
 )
 def test_each_expectation_holds_or_says_what_was_seen(tmp_path, step, expect, fits, differs, said):

@@ -1,0 +1,242 @@
+"""Carrying out one step of a scenario."""
+
+import contextlib
+import json
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+from pipeline.checks.scenario import packages, policy
+from pipeline.checks.scenario.format import REFERENCE, CallStep, LogStep, NewFunction, Step, Unquoted
+from pipeline.checks.scenario.matching import StepOutput, mismatch
+from pipeline.checks.scenario.objects import ObjectStore
+from pipeline.checks.workspace import Workspace
+from pipeline.cluster.commands import run_with_cluster
+from pipeline.cluster.kube import ApiError, uid_of
+from pipeline.cluster.logs import read_log
+from pipeline.cluster.pods import terminating
+from pipeline.errors import BuildFault, NoAnswer, RigError, Unproven
+from pipeline.evidence import Json
+from pipeline.fission.environment import FunctionShape
+from pipeline.fission.function import Function
+from pipeline.fission.running import REDACTED
+from pipeline.verdict.run import Break
+from pipeline.waiting import TimedOut, wait_until
+
+METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+# The router frees a pod a moment after its reply, and a call that comes sooner takes a second pod.
+_BETWEEN_CALLS = 0.05
+_POLL = 0.25
+# What `${router-login}` stands for: the login as a reply shows it, or any credentials where the router asks for none.
+_OUR_LOGIN, _ANY_LOGIN = f"Bearer {REDACTED}", "Basic c21va2U="
+
+
+class StepPlayer:
+    def __init__(self, workspace: Workspace, stack: contextlib.ExitStack) -> None:
+        self._workspace, self._stack = workspace, stack
+        self._names = {"namespace": workspace.namespace}
+        self._functions: dict[str, Function] = {}
+        self._made: list[str] = []
+        self._objects = ObjectStore(workspace, self._names, self._functions)
+
+    def play(self, label: str, step: Step) -> Break | None:
+        try:
+            self._require(self._filled(step))
+        except (BuildFault, Unproven) as error:
+            broke = replace(Break.of(label, error), symptom=step.symptom or label.replace(" ", "-"))
+            return self._workspace.examined(self._with_refusal(broke), probe=True)
+        return None
+
+    def _require(self, step: Step) -> None:
+        """Raises BuildFault or Unproven unless the step holds."""
+        if step.kind in ("function", "update", "apply", "patch", "delete"):
+            if problem := self._change(step):
+                raise BuildFault(f"{problem}.", "wrong")
+            return
+        fault: BuildFault | None = None
+
+        def holds() -> bool:
+            nonlocal fault
+            fault = None
+            try:
+                for seen in self._look(step):
+                    if problem := mismatch(step.expect, seen):
+                        raise (NoAnswer if (seen.status or 0) >= 500 else BuildFault)(f"{problem}.", "wrong")
+            except BuildFault as error:
+                fault = error
+            return not fault
+
+        seconds, fission = step.within or step.holds or 0, self._workspace.fission
+        if step.pods and step.pods.reaped:
+            seconds += 2 * fission.reaper_interval + fission.drain_seconds(
+                self._functions[step.pods.function].raw
+            )
+        with contextlib.suppress(TimedOut):
+            wait_until(lambda: holds() != bool(step.holds), "the step", seconds, _POLL)
+        if fault:
+            raise NoAnswer(f"for {seconds:g} s, {fault}") if step.within else fault
+
+    def _with_refusal(self, broke: Break) -> Break:
+        """A rule of the cluster's may have stopped the step, though a patch can also make pods that a rule refuses."""
+        workspace = self._workspace
+        if policy.quotes_a_rule(broke.reason):
+            return replace(broke, certainty="doubtful")
+        namespace = workspace.fission.pod_namespace(workspace.namespace)
+        if refusal := policy.refused_pod(workspace.kube, namespace, self._made):
+            reason = f"{broke.reason} Namespace {namespace} refused a pod: {refusal}."
+            return replace(broke, reason=reason, certainty="doubtful")
+        return broke
+
+    def _filled(self, value: Any) -> Any:
+        """With the real name for each `${name}` that an earlier step gave. Any other stays as it is."""
+        if isinstance(value, str) and "${" in value:
+            if "${runtime-image}" in value:
+                self._names["runtime-image"] = self._workspace.smoke.runtime().image
+            if "${router-login}" in value:
+                login = _OUR_LOGIN if self._workspace.fission.login_headers() else _ANY_LOGIN
+                self._names.setdefault("router-login", login)
+            filled = REFERENCE.sub(lambda found: self._names.get(found[1], found[0]), value)
+            return value if filled == value and isinstance(value, Unquoted) else filled
+        if isinstance(value, dict):
+            return {self._filled(key): self._filled(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._filled(item) for item in value]
+        if hasattr(value, "model_copy"):
+            return value.model_copy(
+                update={key: self._filled(getattr(value, key)) for key in value.model_fields_set}
+            )
+        return value
+
+    def _change(self, step: Step) -> str | None:
+        if step.function:
+            self._make(step.function)
+        elif step.update:
+            self._workspace.environment().change_code(self._functions[step.update.function], step.update.code)
+        elif step.apply is not None:
+            body, alias = step.apply, step.apply["metadata"]["name"]
+            # Fission cuts long names short in what it makes, so the random part alone tells what is ours.
+            self._made.append(stem := f"smoke-{secrets.token_hex(4)}")
+            self._names[alias] = f"{stem}-{alias}"
+            what = f"{body['kind']} {alias}"
+            return _refusal(lambda: self._objects.create(body, self._names[alias]), step.expect.refused, what)
+        elif wanted := step.patch or step.delete:
+            if not (found := self._objects.find(wanted)):
+                return f"expected a {wanted.kind} to {step.kind}, and saw none"
+            merge = step.patch.merge if step.patch else None
+            what = f"the {wanted.kind}'s change {json.dumps(merge):.150}"
+            return _refusal(lambda: self._objects.change(found, merge), step.expect.refused, what)
+        return None
+
+    def _make(self, new: NewFunction) -> None:
+        workspace = self._workspace
+        package = self._stack.enter_context(packages.of(workspace, new.package, new.code))
+        shape = FunctionShape(new.executor, new.code, METHODS, new.spec, package)
+        function, _ = self._stack.enter_context(workspace.own_function(shape=shape))
+        self._names[new.name], self._functions[new.name] = function.name, function
+        self._made.append(function.name)
+
+    def _look(self, step: Step) -> Iterator[StepOutput]:
+        workspace = self._workspace
+        if step.call:
+            for _ in range(step.call.times):
+                yield (seen := self._call(step.call))
+                time.sleep(_BETWEEN_CALLS)
+            for name, key in step.save.items():
+                if not isinstance(seen.document, dict) or key not in seen.document:
+                    raise BuildFault(f"The reply has no {key} to save.", "no-reply")
+                self._names[name] = str(seen.document[key])
+        elif step.pods or step.get:
+            found = (
+                [*self._objects.find(step.get).values()]
+                if step.get
+                else self._pods(step.pods and step.pods.function)
+            )
+            yield StepOutput(text=json.dumps(found), objects=found, amount=len(found))
+        elif step.metric:
+            metrics = workspace.fission.metrics(step.metric.component, [step.metric.name])
+            yield StepOutput(amount=metrics.sum(step.metric.name, step.metric.labels))
+        elif step.log:
+            text = self._log(step.log, [text for text in (step.expect.contains, step.expect.lacks) if text])
+            yield StepOutput(
+                text=text, amount=sum((step.expect.contains or "") in line for line in text.splitlines())
+            )
+        elif step.run:
+            env = {"ROUTER_URL": workspace.fission.router_forward.url}
+            done = run_with_cluster(
+                step.run,
+                workspace.lock.kubeconfig,
+                workspace.target,
+                workspace.namespace,
+                env=env,
+                check=False,
+            )
+            if done.code < 0 or done.code > 125:
+                raise RigError(f"{step.run[0]} could not run, or was killed: exit code {done.code}.")
+            yield StepOutput(exit=done.code, text=workspace.fission.redact(done.output))
+
+    def _pods(self, alias: Any) -> list[Json]:
+        function = self._functions[alias]
+        pods = self._workspace.kube.items(
+            "pods", function.pod_namespace, f"functionUid={uid_of(function.raw)}"
+        )
+        return [pod for pod in pods if not terminating(pod)]
+
+    def _log(self, log: LogStep, sought: list[str]) -> str:
+        if log.component:
+            workspace, wanted = (
+                self._workspace,
+                [line for text in sought for line in text.splitlines() if line],
+            )
+            return "".join(
+                workspace.fission.logs(
+                    log.component, workspace.since, lambda line: any(one in line for one in wanted)
+                )
+            )
+        # Where an Environment has a podspec, Fission puts the containers in any order.
+        image = self._workspace.smoke.runtime().image
+        return "".join(
+            read_log(
+                self._workspace.kube,
+                pod,
+                min(
+                    pod["spec"]["containers"],
+                    key=lambda one: (one["image"] != image, one["name"] == "fetcher"),
+                )["name"],
+            )
+            for pod in self._pods(log.function)
+        )
+
+    def _call(self, call: CallStep) -> StepOutput:
+        workspace = self._workspace
+        query = call.query if isinstance(call.query, str) else urlencode(call.query)
+        path = (
+            (self._functions[call.function].route if call.function else "")
+            + call.path
+            + (f"?{query}" if query else "")
+        )
+        fission, body = workspace.fission, call.body.encode()
+        headers = {name: value for name, value in call.headers.items() if value != _OUR_LOGIN}
+        if call.component:
+            reply = fission.call(call.component, call.port, call.method, path, headers, body)
+        else:
+            reply = fission.call_router(call.method, path, headers, body)
+        if not reply.status:
+            raise NoAnswer(f"expected a reply, and saw none ({reply.error}).")
+        return StepOutput(reply.status, reply.headers, fission.redact(reply.text))
+
+
+def _refusal(change: Callable[[], object], expected: str | None, what: str) -> str | None:
+    try:
+        change()
+    except ApiError as error:
+        # Anything else, such as a lack of permission, is not Fission's answer.
+        if error.status not in (400, 422) and "admission webhook" not in str(error):
+            raise (Unproven(str(error), symptom="refused") if "webhook" in str(error) else error) from None
+        if expected is None or expected not in str(error):
+            wanted = "it to be accepted" if expected is None else f"a refusal with {expected!r}"
+            return f"expected {wanted}, and saw: {str(error).partition(': ')[2].removesuffix('.')[:300]}"
+        return None
+    return None if expected is None else f"expected a refusal, and saw {what} accepted"

@@ -1,0 +1,85 @@
+"""Running what the rule asks for, until it has an answer for each check."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from pipeline.checks.catalog import CheckEntry
+from pipeline.checks.plan import SmokePlan
+from pipeline.errors import RigError, explained
+from pipeline.verdict.decision import AgendaItem, Decision, RunRequest, next_move
+from pipeline.verdict.ledger import Ledger, Side
+from pipeline.verdict.rule import Terms
+from pipeline.verdict.run import START, CheckRun, spoiled
+from pipeline.verdict.wording import CONTROL_BROKEN, Conclusion, conclude
+
+# Starts the side that is asked for, and gives each check's run under its key. It is not read to its end if a run
+# makes the rest pointless.
+Perform = Callable[[RunRequest], Iterator[tuple[str, CheckRun]]]
+
+
+def judge(
+    plan: SmokePlan,
+    entries: Sequence[CheckEntry],
+    ledger: Ledger,
+    perform: Perform,
+    terms: Terms,
+    *,
+    starts: bool = True,
+) -> Conclusion:
+    """`terms` are those of a check that the user named. With `starts`, the side's start-up is the first check."""
+    start = [AgendaItem(START, Terms(has_control=terms.has_control, repeat=1))] if starts else []
+    agenda = [*start, *(_item(entry, plan, terms) for entry in entries)]
+    while isinstance(move := next_move(agenda, ledger), RunRequest):
+        _carry_out(move, agenda, ledger, perform)
+    return _conclusion(move, plan, entries)
+
+
+def _item(entry: CheckEntry, plan: SmokePlan, terms: Terms) -> AgendaItem:
+    """With no control, a guard has nothing to be compared with, and counts as any other check does."""
+    guard = terms.has_control and (entry.name in plan.guards or entry.role == "comparison")
+    seeks_effect = terms.has_control and (entry.reads_source or (terms.seeks_effect and not guard))
+    compare = getattr(entry.body, "compare", None) if terms.has_control else None
+    waits = entry.name in plan.extras or plan.stop_early
+    return AgendaItem(
+        entry.key,
+        Terms(guard, terms.has_control, seeks_effect, terms.repeat),
+        waits,
+        compare,
+        entry.reads_source,
+    )
+
+
+def _carry_out(request: RunRequest, agenda: Iterable[AgendaItem], ledger: Ledger, perform: Perform) -> None:
+    items, (*_, last) = {item.check: item for item in agenda}, request.checks
+    side: Side = "candidate" if items[last].paired else request.side
+    trouble = "It stopped before this check."
+    try:
+        for check, run in perform(RunRequest(side, request.checks, request.aim)):
+            ledger.add(check, side, run, request.aim if check == last else None)
+            if check == last:
+                trouble = ""
+            elif check == START and run.broke:
+                trouble = f"{CONTROL_BROKEN} {run.broke[0].reason}"
+    except (RigError, OSError) as error:
+        if side == "candidate":
+            raise
+        trouble = f"The control could not be run. {explained(error)}"
+    if trouble and side == "control":
+        ledger.add(last, side, spoiled(trouble))
+
+
+def is_pointless(entry: CheckEntry, plan: SmokePlan, earlier: Iterable[tuple[CheckEntry, CheckRun]]) -> bool:
+    """Whether a check's first run can wait until the rule has looked into those before it."""
+    waits = entry.name in plan.extras or plan.stop_early
+    for before, run in earlier if waits else ():
+        counts = plan.stop_early or before.name not in plan.guards
+        if (counts and (run.broke or run.spoiled)) or not all(one.serving for one in run.broke):
+            return True
+    return False
+
+
+def _conclusion(decisions: Sequence[Decision], plan: SmokePlan, entries: Sequence[CheckEntry]) -> Conclusion:
+    return conclude(
+        decisions,
+        {one.key: one.name for one in entries},
+        {one.key: plan.extras.get(one.name) for one in entries},
+    )
