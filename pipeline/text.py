@@ -1,43 +1,33 @@
 """Text as editors and shells save it."""
 
 import codecs
-import math
+import io
 import re
 
-from charset_normalizer import CharsetMatch, from_bytes
+from requests.utils import guess_json_utf
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# In order of preference. Latin-1 takes any bytes, so there is always a reading.
-_ENCODINGS = (
-    "utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be",
-)  # fmt: skip
-# Ends between two characters in each of those encodings.
-_WHOLE_CHARACTERS = re.compile(rb"(?s)(?:.{4})*(?<![\x80-\xff])(?<![\x80-\xff].)")
 
 
-def _reading(data: bytes) -> CharsetMatch:
-    """The library's own ranking looks for prose, and takes a short token for Chinese. Our files are mostly ASCII."""
-    return min(
-        from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False),
-        key=lambda match: (-_ascii_share(str(match)), _ENCODINGS.index(match.encoding)),
-    )
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-def _ascii_share(text: str) -> float:
-    return len(text.encode("ascii", "ignore").replace(b"\0", b"")) / (len(text) or 1)
+# An `errors` mode for decoding: a byte that is not valid is read as a Windows editor meant it.
+STRAY_BYTES = "windows-1252"
+codecs.register_error(STRAY_BYTES, _as_windows_1252)
 
 
 def encoding_of(sample: bytes) -> str:
-    """The codec for a file that begins with `sample`, which may end in the middle of a character."""
-    whole = _WHOLE_CHARACTERS.match(sample[:4096])
-    match = _reading(whole[0] if whole and whole[0] else sample[:4096])
-    return "utf-8-sig" if match.bom and match.encoding == "utf_8" else codecs.lookup(match.encoding).name
+    """UTF-8, UTF-16 or UTF-32, as a file's first four bytes show. The file need not be JSON."""
+    return guess_json_utf(sample) or "utf-8"
 
 
 def decode(data: bytes) -> str:
-    """A settings or token file's text, with plain line ends."""
-    return str(_reading(data)).replace("\r\n", "\n").replace("\r", "\n")
+    """A file's text, with plain line ends."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data), STRAY_BYTES).read()
 
 
 def count(number: int, noun: str) -> str:

@@ -9,7 +9,7 @@ import zlib
 from dataclasses import replace
 
 from pipeline.patch.diffs import BadPatch, Hunk
-from pipeline.text import COLOUR_CODE, encoding_of
+from pipeline.text import COLOUR_CODE, STRAY_BYTES, encoding_of
 
 MAX_PATCH_BYTES = 20 * 2**20
 MAX_PATCH_LINES = 1_000_000
@@ -25,7 +25,6 @@ _HEADER = re.compile(
 _MAIL = re.compile(rb"\A(From \S+ .*\r?\n)?([\w-]+:.*\n([ \t].*\n)*)*?Subject:")
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d .*\n(?=[\w-]+:)", re.MULTILINE)
 _ENCODED = re.compile(rb"(?mi)^Content-(Transfer-Encoding: *(base64|quoted-printable)|Type: *multipart/)")
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 def is_mail(data: bytes) -> bool:
@@ -33,7 +32,7 @@ def is_mail(data: bytes) -> bool:
 
 
 def unwrap(data: bytes, repairs: list[str]) -> bytes:
-    """Bytes with plain line ends. What a patch adds is in any encoding, so it is never decoded needlessly."""
+    """Returns the patch with plain line ends. It stays bytes, as the lines that it adds may be in any encoding."""
     for step in (_gunzip, _recode, _uncolour, _decode_mail, _plain_line_ends, _unpad, _dedent):
         data, repair = step(data)
         if len(data) > MAX_PATCH_BYTES:
@@ -49,14 +48,12 @@ def unwrap(data: bytes, repairs: list[str]) -> bytes:
 
 
 def stray_bytes_to_utf8(path: str, hunks: list[Hunk], repairs: list[str]) -> list[Hunk]:
-    """Go source is always UTF-8, so other bytes are an editor's doing. The text around them stays as it is."""
+    """Go source must be UTF-8, so any other byte is read as Windows-1252."""
     if not path.endswith(".go") or "testdata/" in path:
         return hunks
 
     def mend(line: bytes) -> bytes:
-        return (
-            line if line.isascii() else line.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode()
-        )
+        return line.decode(errors=STRAY_BYTES).encode()
 
     mended = [replace(hunk, lines=tuple(map(mend, hunk.lines))) for hunk in hunks]
     if mended != hunks:

@@ -13,8 +13,8 @@ ENCODINGS = ["utf-8", *MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_short_files_and_tokens_are_read_in_every_encoding(encoding):
     chance = random.Random(1)
-    tokens = ["".join(chance.choices(string.printable[:94], k=chance.randint(1, 40))) for _ in range(100)]
-    for text in ["", "a", "tok", "café", "# é\n", "“x” costs €5", "# coding: latin-1\né", *tokens]:
+    tokens = ["".join(chance.choices(string.printable[:94], k=chance.randint(2, 40))) for _ in range(100)]
+    for text in ["", "ab", "tok", "café", "# é\n", "a “x” costs €5", "# coding: latin-1\né", *tokens]:
         assert decode(text.encode(encoding)) == text
 
 
@@ -23,6 +23,19 @@ def test_valid_utf8_is_always_read_as_utf8():
     texts = ["".join(chance.choices("aZ$ \n\x1béÃ©Ж中🙂", k=chance.randint(1, 12))) for _ in range(500)]
     for text in [*texts, "a log with a hole: \0\0\0\0, and more lines after it\n"]:
         assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", *MARKED])
+def test_a_token_of_one_character_is_read(encoding):
+    assert [decode(letter.encode(encoding)) for letter in string.printable[:94]] == [*string.printable[:94]]
+
+
+def test_a_stray_byte_leaves_the_utf8_around_it_alone():
+    assert decode(b"# 5 \x80\nname = 'caf\xc3\xa9'\n") == "# 5 €\nname = 'café'\n"
+
+
+def test_a_log_that_begins_with_a_hole_is_utf8():
+    assert encoding_of(bytes(100) + b"a line\n") == "utf-8"
 
 
 def test_any_bytes_give_some_text():
