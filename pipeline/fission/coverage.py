@@ -1,5 +1,6 @@
 """Go's coverage counters, read from running pods through a port-forward."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -44,15 +45,25 @@ class CoverageReader:
                 if program := self._programs.get(container["image"].rpartition("@")[2]):
                     self._read(program, pod, container["name"])
 
-    def blocks(self, compiler: Compiler, module: str) -> list[Block]:
+    def blocks(
+        self, compiler: Compiler, module: str, nested_packages: Mapping[str, str] | None = None
+    ) -> list[Block]:
+        """Go names a file by its package's import path. `module` and `nested_packages` give its path in the tree."""
         if not self._files:
             return []
         text = self._folder / "text"
         done = compiler.run(self._folder, "tool", "covdata", "textfmt", "-i=.", f"-o={text}", env={})
         if done.code:
             raise RigError(f"Go could not read the counters: {done.output[-200:]}")
+
+        def in_tree(path: str) -> str:
+            package, name = posixpath.split(path)
+            if nested_packages and package in nested_packages:
+                return f"{nested_packages[package]}/{name}"
+            return path.removeprefix(f"{module}/")
+
         return [
-            Block(path.removeprefix(f"{module}/"), (int(a), int(b)), (int(c), int(d)), runs != "0")
+            Block(in_tree(path), (int(a), int(b)), (int(c), int(d)), runs != "0")
             for path, a, b, c, d, runs in _BLOCK.findall(text.read_text(encoding="utf-8"))
         ]
 

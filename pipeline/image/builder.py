@@ -1,26 +1,28 @@
 """From a Go program to its image in the registry, doing nothing twice."""
 
 import contextlib
+import json
 import re
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from pipeline.errors import RigError
+from pipeline.errors import PipelineError, RigError
 from pipeline.image import cache
 from pipeline.image.engine import Engine
-from pipeline.image.gobuild import Compiler, coverage_server
+from pipeline.image.gobuild import CompiledSource, Compiler, instrumentation
 from pipeline.image.recipe import Recipe, recipe_for
 from pipeline.lab.shelf import shelf_for
 from pipeline.lab.tools.go import Go, go_for
 from pipeline.paths import cache_dir, resource
 from pipeline.progress import Progress
 from pipeline.settings.target import Target
+from pipeline.waiting import TimedOut
 
 # How an image gets into the lab's registry: pushed; saved and shelved; or shelved with no build, as a copy of an
 # earlier one with another binary. Any other registry gets a push.
@@ -41,7 +43,7 @@ class Program:
     base_image: str | None = None
     own_modules: bool = False
     cover: tuple[str, ...] = ()
-    """The packages whose lines are counted."""
+    """The Go files whose lines are counted."""
     touched: tuple[str, ...] = ()
     """The candidate's files, if it is a candidate's."""
 
@@ -127,6 +129,17 @@ class ImageBuilder:
         """Its SHA-256."""
         return self.known_binary(program) or self._compile(program, need_file=False)
 
+    def compiled_source(self, program: Program) -> CompiledSource:
+        """Call it only for a program that compiles."""
+        compiler = self.compiler(program)
+        key = cache.key_of("compiled source", program.source, program.package, compiler.identity)
+        if known := cache.recall(key):
+            return CompiledSource(**json.loads(known))
+        with program.folder() as folder:
+            compiled = compiler.compiled_source(folder, program.package)
+        cache.remember(key, json.dumps(asdict(compiled)))
+        return compiled
+
     def known_image(self, program: Program, labels: Mapping[str, str]) -> str | None:
         """By the name that nodes pull, and only if the registry still has it."""
         binary = self.known_binary(program)
@@ -211,6 +224,20 @@ class ImageBuilder:
             engine.forget(f"{self.repository}:{tag}")
 
     def _compile(self, program: Program, *, need_file: bool) -> str:
+        try:
+            return self._compile_once(program, need_file=need_file)
+        except PipelineError as error:
+            if not program.cover or isinstance(error, TimedOut):
+                raise
+            # Go's cover tool words its errors in its own way, so the plain build decides whose fault it is.
+            plain = replace(program, cover=())
+            self.binary(plain)
+            self.discard(plain)
+            raise RigError(
+                f"{program.title} compiles, but not with its lines counted. {error}", error.detail
+            ) from error
+
+    def _compile_once(self, program: Program, *, need_file: bool) -> str:
         def done() -> str | None:
             return self.known_binary(program) if not need_file or self._file(program).exists() else None
 
@@ -246,7 +273,7 @@ class ImageBuilder:
         return recipe_for(program.dockerfile, program.name, self._arch(), program.base_image, labels)
 
     def _binary_key(self, program: Program) -> str:
-        cover = [*program.cover, coverage_server(program.package)] if program.cover else []
+        cover = [*program.cover, *instrumentation(program.package)] if program.cover else []
         return cache.key_of(
             "binary", program.source, program.package, self.compiler(program).identity, *cover
         )

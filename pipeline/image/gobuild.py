@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import hashlib
+import json
 import os
 import re
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from string import Template
@@ -22,6 +23,7 @@ FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")
 
 # One each, since a fetcher and a builder share a pod.
 COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319}
+_MARKER = "manifests/mark_statements.go"
 # Linux shares the CPU among sessions first, and `nice` counts only within one. A build has its own.
 _NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'
 
@@ -78,6 +80,15 @@ _SOURCE = re.compile(
 
 
 @dataclass(frozen=True)
+class CompiledSource:
+    """The part of a tree that Go compiles into one program. Paths are from the top of the tree."""
+
+    files: Sequence[str]
+    nested_packages: Mapping[str, str]
+    """The folder of each package of another module in the tree, by import path."""
+
+
+@dataclass(frozen=True)
 class Compiler:
     go: Go
     arch: str
@@ -89,6 +100,10 @@ class Compiler:
         """All that decides the bytes, apart from the source."""
         tuning = (os.environ.get(name, "") for name in ("GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140"))
         return (self.go.version, self.arch, *FLAGS, *tuning)
+
+    @property
+    def _platform(self) -> dict[str, str]:
+        return {"GOOS": "linux", "GOARCH": self.arch}
 
     def build(
         self,
@@ -103,17 +118,13 @@ class Compiler:
     ) -> str:
         """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum.
 
-        The packages in `cover` count their lines, for which a file is added to the scratch `folder`.
+        The files in `cover` count their lines. That alters `folder`, so it must be a scratch one.
         `touched` are the candidate's files, if there is a candidate.
         During a long compile, `tell` gets the number of packages reached, and their total.
         """
-        flags = list(FLAGS)
+        flags, env = list(FLAGS), self._platform
         if cover:
-            (folder / package / "zz_pipeline_coverage.go").write_text(
-                coverage_server(package), encoding="utf-8"
-            )
-            flags += ["-cover", "-covermode=atomic", f"-coverpkg={','.join([package, *cover])}"]
-        env = {"GOOS": "linux", "GOARCH": self.arch}
+            flags += self._instrument(folder, package, cover)
 
         def attempt() -> process.Finished:
             watch = tell and self.counter(folder, [*flags, package], env, tell)
@@ -128,6 +139,33 @@ class Compiler:
             raise self.beyond_reach(error, folder, touched, env) or error
         with output.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _instrument(self, folder: Path, package: str, files: Sequence[str]) -> list[str]:
+        """Prepares the source for counting lines, and returns the flags that the build then needs."""
+        done = self.run(folder, "run", "-trimpath", str(resource(_MARKER)), "--", *files, env={})
+        if done.code:
+            raise blame(done, own_modules=False)
+        (folder / package / "zz_pipeline_coverage.go").write_text(_coverage_server(package), encoding="utf-8")
+        packages = sorted({package, *(f"./{PurePosixPath(file).parent}" for file in files)})
+        return ["-cover", "-covermode=atomic", f"-coverpkg={','.join(packages)}"]
+
+    def compiled_source(self, folder: Path, package: str) -> CompiledSource:
+        """Asks Go, which alone knows what a file's name, its build tags and go.mod leave out."""
+        done = self.run(folder, "list", "-deps", "-json", package, env=self._platform)
+        if done.code:
+            raise blame(replace(done, stdout=""), own_modules=False)
+        root, files, nested = folder.resolve(), set[Path](), {}
+        # Go prints one object after another, and only their own braces are not indented.
+        for listed in map(json.loads, re.findall(r"(?ms)^\{$.*?^\}$", done.stdout)):
+            home = Path(listed["Dir"])
+            if not home.is_relative_to(root):
+                continue
+            for name in (*listed.get("GoFiles", ()), *listed.get("EmbedFiles", ())):
+                files |= {home / name, (home / name).resolve()}
+            if listed.get("Module", {}).get("Dir") != str(root):
+                nested[listed["ImportPath"]] = str(home.relative_to(root))
+        inside = sorted(str(file.relative_to(root)) for file in files if file.is_relative_to(root))
+        return CompiledSource(inside, nested)
 
     def counter(
         self, folder: Path, built: Sequence[str], env: dict[str, str], tell: Callable[[int, int], None]
@@ -219,7 +257,12 @@ class Compiler:
         )
 
 
-def coverage_server(package: str) -> str:
+def instrumentation(package: str) -> tuple[str, str]:
+    """Our own Go code that shapes an instrumented binary, for its cache key."""
+    return _coverage_server(package), resource(_MARKER).read_text(encoding="utf-8")
+
+
+def _coverage_server(package: str) -> str:
     template = Template(resource("manifests/coverage.go").read_text(encoding="utf-8"))
     return template.substitute(port=COVERAGE_PORTS[Path(package).name])
 

@@ -13,6 +13,8 @@ from pipeline.source.modes import tokens
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 # Go's own positions: a line and a byte in it, both counted from 1.
 Position = tuple[int, int]
+# From a statement's end to the inside of the `;{}` that manifests/mark_statements.go puts there.
+_INTO_MARK = 2
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,12 @@ def _shape(lines: dict[int, list[tuple[int, str]]]) -> list[str]:
     return ["_" if word.isidentifier() else word for line in lines.values() for _, word in line]
 
 
+def _after(line: int, column: int, token: str) -> Position:
+    """Just past a line's last token, which may be a raw string of several lines."""
+    *above, last = token.split("\n")
+    return line + len(above), (1 if above else column) + len(last) + _INTO_MARK
+
+
 def _edits(
     path: str, diff: bytes, was: dict[int, list[tuple[int, str]]], now: dict[int, list[tuple[int, str]]]
 ) -> Iterator[Edit]:
@@ -112,8 +120,7 @@ def _edits(
         if not added:
             following = start + (count or 1)
             gap = bisect_right(with_code, following - 1)
-            before = [
-                (line, now[line][-1][0] + len(now[line][-1][1])) for line in with_code[max(gap - 1, 0) : gap]
-            ]
+            # A removal counts as run only if the statement above it finished.
+            before = [_after(line, *now[line][-1]) for line in with_code[max(gap - 1, 0) : gap]]
             after = [(line, now[line][0][0]) for line in with_code[gap : gap + 1]]
             yield Edit(Line(path, following), (*before, *after), removal=True)

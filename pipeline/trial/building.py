@@ -3,11 +3,11 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 
 from pipeline.errors import PipelineError, Untestable
 from pipeline.image import cache
 from pipeline.image.builder import ImageBuilder, Program
+from pipeline.image.gobuild import CompiledSource
 from pipeline.image.recipe import BuildFailed, dockerfile_paths
 from pipeline.patch.patches import Patch
 from pipeline.settings.target import Target
@@ -50,7 +50,8 @@ class TrialBuilder:
 
     def compile(self, change: Change) -> Build:
         """Only what the change reaches is compiled. The rest is the control's."""
-        names, compiles = [BUNDLE, *[FETCHER] * self.scope.fetcher, *self.always], self.images.compiles()
+        names = [BUNDLE, FETCHER, *self.always] if self.scope.fetcher else [BUNDLE, *self.always]
+        compiles = self.images.compiles()
         if not change.footprint:
             programs, changed, edits = {name: self.program(change, name) for name in names}, {}, None
         else:
@@ -62,12 +63,19 @@ class TrialBuilder:
             } | changed
         try:
             binaries = {name: self.images.binary(program) for name, program in programs.items()}
+            compiled = [self.images.compiled_source(self.program(change, n)) for n in self._reached(change)]
         except PipelineError:
             self._discard(programs)
             raise
-        cached = self.images.compiles() == compiles
         return Build(
-            change, programs, frozenset(changed), edits.all if edits else None, binaries[BUNDLE], cached
+            change,
+            programs,
+            frozenset(changed),
+            edits.all if edits else None,
+            binaries[BUNDLE],
+            cached=self.images.compiles() == compiles,
+            not_compiled=self._not_compiled(change, compiled),
+            nested_packages={name: home for one in compiled for name, home in one.nested_packages.items()},
         )
 
     def publish(self, build: Build) -> Artifacts:
@@ -101,19 +109,25 @@ class TrialBuilder:
         base = self.sources.base(change.commit).tree
         return edits_between(self.sources.checkout, base, change.tree) if self.scope.lines else None
 
+    def _reached(self, change: Change) -> list[str]:
+        """The programs that this run may deploy and that a candidate reaches."""
+        deployable = {BUNDLE: True, FETCHER: self.scope.fetcher, BUILDER: self.scope.install}
+        footprint = change.footprint
+        return [name for name in deployable if deployable[name] and footprint and footprint.reaches(name)]
+
+    def _not_compiled(self, change: Change, compiled: Iterable[CompiledSource]) -> tuple[str, ...]:
+        if not change.footprint:
+            return ()
+        changed = {path for path in change.footprint.owners if path.endswith(".go")}
+        left_out = changed.difference(*(one.files for one in compiled))
+        return tuple(sorted(left_out & self.sources.checkout.store.entries(change.tree).keys()))
+
     def _changed(self, change: Change, edits: Edits | None) -> dict[str, Program]:
-        assert change.footprint
+        edited = sorted({edit.line.path for edit in edits.all}) if edits else []
         changed = {}
-        for name in (BUNDLE, *[FETCHER] * self.scope.fetcher, *[BUILDER] * self.scope.install):
-            if not change.footprint.reaches(name):
-                continue
+        for name in self._reached(change):
             program = self.program(change, name)
-            paths = (
-                {edit.line.path for edit in edits.all if change.layout.holds(name, edit.line.path)}
-                if edits
-                else ()
-            )
-            cover = tuple(sorted({f"./{PurePosixPath(path).parent}" for path in paths}))
+            cover = tuple(path for path in edited if change.layout.holds(name, path))
             # Where lines are counted, the plain binary is made only if it may well be the control's.
             if (cover and edits and not edits.same_shape) or self._differs(change, program):
                 changed[name] = replace(program, cover=cover)

@@ -81,6 +81,10 @@ class Build:
     """The lines to count, if any are counted."""
     binary: str
     cached: bool
+    not_compiled: tuple[str, ...] = ()
+    """The changed Go files that no built program compiles. Tests and deleted files are not among them."""
+    nested_packages: Mapping[str, str] = field(default_factory=dict)
+    """The folder of each compiled package of another module in the tree, by import path."""
 
 
 @dataclass(frozen=True)
