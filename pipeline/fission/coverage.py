@@ -14,15 +14,15 @@ from pipeline.errors import RigError
 from pipeline.evidence import Json
 from pipeline.fission.calls import plain_client
 from pipeline.image.gobuild import COVERAGE_PORTS, Compiler
-from pipeline.source.lines import Block
+from pipeline.source.lines import CoverageBlock
 
 _BLOCK = re.compile(r"(?m)^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$")
-# Where Go's metadata holds the hash that it and its counters must be named by.
+# Go wants both files named by this hash, which is in the metadata's header.
 _HASH = slice(24, 40)
 
 
 class CoverageReader:
-    """`images` are the instrumented ones, by program. The counters are gathered in `folder`."""
+    """Gathers counters in `folder` from the pods that run `images`, the instrumented image of each program."""
 
     def __init__(self, kube: Kube, images: Mapping[str, str], folder: Path) -> None:
         self._kube, self._folder = kube, folder
@@ -33,7 +33,7 @@ class CoverageReader:
         """The programs of which some counts are gone, and why."""
 
     def derived(self, program: str, image: str) -> str:
-        """Notes that `image` was made from the program's, and so counts lines if that does."""
+        """Records that `image` is built on the program's image, so that its pods are read too. Returns `image`."""
         if program in self.pods_read:
             self._programs[image.rpartition("@")[2]] = program
         return image
@@ -47,7 +47,7 @@ class CoverageReader:
 
     def blocks(
         self, compiler: Compiler, module: str, nested_packages: Mapping[str, str] | None = None
-    ) -> list[Block]:
+    ) -> list[CoverageBlock]:
         """Go names a file by its package's import path. `module` and `nested_packages` give its path in the tree."""
         if not self._files:
             return []
@@ -63,7 +63,7 @@ class CoverageReader:
             return path.removeprefix(f"{module}/")
 
         return [
-            Block(in_tree(path), (int(a), int(b)), (int(c), int(d)), runs != "0")
+            CoverageBlock(in_tree(path), (int(a), int(b)), (int(c), int(d)), runs != "0")
             for path, a, b, c, d, runs in _BLOCK.findall(text.read_text(encoding="utf-8"))
         ]
 
@@ -71,7 +71,7 @@ class CoverageReader:
         status = pod_state.status_of(pod, container)
         if pod_state.exits(status):
             self.lost[program] = f"the {container} exited"
-        # A warm pod that is only just starting has run nothing that another has not.
+        # A pod that is still starting cannot answer, and has run only what the ready pods have run too.
         if not status.get("ready"):
             return
         forward = Forward(self._kube, pod["metadata"]["namespace"], name_of(pod), COVERAGE_PORTS[program])

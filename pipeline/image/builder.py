@@ -1,4 +1,4 @@
-"""From a Go program to its image in the registry, doing nothing twice."""
+"""Compiles a Go program and puts its image in the registry. Both steps are cached."""
 
 import contextlib
 import json
@@ -24,14 +24,16 @@ from pipeline.progress import Progress
 from pipeline.settings.target import Target
 from pipeline.waiting import TimedOut
 
-# How an image gets into the lab's registry: pushed; saved and shelved; or shelved with no build, as a copy of an
-# earlier one with another binary. Any other registry gets a push.
+# How an image gets into the lab's registry. Any other registry always gets a push.
+#   push: Docker pushes it.
+#   shelve: Docker saves it, and we write it into the registry's storage.
+#   replace: we copy an earlier image there with a new binary, and Docker builds nothing.
 Way = Literal["push", "shelve", "replace"]
 
 
 @dataclass(frozen=True)
 class Program:
-    """`source` is a hash of all that is in `folder`."""
+    """A Go program to build. `source` is a hash of all that is in `folder`."""
 
     name: str
     title: str
@@ -45,7 +47,7 @@ class Program:
     cover: tuple[str, ...] = ()
     """The Go files whose lines are counted."""
     touched: tuple[str, ...] = ()
-    """The candidate's files, if it is a candidate's."""
+    """The files that the candidate changes. Empty for the control."""
 
 
 def smoke_runtime() -> Program:
@@ -78,7 +80,7 @@ def open_image_builder(
 
 
 class ImageBuilder:
-    """Any thread may call it. One compile and one image are made at a time, so that the two overlap."""
+    """Any thread may call it. One compile and one image build can run at the same time."""
 
     def __init__(
         self, target: Target, arch: Callable[[], str], scratch: Path, progress: Progress, way: Way
@@ -126,7 +128,7 @@ class ImageBuilder:
         return cache.recall(self._binary_key(program))
 
     def binary(self, program: Program) -> str:
-        """Its SHA-256."""
+        """Returns the binary's SHA-256, and compiles it unless that is cached."""
         return self.known_binary(program) or self._compile(program, need_file=False)
 
     def compiled_source(self, program: Program) -> CompiledSource:
@@ -141,7 +143,7 @@ class ImageBuilder:
         return compiled
 
     def known_image(self, program: Program, labels: Mapping[str, str]) -> str | None:
-        """By the name that nodes pull, and only if the registry still has it."""
+        """The name that nodes pull, if the image was built before and the registry still has it."""
         binary = self.known_binary(program)
         if not binary or not (digest := cache.recall(self._image_key(self._recipe(program, labels), binary))):
             return None
@@ -159,7 +161,7 @@ class ImageBuilder:
         binary = self._compile(program, need_file=True)
         key = self._image_key(recipe, binary)
         tag = f"{program.name}-{key[:16]}"
-        # Never remembered, so that no later run takes it for one that Docker built.
+        # This image is not cached, so that no later run takes it for one that Docker built.
         if replaced := self._replaced(program, labels, f"{tag}-watch"):
             return self.pulled_as(replaced)
         doing = "Building" if self._shelf else "Building and pushing"
@@ -178,7 +180,7 @@ class ImageBuilder:
         return self.pulled_as(digest)
 
     def discard(self, program: Program) -> None:
-        """A binary is 80 MB, and a run can have 500."""
+        """Deletes the binary. Each takes 80 MB, and a run can have 500 candidates."""
         self._file(program).unlink(missing_ok=True)
 
     @property
@@ -194,7 +196,7 @@ class ImageBuilder:
         return float(getattr(self._thread, "seconds", 0))
 
     def compiles(self) -> int:
-        """How many this thread has run."""
+        """The number of compiles that this thread has run."""
         return int(getattr(self._thread, "compiles", 0))
 
     @contextlib.contextmanager
@@ -206,7 +208,7 @@ class ImageBuilder:
 
     def _replaced(self, program: Program, labels: Mapping[str, str], tag: str) -> str | None:
         like = self._like.get(_shape(program))
-        # A RUN could do anything with the binary.
+        # A RUN step may depend on the binary, so such a Dockerfile needs a real build.
         if not (self._replaces and self._shelf and like) or re.search(r"(?im)^\s*RUN\b", program.dockerfile):
             return None
         return self._shelf.put_replaced(*like, self._file(program), labels, tag)
@@ -219,7 +221,7 @@ class ImageBuilder:
             return self._shelf.put(saved, tag)
 
     def _forget(self, engine: Engine, tag: str) -> None:
-        # Never during a build, which may be using the layers that go with it.
+        # Wait for any image build, which may be using this image's layers.
         with self._imaging:
             engine.forget(f"{self.repository}:{tag}")
 

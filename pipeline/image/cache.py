@@ -31,7 +31,6 @@ def remember(key: str, value: str) -> None:
 
 
 def _entry(key: str) -> Path:
-    # The first release may share this folder, and would take a checksum for part of the value.
     return cache_dir("built") / f"{key}.checked"
 
 

@@ -1,4 +1,4 @@
-"""Building and pushing through the Docker SDK. A stream that reports a failure is a failure."""
+"""Building and pushing through the Docker SDK. Docker reports most failures inside its output stream."""
 
 import contextlib
 import os
@@ -31,10 +31,10 @@ class Engine:
         self.host = host or os.environ.get("DOCKER_HOST") or "Docker's default socket"
         with self._translated("connect"):
             # Without a host of our own, the SDK follows DOCKER_HOST and Docker's contexts.
-            # Given no version, it would ask for one at once, through any proxy.
+            # A version is given, or the SDK would ask for one before we can turn the proxy off.
             early: dict[str, Any] = {"timeout": 15, "version": docker.constants.DEFAULT_DOCKER_API_VERSION}
             self._api = (docker.DockerClient(host, **early) if host else docker.from_env(**early)).api
-            # As with Docker's own client, no proxy leads to this machine.
+            # Like Docker's own client, use no proxy for an engine on this machine.
             self._api.trust_env = not on_loopback(self._api.base_url)
             about = self._api.version(api_version=False)
             self._api._version = about["ApiVersion"]  # type: ignore[attr-defined]
@@ -80,7 +80,7 @@ class Engine:
             )
 
     def _wrong_platform(self, recipe: Recipe, name: str) -> str | None:
-        """The classic builder can take the base for its own platform without a word (moby/moby#47823, #42689)."""
+        """The classic builder may silently use its own platform's base image (moby/moby#47823, #42689)."""
         if recipe.platform == self._platform:
             return None
         built = f"linux/{self._api.inspect_image(name)['Architecture']}"  # type: ignore[no-untyped-call]
@@ -141,12 +141,12 @@ class Engine:
         return self.push(repository, tag)
 
     def forget(self, name: str) -> None:
-        """The registry has it; a second copy would only fill the engine's disk."""
+        """Removes the engine's copy of an image that the registry has, to save disk."""
         with contextlib.suppress(RigError), self._translated("remove the image"):
             self._api.remove_image(name)
 
     def _auth(self, image: str) -> dict[str, Any]:
-        """Empty, never absent: Engine 28.3.3 crashes on a push without the header."""
+        """With no login this is an empty one, as Engine 28.3.3 crashes on a push without the header."""
         return self._logins.of(registry_of(image))
 
     def _drain(self, stream: Iterable[Any]) -> tuple[list[dict[str, Any]], str | None]:
@@ -170,7 +170,8 @@ class Engine:
             cause = " ".join(str(getattr(error, "explanation", None) or root_cause(error)).split()).rstrip(
                 "."
             )
-            way = " through the proxy that HTTP_PROXY or HTTPS_PROXY names" * ("ProxyError" in str(error))
+            if "ProxyError" in str(error):
+                doing += " through the proxy that HTTP_PROXY or HTTPS_PROXY names"
             refused = image and isinstance(error, docker.errors.APIError)
             trouble = self._logins.trouble(registry_of(image)) if refused else ""
-            raise RigError(f"Docker at {self.host} could not {doing}{way}: {cause}.{trouble}") from error
+            raise RigError(f"Docker at {self.host} could not {doing}: {cause}.{trouble}") from error

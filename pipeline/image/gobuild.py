@@ -21,10 +21,10 @@ from pipeline.paths import resource
 # No path, commit, date or build id goes in, so equal code gives equal bytes.
 FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")
 
-# One each, since a fetcher and a builder share a pod.
+# Each program has its own port, since a fetcher and a builder share a pod.
 COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319}
 _MARKER = "manifests/mark_statements.go"
-# Linux shares the CPU among sessions first, and `nice` counts only within one. A build has its own.
+# Linux shares the CPU among process sessions before it applies `nice`, so a build's session is niced too.
 _NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'
 
 # All of the user's environment that Go gets. Listed by name, as GOOGLE_... starts with GO too.
@@ -170,7 +170,7 @@ class Compiler:
     def counter(
         self, folder: Path, built: Sequence[str], env: dict[str, str], tell: Callable[[int, int], None]
     ) -> Callable[[str], None]:
-        """Reads what `go build -v` has said so far."""
+        """Returns a function that reads the output of `go build -v` so far, and reports progress to `tell`."""
 
         @functools.cache
         def uncached() -> frozenset[str]:
@@ -189,7 +189,7 @@ class Compiler:
     def repair_cache(
         self, failed: process.Finished, folder: Path, built: Sequence[str], env: dict[str, str]
     ) -> bool:
-        """Whether packages that were `built` had damaged entries in Go's cache, which are now deleted.
+        """Deletes the damaged entries of the `built` packages from Go's cache. Returns whether there were any.
 
         Go names an entry by its SHA-256, but checks only its size.
         """
@@ -207,7 +207,7 @@ class Compiler:
     def beyond_reach(
         self, error: PipelineError, folder: Path, touched: Sequence[str], env: dict[str, str]
     ) -> RigError | None:
-        """The rig's error, if no package that does not compile holds or imports a `touched` file."""
+        """Blames the rig if none of the broken packages holds or imports a `touched` file."""
         places = _PLACE.findall(error.detail)
         if not (isinstance(error, Untestable) and touched and places) or any(
             map(_EVERYWHERE.fullmatch, touched)
@@ -216,13 +216,13 @@ class Compiler:
         root = folder.resolve()
         homes = {(root / place).resolve().parent for place in places}
         if own := [f"./{home.relative_to(root)}" for home in homes if home.is_relative_to(root)]:
-            tests = ["-test"] * any(place.endswith("_test.go") for place in places)
+            tests = ["-test"] if any(place.endswith("_test.go") for place in places) else []
             # By import path, as a package that the patch has deleted has no folder.
             listed = self.run(folder, "list", "-e", "-deps", *tests, "-f={{.ImportPath}}", *own, env=env)
             module = self.run(folder, "list", "-m", env=env).stdout.split()
             if listed.code or len(module) != 1:
                 return None
-            # A file that is no Go may be embedded from any folder above it.
+            # A file other than Go source may be embedded from any folder above it.
             packages = {
                 str(PurePosixPath(module[0], home))
                 for file in map(PurePosixPath, touched)
@@ -280,7 +280,7 @@ def _collector() -> dict[str, str]:
 
 @functools.cache
 def _wrapper() -> tuple[str, ...]:
-    """Niced, so as not to starve a smoke; and ended with us, as an orphan would read a worktree in use."""
+    """Runs Go at low priority, so that checks are not slowed, and kills it if we die."""
     tied = ("setpriv", "--pdeathsig", "KILL")
     works = shutil.which(tied[0]) and not process.run([*tied, "true"], seconds=30, check=False).code
     return ("sh", "-c", _NICE_SESSION, "sh", "nice", *(tied if works else ()))

@@ -1,4 +1,4 @@
-"""The user's login for one registry at a time. The SDK's own way asks every helper, with no deadline."""
+"""The user's login for one registry at a time. The SDK would ask every credential helper, with no deadline."""
 
 import json
 

@@ -54,7 +54,7 @@ def recipe_for(
         rf"(?im)^\s*(?:COPY|ADD)\s+(?:--(?!from)\S+\s+)*(\S*{re.escape(program)})\s", dockerfile
     )
     stages = list(_FROM.finditer(dockerfile))
-    # An image that got its binary elsewhere would put another build's verdict on this patch.
+    # An image that gets its binary elsewhere would not contain the patch.
     if not copies or not stages:
         raise RigError(
             f"The Dockerfile in cmd/{program} does not copy a prebuilt {program}, so it cannot be used."

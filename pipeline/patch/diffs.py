@@ -9,7 +9,7 @@ class BadPatch(Exception):
     """The patch cannot be read. The message follows its name, and has no full stop."""
 
 
-class Misfit(Exception):
+class PatchConflict(Exception):
     """The patch does not fit the tree. The message follows a file's name, and has no full stop."""
 
     def __init__(self, problem: str, advice: str = "Rebase it, or pass --rev") -> None:

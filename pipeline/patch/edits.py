@@ -19,7 +19,7 @@ _SECTION = re.compile(
     rb"(?m)^\*\*\* (Update|Add|Delete) File:(.*)\n(?:\*\*\* Move to:(.*)\n)?(?:--- .*\n\+\+\+ .*\n)?"
 )
 _END_OF_FILE = b"*** End of File"
-# Leaving out any of these would test half a patch.
+# Pieces of a change outside any edit. Skipping one would test only part of the patch.
 _LOOSE_PIECE = re.compile(
     rb"(?m)^[ \t>]*?(?:%s|@@|diff --git |\*\*\* Move to:|[-+]\t)|^[ \t]*[>+]{5,9} ?(?:REPLACE|UPDATED)"
     % EDIT_START

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from pipeline.patch.diffs import BadPatch, FileDiff, Hunk, Misfit
+from pipeline.patch.diffs import BadPatch, FileDiff, Hunk, PatchConflict
 
 _QUOTED = rb'"(?:[^"\\]|\\.)*"'
 _TIME = re.compile(rb"\t.*|(?<! ) +\d{4}-\d\d-\d\d \d\d:\d\d.*")
@@ -168,7 +168,7 @@ def _found_prefix(diff: FileDiff, files: Collection[str], folders: Collection[st
         if len(prefix) >= len(diff.prefix or "") and (fitting or inside):
             break
     if len(fitting) > 1:
-        raise Misfit(f"{diff.path} could be {' or '.join(diff.path.removeprefix(p) for p in fitting)}")
+        raise PatchConflict(f"{diff.path} could be {' or '.join(diff.path.removeprefix(p) for p in fitting)}")
     return fitting[0] if fitting else None
 
 
@@ -194,5 +194,5 @@ def _subfolder(diffs: Sequence[FileDiff], files: Collection[str]) -> str:
     homes = [{file.removesuffix(path) for file in files if file.endswith(f"/{path}")} for path in wanted]
     folders = sorted(set.intersection(*homes))
     if len(folders) > 1:
-        raise Misfit(f"{min(wanted)} could be in {' or '.join(folders[:3])}")
+        raise PatchConflict(f"{min(wanted)} could be in {' or '.join(folders[:3])}")
     return folders[0] if folders else ""

@@ -29,7 +29,7 @@ _HUNK_HEADER = (
     rb"@@ *+(?:-(\d{1,9})(?:,(\d{1,9}))? +\+(\d{1,9})(?:,(\d{1,9}))?|[^@\n]*+) *+(?:@@ ?(.*?))?\r?\n"
 )
 _HUNK_LINES = re.compile(rb"(?:(?!%s|%s)%s)*+" % (_SIDES, _SIGN_OFF, _HUNK_LINE))
-# A hunk's counts may claim a `---` line, unless it seems to name a file.
+# A `---` line may be a removed line of a hunk, unless it seems to name a file.
 _COUNTABLE_LINES = re.compile(rb"(?:(?!(?=--- .*[/.])%s|%s)%s)*+" % (_SIDES, _SIGN_OFF, _HUNK_LINE))
 _UNTIL_NEXT_PART = re.compile(rb"(?:(?!@@|diff |```|~~~|%s).*\n)*+" % _SIDES)
 _BLANK_LINES = re.compile(rb"(?:\r?\n)*+")
@@ -135,7 +135,7 @@ class _Parser:
         self.at += len(line)
 
     def _require_no_piece_of_diff(self, line: bytes) -> None:
-        """Leaving one out would test half a patch under the whole one's name."""
+        """Refuses a stray piece of a diff, since skipping it would test only part of the patch."""
         _require_unified(_OTHER_FORMS.match(self.data, self.at))
         if re.match(rb"[ \t>]+(diff --git |@@ -\d)", line):
             raise self._refusal(
@@ -242,7 +242,7 @@ class _Parser:
         return split_lines(found[0]) if found else []
 
     def _counted_lines(self, old: int, new: int) -> list[bytes] | None:
-        """The lines that the header counts, if the text below them bears that out."""
+        """The hunk's lines as its header counts them, or None if the counts do not fit the text."""
         lines = []
         for line in self._run(_COUNTABLE_LINES, self.at):
             if old <= 0 and new <= 0 and not line.startswith(b"\\ "):

@@ -88,7 +88,8 @@ def without_files(patch: Patch, globs: Sequence[str]) -> Patch:
     if not kept:
         raise UsageError(f"--exclude leaves nothing of {patch.name}. Exclude fewer files.")
     paths = sorted({diff.path for diff in diffs if _excluded(diff, globs)})
-    note = f"left out {count(len(paths), 'file')} for --exclude: {', '.join(paths[:10])}{', ...' * (len(paths) > 10)}"
+    shown = [*paths[:10], "..."] if len(paths) > 10 else paths
+    note = f"left out {count(len(paths), 'file')} for --exclude: {', '.join(shown)}"
     rest = _assemble(patch.name, [diffs[at] for at in kept], [*patch.repairs, note], bool(patch.order))
     return replace(rest, base=patch.base)
 
@@ -99,7 +100,7 @@ def _excluded(diff: FileDiff, globs: Sequence[str]) -> bool:
         pattern = one.removeprefix("./").strip("/")
         # Without git's header, how much of the name lies above the checkout is not known yet.
         anywhere = "/" not in one.rstrip("/") or pattern.startswith("**/") or diff.prefix is not None
-        pattern = f"{'*' * anywhere}/{pattern.removeprefix('**/')}/*"
+        pattern = f"{'*' if anywhere else ''}/{pattern.removeprefix('**/')}/*"
         if any(fnmatch.fnmatchcase(f"/{path}/", pattern) for path in (diff.old, diff.new) if path):
             return True
     return False
@@ -195,7 +196,7 @@ def _place_in_series(file: str) -> tuple[int, int] | None:
 
 
 def _is_cover_letter(file: str) -> bool:
-    """An mbox that only begins with one is not."""
+    """False for an mbox that has patches after its cover letter."""
     place = _place_in_series(file)
     return place is not None and not place[0] and _read(file, file, None).count(b"\nSubject:") <= 1
 

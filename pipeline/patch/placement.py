@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from pipeline.patch.diffs import Hunk, Misfit, split_lines
+from pipeline.patch.diffs import Hunk, PatchConflict, split_lines
 
 _HTML_ESCAPE = re.compile(rb"&(?:quot|amp|lt|gt|#3[49]);")
 KEEP_TABS = "Pasting turns tabs into spaces, so save the patch straight to a file, or rebase it"
@@ -23,17 +23,17 @@ _FUNCTION = re.compile(rb"func (?:\([^)]*\) )?(\w+)\(")
 _INSERTED_LINES = 4  # How much an edited place may have grown and still be recognised.
 
 
-class AlreadyThere(Exception):
+class HunksAlreadyApplied(Exception):
     """The file already reads as the hunks would leave it."""
 
 
 @dataclass(frozen=True)
-class Patched:
+class PatchedFile:
     content: bytes
     notes: tuple[str, ...] = ()
 
 
-class _File:
+class _IndexedFile:
     """A file's lines, indexed so that looking for a hunk does not read them all again."""
 
     def __init__(self, content: bytes) -> None:
@@ -62,12 +62,12 @@ class _File:
         return sorted((key.strip(), at) for at, key in enumerate(self.keys))
 
     def beginning_with(self, start: bytes) -> list[int]:
-        """The lines that begin so, after any indentation."""
+        """The lines that begin with `start`, after any indentation."""
         first, last = (bisect.bisect(self._alphabetical, (bound, -1)) for bound in (start, start + b"\xff"))
         return sorted(at for _, at in self._alphabetical[first:last])
 
     def headed(self, heading: bytes) -> list[range]:
-        """For each heading that begins so, the lines that have it as the nearest one above."""
+        """The lines under each heading that begins with `heading`, up to the next heading."""
         starts = (at for at in self.beginning_with(heading.rstrip()) if self.keys[at].startswith(heading))
         return [range(at + 1, self.headings[bisect.bisect(self.headings, at)] + 1) for at in starts]
 
@@ -83,15 +83,15 @@ class _File:
 def _within_limit(places: Iterable[_Place]) -> list[_Place]:
     found = list(itertools.islice(places, _MOST_PLACES + 1))
     if len(found) > _MOST_PLACES:
-        raise Misfit(
+        raise PatchConflict(
             f"has several places that a hunk could mean, over the limit of {_MOST_PLACES:,}", _MORE_CONTEXT
         )
     return found
 
 
-def patch_original(content: bytes, hunks: Sequence[Hunk]) -> Patched:
-    """For the very file that the hunks were made from, where a line number is enough."""
-    file = _File(content)
+def patch_original(content: bytes, hunks: Sequence[Hunk]) -> PatchedFile:
+    """Patches the file that the hunks were made from, by line number."""
+    file = _IndexedFile(content)
     places = []
     for number, hunk in enumerate(hunks, 1):
         start, old = hunk.old_start, _keys(hunk.old)
@@ -100,9 +100,9 @@ def patch_original(content: bytes, hunks: Sequence[Hunk]) -> Patched:
     return _edit(file.lines, hunks, places)
 
 
-def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> Patched:
-    """For any other file. Unless `numbered`, it is known to differ, and line numbers prove nothing."""
-    file = _File(content)
+def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> PatchedFile:
+    """Patches a file by finding each hunk's lines. Their line numbers are trusted only if `numbered`."""
+    file = _IndexedFile(content)
     places = [_search(file, hunk, number, numbered) for number, hunk in enumerate(hunks, 1)]
     if numbered and any(at not in (None, hunk.old_start) for at, hunk in zip(places, hunks, strict=True)):
         return patch_by_context(content, hunks, numbered=False)
@@ -112,17 +112,17 @@ def patch_by_context(content: bytes, hunks: Sequence[Hunk], numbered: bool) -> P
         for number, hunk in enumerate(hunks, 1)
         if numbered and len(_under_heading(file, hunk, file.matches(hunk.old))) > 1
     ]
-    return Patched(patched.content, (*patched.notes, *by_number))
+    return PatchedFile(patched.content, (*patched.notes, *by_number))
 
 
-def patch_passages(content: bytes, hunks: Sequence[Hunk]) -> Patched:
+def patch_passages(content: bytes, hunks: Sequence[Hunk]) -> PatchedFile:
     """For an assistant's edits, each of which must quote a passage that the file has exactly once."""
-    file = _File(content)
+    file = _IndexedFile(content)
     return _edit(file.lines, hunks, [_find_passage(file, hunk) for hunk in hunks])
 
 
 def context_is_unique(content: bytes, hunks: Sequence[Hunk]) -> bool:
-    file = _File(content)
+    file = _IndexedFile(content)
     return all(len(file.matches(hunk.old)) == 1 for hunk in hunks)
 
 
@@ -135,13 +135,13 @@ def _keys(lines: Sequence[bytes]) -> list[bytes]:
     return [line.removesuffix(b"\n").removesuffix(b"\r") for line in lines]
 
 
-def _search(file: _File, hunk: Hunk, number: int, numbered: bool) -> int | None:
+def _search(file: _IndexedFile, hunk: Hunk, number: int, numbered: bool) -> int | None:
     """The hunk's one place; None if its result is there already."""
     name = label(hunk, number)
     if not hunk.old:
         if not file.keys:
             return 0
-        raise Misfit(
+        raise PatchConflict(
             f"cannot take {name}, which has no context, as it is not the version that the patch names"
         )
     before, after = _apart(
@@ -155,32 +155,32 @@ def _search(file: _File, hunk: Hunk, number: int, numbered: bool) -> int | None:
         rival = _nearer_likeness(file, hunk, before[0])
         if rival is None:
             return before[0]
-        raise Misfit(
+        raise PatchConflict(
             f"fits {name} only at line {before[0] + 1}, but it may mean the changed code at {rival + 1}"
         )
     if numbered and hunk.old_start in before:
         return hunk.old_start
     if numbered and hunk.new_start in after:
         return None
-    raise Misfit(_several(name, before + after))
+    raise PatchConflict(_several(name, before + after))
 
 
-def _find_passage(file: _File, hunk: Hunk) -> int | None:
+def _find_passage(file: _IndexedFile, hunk: Hunk) -> int | None:
     first = next((line.strip() for line in hunk.old or hunk.new if line.strip()), b"")
     name = f"the edit at {first[:60].decode(errors='replace')!r}"
     if not hunk.old:
         if hunk.at_end or not file.keys:
             return len(file.keys)
-        raise Misfit(f"cannot take {name}, which quotes no line of the file", _MORE_CONTEXT)
+        raise PatchConflict(f"cannot take {name}, which quotes no line of the file", _MORE_CONTEXT)
     before, after = _apart(hunk, _anchored(file, hunk, hunk.old), _anchored(file, hunk, hunk.new))
     if len(before) > 1:
-        raise Misfit(_several(name, before), _MORE_CONTEXT)
+        raise PatchConflict(_several(name, before), _MORE_CONTEXT)
     if not before and len(after) != 1:
         raise _difference(file, hunk, name)
     return before[0] if before else None
 
 
-def _anchored(file: _File, hunk: Hunk, lines: list[bytes]) -> list[int]:
+def _anchored(file: _IndexedFile, hunk: Hunk, lines: list[bytes]) -> list[int]:
     """The matches that reach below each of the edit's `@@` lines, and lie in the function if one names a function."""
     places = [at for at in file.matches(lines) if not hunk.at_end or at + len(lines) == len(file.keys)]
     below = -1
@@ -191,7 +191,7 @@ def _anchored(file: _File, hunk: Hunk, lines: list[bytes]) -> list[int]:
 
 
 def _apart(hunk: Hunk, before: list[int], after: list[int]) -> tuple[list[int], list[int]]:
-    """With context on one side only, the old lines also match within the new, or the other way about."""
+    """Drops a match of the old lines that lies within a match of the new, and the reverse."""
     if _keys(hunk.old) == _keys(hunk.new):
         return before, []
 
@@ -207,20 +207,22 @@ def _several(name: str, places: list[int]) -> str:
     return f"has several places that {name} could mean, at lines {', '.join(str(at + 1) for at in sorted(places)[:5])}"
 
 
-def _difference(file: _File, hunk: Hunk, name: str) -> Misfit:
+def _difference(file: _IndexedFile, hunk: Hunk, name: str) -> PatchConflict:
     if file.matches(hunk.old):
-        return Misfit(f"fits {name} only outside the function that its header names")
+        return PatchConflict(f"fits {name} only outside the function that its header names")
     whole, part = (
         b"\n".join([b"", *(b"".join(line.split()) for line in side), b""]) for side in (file.keys, hunk.old)
     )
     if part in whole:
-        return Misfit(f"differs in tabs or spaces from what {name} expects", KEEP_TABS)
+        return PatchConflict(f"differs in tabs or spaces from what {name} expects", KEEP_TABS)
     if _HTML_ESCAPE.search(part) and not _HTML_ESCAPE.search(whole):
-        return Misfit(f"lacks the HTML escapes that {name} has", "Save the raw patch, and not its web page")
-    return Misfit(f"differs from what {name} expects")
+        return PatchConflict(
+            f"lacks the HTML escapes that {name} has", "Save the raw patch, and not its web page"
+        )
+    return PatchConflict(f"differs from what {name} expects")
 
 
-def _nearer_likeness(file: _File, hunk: Hunk, found: int) -> int | None:
+def _nearer_likeness(file: _IndexedFile, hunk: Hunk, found: int) -> int | None:
     """A place nearer the hunk's line number that has all but one of its lines.
 
     When the code that a hunk means has been edited, an untouched twin of it is the only exact match.
@@ -252,12 +254,12 @@ def _nearer_likeness(file: _File, hunk: Hunk, found: int) -> int | None:
     return None
 
 
-def _under_heading(file: _File, hunk: Hunk, places: list[int]) -> list[int]:
+def _under_heading(file: _IndexedFile, hunk: Hunk, places: list[int]) -> list[int]:
     areas = _areas(file, hunk) if places else []
     return [at for at in places if any(at in area for area in areas)]
 
 
-def _areas(file: _File, hunk: Hunk) -> list[range]:
+def _areas(file: _IndexedFile, hunk: Hunk) -> list[range]:
     """Where a hunk may begin: in the function that its header names, or else anywhere."""
     anywhere = [range(len(file.keys))]
     heading = hunk.heading.strip().partition(b"\n")[0].partition(b"{")[0]
@@ -280,13 +282,13 @@ def _areas(file: _File, hunk: Hunk) -> list[range]:
     return file.headed(heading)
 
 
-def _edit(lines: list[bytes], hunks: Sequence[Hunk], places: Sequence[int | None]) -> Patched:
+def _edit(lines: list[bytes], hunks: Sequence[Hunk], places: Sequence[int | None]) -> PatchedFile:
     found = sorted((at, number) for number, at in enumerate(places) if at is not None)
     if not found:
-        raise AlreadyThere
+        raise HunksAlreadyApplied
     if None in places:
         number = places.index(None)
-        raise Misfit(f"already has {label(hunks[number], number + 1)}, but not the rest")
+        raise PatchConflict(f"already has {label(hunks[number], number + 1)}, but not the rest")
     result: list[bytes] = []
     notes, done = [], 0
     for at, number in found:
@@ -301,7 +303,7 @@ def _edit(lines: list[bytes], hunks: Sequence[Hunk], places: Sequence[int | None
         for line in hunk.lines:
             if not line.startswith(b" "):
                 if position < done:
-                    raise Misfit(f"would have {name} overlap another hunk")
+                    raise PatchConflict(f"would have {name} overlap another hunk")
                 result += lines[done:position]
                 done = position + line.startswith(b"-")
             if line.startswith(b"+"):
@@ -311,4 +313,4 @@ def _edit(lines: list[bytes], hunks: Sequence[Hunk], places: Sequence[int | None
     result += lines[done:]
     # A last line without a newline needs one when lines now follow it.
     whole = [line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]]
-    return Patched(b"".join(whole + result[-1:]), tuple(dict.fromkeys(notes)))
+    return PatchedFile(b"".join(whole + result[-1:]), tuple(dict.fromkeys(notes)))

@@ -13,7 +13,7 @@ _COMMENT_OR_STRING = re.compile(
 
 
 def with_tabs(diff: FileDiff) -> list[FileDiff]:
-    """What the diff may have been. Only in Go does the choice between tabs and spaces mean nothing."""
+    """The diff with tabs restored, once for each likely tab width. Only for Go, where indentation has no meaning."""
     if not diff.path.endswith((".go", "go.mod")):
         return []
     readings = (tuple(_retab(hunk, *widths) for hunk in diff.hunks) for widths in _WIDTHS)

@@ -13,10 +13,10 @@ from pipeline.errors import RigError, UsageError
 from pipeline.patch.patches import Patch, make_patch
 from pipeline.progress import Progress
 from pipeline.source.apply import AlreadyApplied, Applied, apply_patch
-from pipeline.source.folder import Folder, find_folder
-from pipeline.source.remote import NotThere, Remote, is_url, without_credentials
+from pipeline.source.folder import LocalRepository, find_folder
+from pipeline.source.remote import NotOnServer, Remote, is_url, without_credentials
 from pipeline.source.runner import Git
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 from pipeline.source.worktrees import worktree
 
 __all__ = ["AlreadyApplied", "Applied", "Checkout", "open_checkout"]
@@ -29,8 +29,8 @@ class Checkout:
     """Any thread may call any method. `name` is fit to show. Where a tree is asked for, a commit will do."""
 
     name: str
-    store: Store
-    origin: Folder | Remote
+    store: ObjectStore
+    origin: LocalRepository | Remote
 
     def resolve(self, rev: str) -> str:
         """The commit that the user means by `rev`."""
@@ -100,7 +100,7 @@ class Checkout:
     @property
     def refs(self) -> Git:
         """The repository that has the user's branches and tags."""
-        return self.origin.git if isinstance(self.origin, Folder) else self.store.git
+        return self.origin.git if isinstance(self.origin, LocalRepository) else self.store.git
 
     def _tips(self) -> list[str]:
         return self.refs.attempt("show-ref", "--head", "--hash").text.split()
@@ -127,7 +127,7 @@ class Checkout:
         return (replace(patch, base=old),)
 
     def branch_warning(self, spec: str, rev: str) -> str | None:
-        """For a `--commit` that names a branch with more to offer to `rev` than its tip."""
+        """A warning if `--commit` names a branch that is several commits ahead of `rev`."""
         names = {spec, spec.removeprefix("origin/")} if isinstance(self.origin, Remote) else {spec}
         listing = self.refs.attempt("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").text
         if not any(
@@ -146,7 +146,7 @@ class Checkout:
 
     def worktree_patch(self) -> Patch:
         """The uncommitted changes, new files included."""
-        snapshot = self.origin.snapshot(self.store) if isinstance(self.origin, Folder) else None
+        snapshot = self.origin.snapshot(self.store) if isinstance(self.origin, LocalRepository) else None
         text = snapshot and self.patch_between(self.resolve("HEAD"), snapshot)
         if not text:
             raise UsageError(
@@ -155,8 +155,8 @@ class Checkout:
         return make_patch("worktree", text)
 
     def edits_since(self, commit: str) -> Patch:
-        """All in which the folder differs, with what was staged or committed since we copied its objects."""
-        assert isinstance(self.origin, Folder)
+        """The patch from `commit` to the folder's files, including what was staged or committed meanwhile."""
+        assert isinstance(self.origin, LocalRepository)
         snapshot = self.origin.snapshot(self.store)
         try:
             text = snapshot and self.patch_between(commit, snapshot)
@@ -187,8 +187,8 @@ def open_checkout(src: str, progress: Progress) -> Iterator[Checkout]:
     yield checkout
 
 
-def _open_store(source: str, progress: Progress) -> Store:
-    store = Store(source)
+def _open_store(source: str, progress: Progress) -> ObjectStore:
+    store = ObjectStore(source)
     if store.heal():
         progress.warn(f"The cached copy of the source in {store.home} was damaged, and is being replaced.")
     return store
@@ -211,6 +211,6 @@ def _open_url(url: str, progress: Progress) -> Checkout:
             remote.fetch(
                 store, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", "HEAD*:refs/default/tip*"
             )
-    except NotThere as error:
+    except NotOnServer as error:
         raise UsageError(str(error), error.detail) from None
     return Checkout(name, store, remote)

@@ -11,14 +11,14 @@ from pathlib import Path
 from pipeline.errors import UsageError
 from pipeline.paths import user_path
 from pipeline.source.runner import Git
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 
 # The settings that decide what counts as a change.
 _FILE_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$"
 
 
 @dataclass(frozen=True)
-class Folder:
+class LocalRepository:
     """`common` holds the objects, which linked worktrees share. A bare repository has no `files`."""
 
     git: Git
@@ -30,14 +30,14 @@ class Folder:
         parts = (record.partition("\n") for record in found)
         return tuple((key, value if given else "true") for key, given, value in parts)
 
-    def differs_from(self, tree: str, store: Store) -> bool:
+    def differs_from(self, tree: str, store: ObjectStore) -> bool:
         with self._staging(store) as git:
-            # Asking for new files first saves reading a large one.
+            # Look for new files first, so that a large one need not be read.
             return git is not None and (
                 bool(_new_files(git)) or git("write-tree", "--missing-ok").text != tree
             )
 
-    def snapshot(self, store: Store) -> str | None:
+    def snapshot(self, store: ObjectStore) -> str | None:
         """The tree that committing every change and unignored file would give, written to our store."""
         with self._staging(store) as git:
             if git is None:
@@ -47,7 +47,7 @@ class Folder:
             return git("write-tree", "--missing-ok").text
 
     @contextlib.contextmanager
-    def _staging(self, store: Store) -> Iterator[Git | None]:
+    def _staging(self, store: ObjectStore) -> Iterator[Git | None]:
         """A copy of their index with the changes to tracked files added; None if nothing is checked out."""
         if not self.files or not (self.git.directory / "index").exists():
             yield None
@@ -81,7 +81,7 @@ def _new_files(git: Git) -> list[str]:
     return [path for path in found if not path.endswith("/")]
 
 
-def find_folder(src: str) -> Folder:
+def find_folder(src: str) -> LocalRepository:
     try:
         top = user_path(src).resolve()
         if not src or not top.is_dir():
@@ -102,4 +102,4 @@ def find_folder(src: str) -> Folder:
     hashes, _, common = os.fsdecode(answer.out).rstrip("\n").partition("\n")
     if hashes != "sha1":
         raise UsageError(f"{src} names its objects by {hashes}, which is not supported. Use a SHA-1 clone.")
-    return Folder(git, (directory / common).resolve(), None if directory == top else top)
+    return LocalRepository(git, (directory / common).resolve(), None if directory == top else top)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pipeline.errors import RigError, UsageError
 from pipeline.source.checkout import Checkout
-from pipeline.source.folder import Folder
-from pipeline.source.remote import NotThere, Remote, is_url, without_credentials
+from pipeline.source.folder import LocalRepository
+from pipeline.source.remote import NotOnServer, Remote, is_url, without_credentials
 
 _RELEASE = re.compile(r"^(\w+) refs/tags/(v\d+\.\d+\.\d+)(?:\^\{\})?$", re.MULTILINE)
 _ACCESS_SETTINGS = r"^(http\.|credential\.|core\.sshcommand$)"
@@ -66,7 +66,7 @@ def subjects(checkout: Checkout, commits: Sequence[str]) -> dict[str, str]:
 
 
 def diff(checkout: Checkout, old: str, new: str, paths: Sequence[str] = ()) -> str:
-    """For people to read."""
+    """A diff to show to people, not to apply."""
     return checkout.store.git("diff-tree", "-p", "-M", old, new, "--", *paths).out.decode(errors="replace")
 
 
@@ -89,7 +89,7 @@ def fetch_branch(checkout: Checkout, branch: str) -> str:
     if branch.startswith("-") or store.git.attempt("check-ref-format", f"refs/heads/{branch}").code:
         raise UsageError(f"{branch!r} is not a branch's name. Check --branch.")
     remote, ref = (
-        _upstream(origin, branch) if isinstance(origin, Folder) else (origin, f"refs/heads/{branch}")
+        _upstream(origin, branch) if isinstance(origin, LocalRepository) else (origin, f"refs/heads/{branch}")
     )
     local = _local_tip(checkout, f"refs/heads/{branch}")
     head = _local_tip(checkout, "HEAD")
@@ -102,10 +102,10 @@ def fetch_branch(checkout: Checkout, branch: str) -> str:
             try:
                 remote.fetch(store, f"{ref}:refs/fetched/tip")
                 tip = store.find("refs/fetched/tip^{commit}")
-            except NotThere as error:
+            except NotOnServer as error:
                 if "remote ref" not in error.detail:
                     raise
-                tip = local if isinstance(origin, Folder) and not _tracking(origin, branch) else None
+                tip = local if isinstance(origin, LocalRepository) and not _tracking(origin, branch) else None
         if not tip:
             where = without_credentials(remote.url) if remote else checkout.name
             raise UsageError(f"{where} has no branch {branch}. Check --branch.")
@@ -116,19 +116,19 @@ def fetch_branch(checkout: Checkout, branch: str) -> str:
 
 def _local_tip(checkout: Checkout, ref: str) -> str | None:
     try:
-        return checkout.resolve(ref) if isinstance(checkout.origin, Folder) else None
+        return checkout.resolve(ref) if isinstance(checkout.origin, LocalRepository) else None
     except UsageError:
         return None
 
 
-def _tracking(folder: Folder, branch: str) -> tuple[str, str] | None:
+def _tracking(folder: LocalRepository, branch: str) -> tuple[str, str] | None:
     """The remote and its ref that the user has tied a branch to."""
     settings = dict(folder.settings(r"^branch\."))
     name, ref = settings.get(f"branch.{branch}.remote", "."), settings.get(f"branch.{branch}.merge")
     return (name, ref) if ref and name != "." else None
 
 
-def _upstream(folder: Folder, branch: str) -> tuple[Remote | None, str]:
+def _upstream(folder: LocalRepository, branch: str) -> tuple[Remote | None, str]:
     names = folder.git("remote").text.split()
     prefix, _, rest = branch.partition("/")
     if tracking := _tracking(folder, branch):

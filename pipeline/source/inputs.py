@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from pipeline.errors import RigError
 from pipeline.source.checkout import Checkout
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 
 _TOKEN = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|\w+', re.DOTALL)
 _DECLARATIONS = (b"func", b"type", b"var", b"const")
@@ -60,7 +60,7 @@ def fingerprints(checkout: Checkout, trees: Sequence[str]) -> list[Inputs]:
 class Module:
     """One tree's Go module. `parsed` is shared between trees, which have most files in common."""
 
-    def __init__(self, store: Store, tree: str, parsed: dict[str, GoFile]) -> None:
+    def __init__(self, store: ObjectStore, tree: str, parsed: dict[str, GoFile]) -> None:
         self._store, self._entries, self._parsed = store, store.entries(tree), parsed
         self._folders = defaultdict[str, list[str]](list)
         for path in self._entries:
@@ -146,7 +146,7 @@ class Module:
         return any("/".join(parts[: end + 1]) in self._entries for end in range(len(parts)))
 
 
-def _parse_all(store: Store, blobs: Sequence[str]) -> dict[str, GoFile]:
+def _parse_all(store: ObjectStore, blobs: Sequence[str]) -> dict[str, GoFile]:
     out = store.git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode()).out
     parsed, at = {}, 0
     for blob in blobs:

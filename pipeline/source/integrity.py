@@ -21,7 +21,7 @@ def remove_damaged(repository: Path) -> bool:
     refs = [path for path in repository.glob("refs/**/*") if path.is_file()]
     if not damaged and all(re.fullmatch(rb"[0-9a-f]{40}\n", ref.read_bytes()) for ref in refs):
         return False
-    # A ref promises that all its history is here, and a fetch would believe it.
+    # Drop the refs too, or a fetch would assume that their whole history is still here.
     for path in (*refs, repository / "packed-refs", *damaged):
         path.unlink(missing_ok=True)
     return True

@@ -34,7 +34,7 @@ class Edits:
 
 
 @dataclass(frozen=True)
-class Block:
+class CoverageBlock:
     """Statements that run together, as Go's coverage counts them."""
 
     path: str
@@ -63,9 +63,9 @@ def edits_between(checkout: Checkout, old: str, new: str) -> Edits:
     return Edits(tuple(edits), same_shape)
 
 
-def sort_out(edits: Iterable[Edit], blocks: Iterable[Block]) -> tuple[list[Line], list[Line]]:
+def sort_out(edits: Iterable[Edit], blocks: Iterable[CoverageBlock]) -> tuple[list[Line], list[Line]]:
     """The lines that ran, and those that did not. A line outside every block is neither."""
-    by_file = defaultdict[str, list[Block]](list)
+    by_file = defaultdict[str, list[CoverageBlock]](list)
     for block in sorted(blocks, key=lambda block: (block.start, block.ran)):
         by_file[block.path].append(block)
     ran: dict[Line, bool] = {}

@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.patch.diffs import FileDiff, Misfit, split_lines
+from pipeline.patch.diffs import FileDiff, PatchConflict, split_lines
 from pipeline.patch.placement import (
     KEEP_TABS,
-    AlreadyThere,
-    Patched,
+    HunksAlreadyApplied,
+    PatchedFile,
     context_is_unique,
     label,
     patch_by_context,
@@ -18,7 +18,7 @@ from pipeline.patch.placement import (
     patch_passages,
 )
 from pipeline.patch.tabs import raw_strings, with_tabs
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 
 
 def has_id(content: bytes, short_id: str) -> bool:
@@ -26,28 +26,30 @@ def has_id(content: bytes, short_id: str) -> bool:
     return bool(short_id) and digest.hexdigest().startswith(short_id)
 
 
-def patch_content(store: Store, content: bytes, diff: FileDiff) -> Patched:
+def patch_content(store: ObjectStore, content: bytes, diff: FileDiff) -> PatchedFile:
     try:
         return _patch_as_written(store, content, diff)
-    except Misfit:
+    except PatchConflict:
         results = {}
         for reading in with_tabs(diff):
-            with contextlib.suppress(Misfit):
+            with contextlib.suppress(PatchConflict):
                 patched = _patch_as_written(store, content, reading)
                 results[patched.content] = patched.notes
         if not results:
             raise
     result, notes = results.popitem()
     if results or not raw_strings(result) <= raw_strings(content):
-        raise Misfit("has tabs where the patch has spaces, and they cannot be put back for sure", KEEP_TABS)
-    return Patched(result, (*notes, "turned the patch's leading spaces back into tabs"))
+        raise PatchConflict(
+            "has tabs where the patch has spaces, and they cannot be put back for sure", KEEP_TABS
+        )
+    return PatchedFile(result, (*notes, "turned the patch's leading spaces back into tabs"))
 
 
-def _patch_as_written(store: Store, content: bytes, diff: FileDiff) -> Patched:
+def _patch_as_written(store: ObjectStore, content: bytes, diff: FileDiff) -> PatchedFile:
     if diff.quoted and diff.old:
         return patch_passages(content, diff.hunks)
     if has_id(content, diff.new_id) and not has_id(content, diff.old_id):
-        raise AlreadyThere
+        raise HunksAlreadyApplied
     if diff.binary:
         return _patch_binary(store, content, diff)
     if diff.old is None or has_id(content, diff.old_id):
@@ -58,34 +60,34 @@ def _patch_as_written(store: Store, content: bytes, diff: FileDiff) -> Patched:
     original = store.blob(original_id)
     try:
         intended = _patch_original(original, diff).content
-    except (Misfit, AlreadyThere):
+    except (PatchConflict, HunksAlreadyApplied):
         # The index line was kept from another patch, so it says nothing about this one.
         return patch_by_context(content, diff.hunks, numbered=False)
     store.add_blob(intended)  # The next patch of a series starts from it.
     merged = _merge(store, content, original, intended)
     if merged == content:
-        raise AlreadyThere
+        raise HunksAlreadyApplied
     if merged is not None:
-        return Patched(merged, ("merged three-way, as the file has changed since the patch was made",))
+        return PatchedFile(merged, ("merged three-way, as the file has changed since the patch was made",))
     # Context that fitted two places in the original may now be left only in the wrong one.
     if context_is_unique(original, diff.hunks):
         return patch_by_context(content, diff.hunks, numbered=False)
-    raise Misfit(f"has changed at {_conflicting_hunk(store, content, original, diff)}")
+    raise PatchConflict(f"has changed at {_conflicting_hunk(store, content, original, diff)}")
 
 
-def _patch_original(content: bytes, diff: FileDiff) -> Patched:
-    patched = patch_original(content, diff.hunks) if diff.hunks else Patched(content)
+def _patch_original(content: bytes, diff: FileDiff) -> PatchedFile:
+    patched = patch_original(content, diff.hunks) if diff.hunks else PatchedFile(content)
     if not diff.new_id or has_id(patched.content, diff.new_id):
         return patched
     # Without context, only the id of the result can show that the added lines have lost their CR.
     with_cr = patched.content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
     if has_id(with_cr, diff.new_id):
-        return Patched(with_cr, ("the added lines got their CRLF back",))
+        return PatchedFile(with_cr, ("the added lines got their CRLF back",))
     doubt = "the result is not the one that the index line names, so the patch was edited or cut short"
-    return Patched(patched.content, (*patched.notes, doubt))
+    return PatchedFile(patched.content, (*patched.notes, doubt))
 
 
-def _merge(store: Store, ours: bytes, original: bytes, theirs: bytes) -> bytes | None:
+def _merge(store: ObjectStore, ours: bytes, original: bytes, theirs: bytes) -> bytes | None:
     """None on a conflict, or when the place is in doubt.
 
     Among repeated lines git puts a change as low as it can, which may be inside the wrong copy of them.
@@ -103,7 +105,7 @@ def _upside_down(content: bytes) -> bytes:
     return b"".join(reversed(split_lines(content + b"\n")))
 
 
-def _merge_file(store: Store, *versions: bytes) -> bytes | None:
+def _merge_file(store: ObjectStore, *versions: bytes) -> bytes | None:
     if any(b"\0" in version for version in versions):
         return None
     with tempfile.TemporaryDirectory() as scratch:
@@ -116,25 +118,25 @@ def _merge_file(store: Store, *versions: bytes) -> bytes | None:
     return None if answer.code else answer.out
 
 
-def _conflicting_hunk(store: Store, content: bytes, original: bytes, diff: FileDiff) -> str:
+def _conflicting_hunk(store: ObjectStore, content: bytes, original: bytes, diff: FileDiff) -> str:
     for number, hunk in enumerate(diff.hunks[:50], 1):
         try:
             alone = patch_original(original, [hunk]).content
-        except AlreadyThere:
+        except HunksAlreadyApplied:
             continue
         if _merge(store, content, original, alone) is None:
             return label(hunk, number)
     return "one of its hunks"
 
 
-def _patch_binary(store: Store, content: bytes, diff: FileDiff) -> Patched:
+def _patch_binary(store: ObjectStore, content: bytes, diff: FileDiff) -> PatchedFile:
     if diff.old and not has_id(content, diff.old_id):
-        raise Misfit("is binary, and is not the version that the patch was made from")
+        raise PatchConflict("is binary, and is not the version that the patch was made from")
     old_id = store.add_blob(content)
     text = f"diff --git a/file b/file\nindex {old_id}..{diff.new_id} 100644\n".encode() + diff.binary
     with store.index({"file": ("100644", old_id)}) as git:
         # Checking first tells damaged data from a full disk.
         if git.attempt("apply", "--check", "--cached", stdin=text).code:
-            raise Misfit("is binary, and the patch's data for it is damaged")
+            raise PatchConflict("is binary, and the patch's data for it is damaged")
         git("apply", "--cached", stdin=text)
-        return Patched(git("cat-file", "blob", ":file").out)
+        return PatchedFile(git("cat-file", "blob", ":file").out)

@@ -32,10 +32,10 @@ def tokens(source: str) -> Iterator[re.Match[str]]:
 
 def imports_by_mode(sources: Iterable[str]) -> dict[str, set[str]]:
     """The import paths that each mode uses, by its flag with the dashes, and those that are COMMON."""
-    return _Main([token[0] for source in sources for token in tokens(source)]).imports_by_mode()
+    return _MainPackage([token[0] for source in sources for token in tokens(source)]).imports_by_mode()
 
 
-class _Main:
+class _MainPackage:
     def __init__(self, words: list[str]) -> None:
         self._words, text = words, " ".join(words)
         self._flags = {

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from pipeline.errors import RigError
 from pipeline.source.runner import Git
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 
 _FETCH_SECONDS = 600
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://|[^/:]+@[^/:]+:|[\w-]+(\.[\w-]+)+:")
@@ -16,7 +16,7 @@ _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$FETCH_USER" "$FETCH_PA
 _NOT_THERE = re.compile("not found|does not appear to be a git repository|couldn't find remote ref")
 
 
-class NotThere(RigError):
+class NotOnServer(RigError):
     """The server answered, and has no such repository or branch."""
 
 
@@ -33,13 +33,13 @@ class Remote:
     url: str = field(repr=False)
     settings: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
-    def fetch(self, store: Store, *refspecs: str) -> None:
+    def fetch(self, store: ObjectStore, *refspecs: str) -> None:
         """Call it with the store's lock held."""
         options = ["--quiet", "--force", "--prune", "--no-tags", "--no-recurse-submodules"]
         options += ["--no-write-fetch-head", "--unshallow" if store.shallow else "--update-shallow"]
         answer = self._git(store).attempt("fetch", *options, "source", *refspecs, seconds=_FETCH_SECONDS)
         if answer.code:
-            kind = NotThere if _NOT_THERE.search(answer.err) else RigError
+            kind = NotOnServer if _NOT_THERE.search(answer.err) else RigError
             raise kind(
                 f"Cannot fetch from {without_credentials(self.url)}: {self._redact(answer.complaint)}. "
                 "Check the address, and that git can reach it without asking for a password.",
@@ -47,7 +47,7 @@ class Remote:
             )
         store.compact()
 
-    def _git(self, store: Store) -> Git:
+    def _git(self, store: ObjectStore) -> Git:
         # Unlike our other calls this one reads the user's settings: their proxy and credentials are there.
         git = Git(store.git.directory).given(
             ("http.lowSpeedLimit", "1"),

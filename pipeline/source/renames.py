@@ -4,15 +4,15 @@ import posixpath
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from pipeline.patch.diffs import FileDiff, Misfit
+from pipeline.patch.diffs import FileDiff, PatchConflict
 from pipeline.patch.file_names import folders_of
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 
 _MOST_LOOKUPS = 20  # Each walks the history. A patch that lacks more files is for another tree.
 
 
 def find_renames(
-    store: Store,
+    store: ObjectStore,
     tree: str,
     files: Collection[str],
     diffs: Sequence[FileDiff],
@@ -47,7 +47,7 @@ def find_renames(
     return {old: new for old, new in found.items() if old not in made}
 
 
-def _renames(store: Store, base: str, tree: str) -> dict[str, str]:
+def _renames(store: ObjectStore, base: str, tree: str) -> dict[str, str]:
     # 7000 is the limit that a merge has.
     words = ["diff-tree", "-r", "-z", "-M", "-l7000", "--diff-filter=R", "--name-status", base, tree]
     records = store.git(*words).records
@@ -64,10 +64,10 @@ def vanished_folders(renames: dict[str, str], files: Collection[str]) -> dict[st
 def follow(diff: FileDiff, renames: dict[str, str], folders: dict[str, str]) -> FileDiff:
     """Refuses where git would report a conflict."""
     if diff.new != diff.old and (moved := folders.get(posixpath.dirname(diff.new or ""))) is not None:
-        raise Misfit(f"would go into a folder that is now {moved or 'the top folder'}")
+        raise PatchConflict(f"would go into a folder that is now {moved or 'the top folder'}")
     name = renames.get(diff.old or "")
     if name is None or name == diff.new:
         return diff
     if diff.old != diff.new and not diff.copy:
-        raise Misfit(f"is now {name}, and the patch {'renames' if diff.new else 'deletes'} it")
+        raise PatchConflict(f"is now {name}, and the patch {'renames' if diff.new else 'deletes'} it")
     return replace(diff, old=name, new=diff.new if diff.copy else name)

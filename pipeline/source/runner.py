@@ -14,7 +14,7 @@ from typing import cast
 from pipeline.errors import RigError
 from pipeline.waiting import TimedOut
 
-# Or GitPython would refuse to load without git, which `diagnose --logs` and `doctor` do without.
+# Lets GitPython load when git is missing, since `diagnose --logs` and `doctor` work without it.
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 import git
 
@@ -43,7 +43,7 @@ NO_SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class GitResult:
     code: int
     out: bytes
     err: str
@@ -76,13 +76,13 @@ class Git:
         added = {name: str(value) for name, value in env.items()}
         return replace(self, env={**self.env, **added}, settings=self.settings + settings)
 
-    def __call__(self, *words: str | Path, stdin: bytes = b"") -> Answer:
+    def __call__(self, *words: str | Path, stdin: bytes = b"") -> GitResult:
         answer = self.attempt(*words, stdin=stdin)
         if answer.code:
             raise RigError(f"git {words[0]} failed in {self.directory}: {answer.complaint}.", answer.err)
         return answer
 
-    def attempt(self, *words: str | Path, stdin: bytes = b"", seconds: float = 300) -> Answer:
+    def attempt(self, *words: str | Path, stdin: bytes = b"", seconds: float = 300) -> GitResult:
         child = self._start([str(word) for word in words], stdin)
         process = cast("subprocess.Popen[bytes]", child.proc)
         try:
@@ -96,7 +96,7 @@ class Git:
                 process.wait()
         if process.returncode < 0:
             raise RigError(f"git {words[0]} was ended by signal {-process.returncode}.")
-        return Answer(process.returncode, out, err.decode(errors="replace"))
+        return GitResult(process.returncode, out, err.decode(errors="replace"))
 
     def _start(self, words: list[str], stdin: bytes) -> "git.Git.AutoInterrupt":
         if not shutil.which("git"):

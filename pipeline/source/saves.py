@@ -9,7 +9,7 @@ import watchfiles
 from pipeline.errors import PipelineError, UsageError, explained
 from pipeline.patch.patches import Patch, without_files
 from pipeline.source.checkout import Checkout
-from pipeline.source.folder import Folder
+from pipeline.source.folder import LocalRepository
 
 # Editors write a file in several steps.
 _QUIET_MS = 50
@@ -37,7 +37,7 @@ class Saves:
             return self._taken
 
     def look(self) -> bool:
-        """Touching a file changes nothing, nor does saving one that is ignored or excluded."""
+        """Whether the edits have changed. Touching a file, or saving an ignored or excluded one, does not count."""
         with self._looking:
             if not self.changed.is_set() and self._edits() != self._taken:
                 self.changed.set()
@@ -80,7 +80,7 @@ def open_saves(checkout: Checkout, head: str, exclude: Sequence[str]) -> Iterato
         follower.join(10)
 
 
-def watchable(checkout: Checkout) -> Folder:
-    if not (isinstance(checkout.origin, Folder) and checkout.origin.files):
+def watchable(checkout: Checkout) -> LocalRepository:
+    if not (isinstance(checkout.origin, LocalRepository) and checkout.origin.files):
         raise UsageError(f"--watch needs a folder with files to edit as --src, and {checkout.name} is none.")
     return checkout.origin

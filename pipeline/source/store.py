@@ -29,7 +29,7 @@ _FILES = {
 }
 
 
-class Store:
+class ObjectStore:
     def __init__(self, source: str) -> None:
         self.home = cache_dir("source") / f"{_LAYOUT}-{hashlib.sha256(os.fsencode(source)).hexdigest()[:16]}"
         self.git = Git(self.home / "git", NO_SETTINGS).given(
@@ -94,7 +94,7 @@ class Store:
     def copy_from(self, common: Path) -> None:
         """Take what is new in a repository on this machine.
 
-        Copies, because shared objects vanish with the user's gc, and git touches the ones that it reuses.
+        The objects are copied, not shared: the user's gc may delete theirs, and git would change their times.
         """
         quoted = str(common / "objects").replace("\\", "\\\\").replace('"', '\\"')
         both = self.git.given(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"')

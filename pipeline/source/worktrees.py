@@ -11,7 +11,7 @@ import filelock
 
 from pipeline.errors import RigError
 from pipeline.patch.file_names import folders_of
-from pipeline.source.store import Store
+from pipeline.source.store import ObjectStore
 from pipeline.waiting import wait_until
 
 _SLOTS = 16
@@ -19,7 +19,7 @@ _WAIT_SECONDS = 1800
 
 
 @contextlib.contextmanager
-def worktree(store: Store, tree: str) -> Iterator[Path]:
+def worktree(store: ObjectStore, tree: str) -> Iterator[Path]:
     lock = wait_until(lambda: _free_slot(store), "a free scratch worktree", _WAIT_SECONDS)
     try:
         slot = Path(lock.lock_file).parent
@@ -33,7 +33,7 @@ def worktree(store: Store, tree: str) -> Iterator[Path]:
         lock.release()
 
 
-def _free_slot(store: Store) -> filelock.BaseFileLock | None:
+def _free_slot(store: ObjectStore) -> filelock.BaseFileLock | None:
     for number in range(_SLOTS):
         slot = store.home / "worktrees" / str(number)
         slot.mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,7 @@ def _free_slot(store: Store) -> filelock.BaseFileLock | None:
     return None
 
 
-def _fill(store: Store, slot: Path, tree: str) -> None:
+def _fill(store: ObjectStore, slot: Path, tree: str) -> None:
     files, entries = slot / "tree", store.entries(tree)
     try:
         (slot / "index.lock").unlink(missing_ok=True)

@@ -96,7 +96,7 @@ class TrialBuilder:
         )
 
     def require_new_code(self, build: Build) -> None:
-        """Instrumented binaries always differ. When no changed line ran, the plain ones say whether any exists."""
+        """Raises NothingNew if the plain binaries equal the control's. Instrumented ones always differ."""
         plain = {name: self.program(build.change, name) for name in build.changed}
         try:
             self._require_something_new(
@@ -128,7 +128,7 @@ class TrialBuilder:
         for name in self._reached(change):
             program = self.program(change, name)
             cover = tuple(path for path in edited if change.layout.holds(name, path))
-            # Where lines are counted, the plain binary is made only if it may well be the control's.
+            # When lines are counted, compile the plain binary only if it may equal the control's.
             if (cover and edits and not edits.same_shape) or self._differs(change, program):
                 changed[name] = replace(program, cover=cover)
             if cover or name not in changed:
@@ -141,7 +141,7 @@ class TrialBuilder:
             base = self.base(change.commit, program.name)
             return binary != self.images.binary(base) or program.dockerfile != base.dockerfile
         except Untestable:
-            # A candidate that makes it compile has certainly changed something.
+            # The control does not compile and the candidate does, so they differ.
             return True
 
     def _require_something_new(self, change: Change, changed: Mapping[str, Program]) -> None:
@@ -154,8 +154,8 @@ class TrialBuilder:
         raise NothingNew(f"It leaves the {BUNDLE} binary unchanged, so there is nothing new to test.{why}")
 
     def _image(self, program: Program, commit: str, patch: Patch | None) -> tuple[str, bool]:
-        """And whether the registry had it already."""
-        # Unlabelled, an unchanged fetcher keeps its image from one commit to the next.
+        """Returns the image, and whether the registry had it already."""
+        # An unchanged fetcher gets no labels, so that it keeps its image from one commit to the next.
         labels = self.sources.labels(commit, patch) if program.name == BUNDLE or patch else {}
         known = self.images.known_image(program, labels)
         image = known or self.images.image(program, labels)
@@ -171,7 +171,7 @@ class TrialBuilder:
 
 
 def same_code(image: str, layout: Layout, parts: Iterable[str]) -> bool:
-    """Whether `image` is known to be a bare commit's, with the code that `layout` has for these parts."""
+    """Whether we built `image` from an unpatched commit that has the same code as `layout` in these parts."""
     try:
         digests = json.loads(cache.recall(cache.key_of("parts", image)) or "{}")
     except ValueError:

@@ -9,7 +9,7 @@ from pipeline.lab.tools.go import go_for
 from pipeline.process import run
 from pipeline.progress import Progress
 from pipeline.source.checkout import open_checkout
-from pipeline.source.lines import Block, edits_between, sort_out
+from pipeline.source.lines import CoverageBlock, edits_between, sort_out
 from tests.support.histories import Repo
 
 # The first column is the change. A last word says what is expected of that line.
@@ -74,7 +74,7 @@ def test_each_changed_statement_is_sorted_by_its_block_and_nothing_else_counts(e
     for words in ("run -cover .", "tool covdata textfmt -i=. -o=text"):
         run([go.path, *words.split()], cwd=tmp_path, env={**go.env, "GOCOVERDIR": str(tmp_path)}, seconds=300)
     found = re.findall(r":(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)", (tmp_path / "text").read_text())
-    blocks = [Block("a.go", (int(a), int(b)), (int(c), int(d)), n != "0") for a, b, c, d, n in found]
+    blocks = [CoverageBlock("a.go", (int(a), int(b)), (int(c), int(d)), n != "0") for a, b, c, d, n in found]
 
     changed = edits({"a.go": side(" -")}, {"a.go": new, "a_test.go": new})
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pipeline.errors import Untestable
-from pipeline.patch.diffs import Misfit
+from pipeline.patch.diffs import PatchConflict
 from pipeline.patch.parser import read_diffs
 from pipeline.patch.patches import make_patch
 from pipeline.patch.placement import patch_by_context
@@ -186,7 +186,7 @@ def test_a_patch_for_other_files_does_not_apply(repo, text, cause):
 
 def test_a_hunk_with_over_a_thousand_places_is_refused():
     [diff] = read_diffs(b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n", [])
-    with pytest.raises(Misfit, match="limit of 1,000"):
+    with pytest.raises(PatchConflict, match="limit of 1,000"):
         patch_by_context(b"a\n" * 1001, diff.hunks, numbered=True)
 
 

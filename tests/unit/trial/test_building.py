@@ -188,7 +188,9 @@ def test_the_next_user_of_the_scratch_worktree_gets_the_files_as_they_are_in_the
 def test_the_lines_of_a_module_that_is_replaced_by_a_folder_are_counted(repo, tmp_path, name):
     go_mod = (repo.path / "go.mod").read_text() + f"require {name} v0.0.0\nreplace {name} => ./forks/lib\n"
     main = f'package main\n\nimport "{name}/stop"\n\nfunc init() {{ stop.Now() }}\n'
-    change = ' package stop\n import "os"\n func Now() {\n+print() // ran\n os.Exit(0)\n+print() // missed\n }\n'
+    change = (
+        ' package stop\n import "os"\n func Now() {\n+print() // ran\n os.Exit(0)\n+print() // missed\n }\n'
+    )
     path = "forks/lib/stop/stop.go"
     repo.commit(
         {"go.mod": go_mod, PROBE: main, "forks/lib/go.mod": f"module {name}\n", path: side(change, " ")}
