@@ -46,7 +46,7 @@ class CoverageReader:
                     self._read(program, pod, container["name"])
 
     def blocks(
-        self, compiler: Compiler, module: str, nested_packages: Mapping[str, str] | None = None
+        self, compiler: Compiler, module: str, nested_packages: Mapping[str, str]
     ) -> list[CoverageBlock]:
         """Go names a file by its package's import path. `module` and `nested_packages` give its path in the tree."""
         if not self._files:
@@ -58,7 +58,7 @@ class CoverageReader:
 
         def in_tree(path: str) -> str:
             package, name = posixpath.split(path)
-            if nested_packages and package in nested_packages:
+            if package in nested_packages:
                 return f"{nested_packages[package]}/{name}"
             return path.removeprefix(f"{module}/")
 

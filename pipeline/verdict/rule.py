@@ -49,7 +49,7 @@ def rule(step: Standing, terms: Terms) -> Side | Ruling:
     if ours.down and step.since.down and not proven:
         return Ruling("error")
     if terms.guard:
-        if theirs.broke >= needed and not (theirs.held or theirs.down):
+        if theirs.broke >= needed and step.since.broke and not (theirs.held or theirs.down):
             return Ruling("untried") if theirs.doubtful else Ruling("excused", "unchanged")
         if _is_hiccup(ours, theirs, needed):
             return Ruling("pass")
@@ -94,12 +94,13 @@ def _is_hiccup(one: Tally, other: Tally, needed: int) -> bool:
 
 def _next_side(step: Standing, terms: Terms, needed: int) -> Side:
     """The candidate runs first and last, so that a cluster that breaks or mends meanwhile shows on the control."""
-    ours, unsure = step.ours, terms.has_control and not step.ours.plain
-    if unsure and not step.since.runs:
+    ours, theirs = step.ours, step.theirs
+    if terms.has_control and not step.since.runs and (not ours.plain or (terms.guard and theirs.broke)):
         return "control"
-    if not (terms.guard or terms.seeks_effect) or ours.runs < needed - 1 or (ours.held and ours.broke == 1):
+    may_be_hiccup = ours.held and ours.broke == 1 and not theirs.broke
+    if not (terms.guard or terms.seeks_effect) or ours.runs < needed - 1 or may_be_hiccup:
         return "candidate"
-    return _behind(ours, step.theirs) if step.since.runs or (ours.certain and not terms.guard) else "control"
+    return _behind(ours, theirs) if step.since.runs or (ours.certain and not terms.guard) else "control"
 
 
 def _behind(ours: Tally, theirs: Tally) -> Side:

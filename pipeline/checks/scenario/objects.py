@@ -16,7 +16,7 @@ _USUAL = ("v1", "apps/v1", "fission.io/v1", "autoscaling/v2", "batch/v1", "netwo
 _MERGE = "application/merge-patch+json"
 
 
-class ObjectStore:
+class ScenarioObjects:
     def __init__(
         self, workspace: Workspace, names: Mapping[str, str], functions: Mapping[str, Function]
     ) -> None:

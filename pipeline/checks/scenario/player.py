@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 from pipeline.checks.scenario import packages, policy
 from pipeline.checks.scenario.format import REFERENCE, CallStep, LogStep, NewFunction, Step, Unquoted
 from pipeline.checks.scenario.matching import StepOutput, mismatch
-from pipeline.checks.scenario.objects import ObjectStore
+from pipeline.checks.scenario.objects import ScenarioObjects
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.kube import ApiError, uid_of
@@ -40,7 +40,7 @@ class StepPlayer:
         self._names = {"namespace": workspace.namespace}
         self._functions: dict[str, Function] = {}
         self._made: list[str] = []
-        self._objects = ObjectStore(workspace, self._names, self._functions)
+        self._objects = ScenarioObjects(workspace, self._names, self._functions)
 
     def play(self, label: str, step: Step) -> Break | None:
         try:
