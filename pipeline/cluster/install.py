@@ -12,9 +12,12 @@ from pathlib import Path
 import yaml
 
 from pipeline import process
+from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
+from pipeline.cluster.helm_release import helm_revisions, remove_objects
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
 from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.proxy import no_proxy_env
+from pipeline.cluster.resources import resources_of
 from pipeline.cluster.rollout import wait_rolled
 from pipeline.cluster.sweep import remove
 from pipeline.cluster.workloads import Workload
@@ -39,7 +42,7 @@ _RANDOM = re.compile(r"[A-Za-z0-9+/=]{32,}")
 class Kit:
     """All that an install takes. `folder` has the chart and the CRDs where a checkout has them.
 
-    `stamp` stands for what went in, and `installed_stamp` gives it back.
+    `stamp` is a hash of what went in. `installed_stamp` reads it back from the cluster.
     """
 
     folder: Path
@@ -49,7 +52,7 @@ class Kit:
     stamp: str = ""
 
     def save(self) -> None:
-        """Into the cache, so that `restore` can install it with no checkout."""
+        """Copies it into the cache, so that `restore` can install it with no checkout."""
         home = cache_dir("charts") / self.stamp
         shutil.rmtree(home, ignore_errors=True)
         # Private from the start, as values may hold secrets.
@@ -75,24 +78,20 @@ class Installer:
     helm: Path
 
     def render(self, kit: Kit) -> dict[str, str]:
-        """What each template gives, by its path in the checkout, with its random parts left out."""
-        version = self.kube.json("GET", "/version")["gitVersion"]
-        text = self._helm("template", *_chart_arguments(kit), f"--kube-version={version}")
+        """What each file of the chart gives, by its path in the checkout, with its random parts left out."""
         rendered = defaultdict[str, str](str)
-        for path, document in re.findall(
-            r"(?ms)^# Source: [^/\n]+/([^\n]+)\n(.*?)(?=^---\n# Source: |\Z)", text
-        ):
+        for path, document in self._template(kit):
             rendered[f"{CHART_FOLDER}/{path}"] += f"---\n{_RANDOM.sub('random', document)}\n"
         return dict(rendered)
 
     def install(self, kit: Kit, *, must_start: bool) -> None:
-        """Without `must_start`, a workload that crashes is for the control to report, and for a candidate to fix."""
+        """Without `must_start`, a workload may crash: the control reports that, and a candidate may fix it."""
         try:
-            self._create_crds(kit.folder / CRDS_FOLDER)
+            self._create_crds(kit)
         except RigError as error:
             raise Unproven(f"The CRDs do not install: {error}", error.detail) from error
         try:
-            self._helm("install", *_chart_arguments(kit), "--disable-openapi-validation")
+            self._helm("install", *_chart_arguments(kit), "--skip-crds", "--disable-openapi-validation")
         except RigError as error:
             raise Unproven(f"The chart does not install: {error}", error.detail) from error
         kinds = ("deployments", "daemonsets")
@@ -102,58 +101,64 @@ class Installer:
             for raw in self.kube.items(kind, self.target.fission_namespace)
         ]
         wanted = [(one, one.version) for one in found if one.replicas]
-        for group in [wanted] if must_start else ([one] for one in wanted):
-            with contextlib.suppress(*([] if must_start else [Untestable])):
-                wait_rolled(self.kube, group, self.target.timeouts.roll, trusted=not must_start)
+        if must_start:
+            wait_rolled(self.kube, wanted, self.target.timeouts.roll, trusted=False)
+        else:
+            for one in wanted:
+                with contextlib.suppress(Untestable):
+                    wait_rolled(self.kube, [one], self.target.timeouts.roll, trusted=True)
         self._stamp(kit.stamp or None)
 
     def uninstall(self) -> None:
         """Only ever on a disposable target: it takes every function of the cluster with it."""
         self._stamp(None)
-        for release in self._helm("list", "--all", "--short").split():
-            if release == _RELEASE or release in self._releases_of_executor():
-                self._helm("uninstall", release, "--ignore-not-found", "--no-hooks")
-        namespace = self.target.fission_namespace
+        kube, namespace = self.kube, self.target.fission_namespace
+        recorded = helm_revisions(kube, namespace)
+        releases = {_RELEASE, *(one.release for one in recorded if one.has_deployment(self.target.executor))}
+        revisions = [one for one in recorded if one.release in releases]
 
         def gone() -> bool:
-            left = self.kube.items("pods", namespace)
-            remove(self.kube, "pods", left)
+            found = [remove_objects(kube, revision) for revision in revisions]
+            left = kube.items("pods", namespace)
+            remove(kube, "pods", left)
             for kind in ("functions", "environments", "packages", "httptriggers"):
-                remove(self.kube, kind, self.kube.items(kind, None))
+                remove(kube, kind, kube.items(kind, None))
             for kind in ("deployments", "pods"):
-                left += (things := self.kube.items(kind, None, "executorType"))
-                remove(self.kube, kind, things)
-            crds = _fission_crds(self.kube)
-            for name in crds:
-                self.kube.delete("customresourcedefinitions", None, name)
-            return not left and not crds
+                left += (things := kube.items(kind, None, "executorType"))
+                remove(kube, kind, things)
+            found.append(remove_crds(kube))
+            return not left and not any(found)
 
         wait_until(gone, "the old Fission to go", self.target.timeouts.roll, 0.2)
+        remove(kube, "secrets", [revision.secret for revision in revisions])
 
-    def _create_crds(self, folder: Path) -> None:
+    def _template(self, kit: Kit) -> list[tuple[str, str]]:
+        """Each rendered text, after the path of its file in the chart."""
+        version = self.kube.json("GET", "/version")["gitVersion"]
+        text = self._helm("template", *_chart_arguments(kit), "--include-crds", f"--kube-version={version}")
+        return re.findall(r"(?ms)^# Source: [^/\n]+/([^\n]+)\n(.*?)(?=^---\n# Source: |\Z)", text)
+
+    def _create_crds(self, kit: Kit) -> None:
+        """The chart's own too: Helm would keep no record of those, so they could never be removed."""
         documents = [
             document
-            for file in sorted(folder.glob("*.y*ml"))
-            for document in re.split(r"(?m)^---\s*$", file.read_text(encoding="utf-8"))
+            for file in sorted((kit.folder / CRDS_FOLDER).glob("*.y*ml"))
+            for document in documents_in(file.read_text(encoding="utf-8"))
             if "CustomResourceDefinition" in document
         ]
         if not documents:
             raise RigError(f"The checkout has no CRDs in {CRDS_FOLDER}.")
-        names = [name_of(self.kube.create("customresourcedefinitions", None, text)) for text in documents]
+        created = create_crds(self.kube, documents)
+        # As Helm does, leave one that exists as it is.
+        created += create_crds(self.kube, self._crds_of_chart(kit), may_exist=True)
+        wait_served(self.kube, created, self.target.timeouts.roll)
 
-        def served() -> bool:
-            with contextlib.suppress(ApiError):
-                offered = self.kube.json("GET", "/apis/fission.io/v1")["resources"]
-                return {name.partition(".")[0] for name in names} <= {one["name"] for one in offered}
-            return False
-
-        wait_until(served, "Fission's CRDs to be served", self.target.timeouts.roll)
-
-    def _releases_of_executor(self) -> list[str]:
-        executor = self.kube.get("deployments", self.target.fission_namespace, self.target.executor)
-        return (
-            [executor["metadata"].get("annotations", {}).get("meta.helm.sh/release-name")] if executor else []
-        )
+    def _crds_of_chart(self, kit: Kit) -> list[str]:
+        """What is in the `crds` folder of the chart, and of each subchart that is enabled."""
+        if not any((kit.folder / CHART_FOLDER / name).is_dir() for name in ("crds", "charts")):
+            return []
+        texts = (text for path, text in self._template(kit) if re.match(r"(charts/[^/]+/)*crds/", path))
+        return [document for text in texts for document in documents_in(text)]
 
     def _stamp(self, stamp: str | None) -> None:
         change = {"metadata": {"annotations": {_STAMP: stamp}}}
@@ -173,10 +178,10 @@ class Installer:
             env = unset | no_proxy_env(self.kubeconfig, direct=self.target.lab)
             done = process.run(argv, seconds=self.target.timeouts.roll, env=env, check=False)
         if done.code:
-            said = re.search(r"(?m)^Error: (?:INSTALLATION FAILED: )?(.*)", done.stderr)
-            raise RigError(
-                f"helm {arguments[0]} failed: {said[1] if said else f'exit code {done.code}'}", done.stderr
-            )
+            # After "1 error occurred:", the cause is on the next line.
+            said = re.search(r"(?m)^Error: (?:INSTALLATION FAILED: )?(.*(?:\n\s+\* .*)?)", done.stderr)
+            cause = " ".join(said[1].split()) if said else f"exit code {done.code}"
+            raise RigError(f"helm {arguments[0]} failed: {cause}", done.stderr)
         return done.stdout
 
 
@@ -200,18 +205,7 @@ def installed_stamp(kube: Kube, namespace: str) -> str | None:
 
 
 def has_fission(kube: Kube) -> bool:
-    return bool(_fission_crds(kube))
-
-
-def _fission_crds(kube: Kube) -> list[str]:
-    """By discovery: the definitions themselves run to megabytes."""
-    try:
-        offered = kube.json("GET", "/apis/fission.io/v1")["resources"]
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return []
-    return [f"{one['name']}.fission.io" for one in offered if "/" not in one["name"]]
+    return bool(resources_of(kube, "fission.io/v1"))
 
 
 def workloads_in(rendered: Mapping[str, str]) -> dict[str, Workload]:

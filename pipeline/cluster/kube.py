@@ -142,11 +142,13 @@ class Kube:
         *,
         query: Mapping[str, str] | None = None,
         form: str = "application/json",
+        accept: str | None = None,
     ) -> bytes:
         deadline = time.monotonic() + _PATIENCE * self.slowness
+        headers = {"Content-Type": form, "Accept": accept} if accept else {"Content-Type": form}
         while True:
             try:
-                return self._once(method, path, body, query or {}, form)
+                return self._once(method, path, body, query or {}, headers)
             except ApiError as error:
                 if error.status not in _PASSING or time.monotonic() > deadline:
                     raise
@@ -196,13 +198,13 @@ class Kube:
         )
         return url, headers | (self._login.headers() if self._login else {})
 
-    def _once(self, method: str, path: str, body: Any, query: Mapping[str, str], form: str) -> bytes:
+    def _once(
+        self, method: str, path: str, body: Any, query: Mapping[str, str], headers: Mapping[str, str]
+    ) -> bytes:
         writes = method in ("POST", "PUT", "PATCH")
-        url, headers = self.signed(path, {**query, "fieldManager": MANAGER if writes else ""})
+        url, credentials = self.signed(path, {**query, "fieldManager": MANAGER if writes else ""})
         started, timeout = time.monotonic(), (_CONNECT * self.slowness, _READ * self.slowness)
-        reply = self._client.call_api(
-            method, url, {**headers, "Content-Type": form}, body, _request_timeout=timeout
-        )
+        reply = self._client.call_api(method, url, {**credentials, **headers}, body, _request_timeout=timeout)
         data: bytes = reply.read()  # type: ignore[no-untyped-call]
         self._reached = True
         self.outages += time.monotonic() - started > _STALLED * self.slowness

@@ -158,6 +158,7 @@ def test_a_patch_is_found_with_or_without_its_suffix_and_an_unknown_one_is_refus
 def test_every_patch_has_a_header_and_is_tried_here():
     tried = {sample_patch(name) for place in PLACES for name in place[1:]}
     tried |= {sample_patch(f"whole/{name}") for name in (*WHOLE, "live-read-and-role")}
+    tried |= set(resource("sample/patches/verdicts").glob("*.patch"))
     assert tried == set(resource("sample/patches").rglob("*.patch"))
     assert all("Applies to" in " ".join(path.read_text().split("diff --git")[0].split()) for path in tried)
 
@@ -166,6 +167,14 @@ def test_every_patch_has_a_header_and_is_tried_here():
 def test_each_patch_applies_where_it_says(checkout, at, place):
     at(*place)
     assert git(checkout, "diff", "--name-only").endswith(".go")
+
+
+@pytest.mark.parametrize(
+    "patch", sorted(resource("sample/patches/verdicts").glob("*.patch")), ids=lambda one: one.stem
+)
+def test_each_patch_for_a_verdict_applies_to_the_timers_tag(checkout, at, patch):
+    at("timer")
+    git(checkout, "apply", "--check", patch)
 
 
 @pytest.mark.parametrize("name", WHOLE)

@@ -1,0 +1,78 @@
+"""Creating CRDs, and removing Fission's and those that we created."""
+
+import re
+from collections.abc import Iterable
+
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, path_of
+from pipeline.cluster.resources import collection_path, drop_finalizers, metadata_at, resources_of
+from pipeline.evidence import Json
+from pipeline.waiting import wait_until
+
+_KIND = "customresourcedefinitions"
+
+
+def documents_in(text: str) -> list[str]:
+    """The YAML documents that hold more than comments. They are not parsed, as CRDs run to megabytes."""
+    return [one for one in re.split(r"(?m)^---(?=\s|\Z)", text) if re.search(r"(?m)^[ \t]*[^#\s]", one)]
+
+
+def create_crds(kube: Kube, documents: Iterable[str], *, may_exist: bool = False) -> list[Json]:
+    """Returns those that it created."""
+    created = []
+    for document in documents:
+        try:
+            created.append(kube.create(_KIND, None, document))
+        except ApiError as error:
+            if not (may_exist and error.status == 409):
+                raise
+    return created
+
+
+def wait_served(kube: Kube, crds: Iterable[Json], seconds: float) -> None:
+    wanted: dict[str, set[str]] = {}
+    for spec in (crd["spec"] for crd in crds):
+        for version in spec["versions"]:
+            if version["served"]:
+                wanted.setdefault(f"{spec['group']}/{version['name']}", set()).add(spec["names"]["plural"])
+
+    def served() -> bool:
+        return all(
+            plurals <= {one["name"] for one in resources_of(kube, api_version)}
+            for api_version, plurals in wanted.items()
+        )
+
+    wait_until(served, "the CRDs to be served", seconds)
+
+
+def remove_crds(kube: Kube) -> bool:
+    """Starts to delete Fission's CRDs and those that we created. Returns whether there were any."""
+    found = [
+        crd
+        for crd in metadata_at(kube, path_of(_KIND))
+        if name_of(crd).partition(".")[2] == "fission.io" or _created_by_us(crd)
+    ]
+    for crd in found:
+        remove_crd(kube, crd)
+    return bool(found)
+
+
+def remove_crd(kube: Kube, crd: Json) -> None:
+    """Call it until the CRD is gone. One that lingers is held by the finalizers of its objects."""
+    if "deletionTimestamp" not in crd["metadata"]:
+        kube.delete(_KIND, None, name_of(crd))
+    elif whole := kube.get(_KIND, None, name_of(crd)):
+        spec = whole["spec"]
+        # Any other version may need a conversion webhook, which is gone by now.
+        version = next(one["name"] for one in spec["versions"] if one["storage"])
+        api_version, plural = f"{spec['group']}/{version}", spec["names"]["plural"]
+        for thing in metadata_at(kube, collection_path(api_version, plural, None)):
+            collection = collection_path(api_version, plural, thing["metadata"].get("namespace"))
+            drop_finalizers(kube, collection, thing)
+
+
+def _created_by_us(crd: Json) -> bool:
+    """The group cannot be changed, so only the creator manages that field."""
+    return any(
+        entry["manager"] == MANAGER and "f:group" in entry.get("fieldsV1", {}).get("f:spec", {})
+        for entry in crd["metadata"].get("managedFields", ())
+    )
