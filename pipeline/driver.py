@@ -129,7 +129,7 @@ class Driver:
         with self._submission(
             rev, base_patches, patches, commits, worktree, exclude, need_candidates=True, watched=watch
         ) as whole:
-            share = None if shard is None else shards.Shard.parse(shard, whole.candidates)
+            share = None if shard is None else shards.Shard.parse(shard, whole.candidates, self.target, smoke)
             work = replace(whole, candidates=share.share(whole.candidates)) if share else whole
             job = validate.Validation(
                 work,
@@ -379,7 +379,7 @@ class Driver:
         results = self.settings.results
         if not (files := [store.find(results, name) for name in arguments.listed(runs)]):
             raise UsageError("There is no run to merge. Name each shard's with --merge.")
-        parts = shards.parts_of([(store.load(file), file.parent) for file in files])
+        parts = shards.shard_runs([(store.load(file), file.parent) for file in files])
         journal = Journal(
             store.ResultFolder.create(results, "validate"), Result("validate", command=self._command())
         )

@@ -8,18 +8,19 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
+from pipeline.checks.plan import SmokePlan
 from pipeline.errors import UsageError
+from pipeline.flows.shard_settings import setting_digests, shared_settings
 from pipeline.model import PatchRecord, Result, Trial, worst
 from pipeline.patch.patches import Patch
 from pipeline.report.attachments import attached
 from pipeline.report.journal import Journal
 from pipeline.report.store import ResultFolder
 from pipeline.report.wording import trouble
+from pipeline.settings.target import Target
 from pipeline.text import count
 
 T = TypeVar("T")
-# The settings that decide what a verdict means. Those that name a machine's cluster may differ.
-_QUESTION = ("checks", "invokes", "control", "lines", "strict", "repeat")
 
 
 class Shard(BaseModel, frozen=True):
@@ -28,9 +29,11 @@ class Shard(BaseModel, frozen=True):
     number: PositiveInt
     of: PositiveInt
     candidates: tuple[tuple[str, str], ...]
+    digests: dict[str, str] | None = None
+    """Of the settings. A shard of an earlier release has none."""
 
     @classmethod
-    def parse(cls, text: str, candidates: Sequence[Patch]) -> Self:
+    def parse(cls, text: str, candidates: Sequence[Patch], target: Target, smoke: SmokePlan) -> Self:
         found = re.fullmatch(r"([0-9]{1,3})/([0-9]{1,3})", text)
         if not found or not 1 <= int(found[1]) <= int(found[2]):
             raise UsageError(f"--shard takes I/N, with I from 1 to N, such as 2/3; not {text!r}.")
@@ -39,14 +42,15 @@ class Shard(BaseModel, frozen=True):
                 f"--shard {text} would get nothing, with {count(len(candidates), 'candidate')}. Use fewer shards."
             )
         listed = tuple((patch.name, patch.sha256) for patch in candidates)
-        return cls(number=int(found[1]), of=int(found[2]), candidates=listed)
+        digests = setting_digests(target, smoke, salt="".join(patch.sha256 for patch in candidates).encode())
+        return cls(number=int(found[1]), of=int(found[2]), candidates=listed, digests=digests)
 
     def share(self, items: tuple[T, ...]) -> tuple[T, ...]:
         return items[self.number - 1 :: self.of]
 
 
 @dataclass(frozen=True)
-class Part:
+class ShardRun:
     """One shard's saved run."""
 
     shard: Shard
@@ -54,16 +58,17 @@ class Part:
     folder: Path
 
 
-def parts_of(runs: Sequence[tuple[Result, Path]]) -> list[Part]:
+def shard_runs(runs: Sequence[tuple[Result, Path]]) -> list[ShardRun]:
     """In the shards' order. Refuses runs that did not share one job."""
-    parts: dict[int, Part] = {}
+    parts: dict[int, ShardRun] = {}
     for result, folder in runs:
         try:
-            part = Part(Shard.model_validate(result.settings.get("shard")), result, folder)
+            part = ShardRun(Shard.model_validate(result.settings.get("shard")), result, folder)
         except ValidationError:
             raise UsageError(f"{folder} is no run of `validate --shard`, so it cannot be merged.") from None
         first = next(iter(parts.values()), part)
-        if differs := [name for name, value in _job(part).items() if value != _job(first)[name]]:
+        ours, theirs = _job(part), _job(first)
+        if differs := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
             raise UsageError(f"{first.folder} and {folder} are not of one job: they differ in {differs[0]}.")
         if other := parts.get(part.shard.number):
             raise UsageError(f"{other.folder} and {folder} are both shard {part.shard.number}. Drop one.")
@@ -71,7 +76,7 @@ def parts_of(runs: Sequence[tuple[Result, Path]]) -> list[Part]:
     return [parts[number] for number in sorted(parts)]
 
 
-def merge(parts: Sequence[Part], journal: Journal) -> None:
+def merge(parts: Sequence[ShardRun], journal: Journal) -> None:
     """Every candidate gets a row. One that no shard finished is an error."""
     first, run = parts[0], journal.run
     source, shards = first.result.source, first.shard.of
@@ -85,7 +90,7 @@ def merge(parts: Sequence[Part], journal: Journal) -> None:
             trials.append(Trial(name, source.commit if source else None, "error", "apply", reason))
     controls = [(part.result.control, part.folder) for part in parts if part.result.control]
     verdicts = {control.verdict for control, _ in controls}
-    # One that could not be judged spoils the whole, as it would in a single run.
+    # A control that could not be judged makes the whole an error, as it would in a single run.
     shown = worst(verdicts - {"pass", "fail"} or verdicts)
     notes = [note for part in parts for note in part.result.notes]
     if len(verdicts) > 1:
@@ -109,14 +114,15 @@ def merge(parts: Sequence[Part], journal: Journal) -> None:
     )
 
 
-def _job(part: Part) -> dict[str, Any]:
-    source = part.result.source
+def _job(part: ShardRun) -> dict[str, Any]:
+    source, settings = part.result.source, shared_settings(part.result, part.shard.digests)
     return {
         "the commit": source and source.commit,
         "the base patches": source and [patch.sha256 for patch in source.base_patches],
         "the candidates": [digest for _, digest in part.shard.candidates],
         "the number of shards": part.shard.of,
-        **{f"the setting {name}": part.result.settings.get(name) for name in _QUESTION},
+        "the release of fission-pipeline": part.shard.digests is None,
+        **{f"the setting {name}": value for name, value in settings.items()},
     }
 
 
