@@ -1,11 +1,14 @@
 """What `bisect` and `nightly` ask of every commit, and the key that their state is saved under."""
 
+import gzip
+import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.bisect.state import QuestionKey
+from pipeline.checks.catalog import built_in
 from pipeline.checks.plan import SmokePlan
 from pipeline.checks.scenario.format import Scenario
 from pipeline.image.cache import key_of
@@ -18,13 +21,19 @@ from pipeline.source.remote import is_url, without_credentials
 _MOST_SCRIPT_BYTES = 2**20
 
 # The settings that can change a verdict. One counts only when it is not its default, so adding one
-# orphans no saved state. What one changes to mend the rig is left out, so that a search goes on after that.
+# loses no saved state. Settings that repair the rig are left out, so that a search goes on after a repair.
 _TARGET_KEYS = (
     "name lab kubeconfig context ssh ssh_args ssh_docker fission_namespace router executor namespace "
     "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
     "runtime_code runtime_pull_secret values functions disposable roll debug environment_spec"
 )
 _CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure expect_status expect_body"
+
+# `all` stands for these names in a key, whatever it runs today. They must never change.
+_ALL_IN_KEY = ("burst", "go-test", "recovery", "release", "reuse", "update")
+# Saved keys hold these texts for the built-in scenarios of these names. The file must never change or grow.
+# It is compressed because the texts have their large bodies written out, 9 MB in all.
+_SCENARIOS_IN_KEY = Path(__file__).with_name("scenarios_in_key.json.gz")
 
 # Version 1 of the key held this text. It must never change.
 _VERSION_1 = (
@@ -59,8 +68,7 @@ class Question:
         rest = (
             # Not their values, which may be tokens that change every night.
             sorted(target.calls.headers),
-            # What `all` adds is left out, so that a new check orphans no saved state.
-            [[name for name in smoke.checks if name not in smoke.extras], smoke.invokes, smoke.command],
+            [_check_names(smoke), smoke.invokes, smoke.command],
             [patch.sha256 for patch in self.base_patches],
             [
                 file.read_bytes().hex()
@@ -68,13 +76,12 @@ class Question:
             ],
             [_script(command) for command in (smoke.command, target.prepare)],
         )
-        scenarios = [entry.body for entry in smoke.entries if entry.name not in smoke.extras]
-        texts = [one.model_dump_json(exclude_defaults=True) for one in scenarios if isinstance(one, Scenario)]
+        texts = _scenario_texts(smoke)
         settings = (
             texts,
-            _set(target, _TARGET_KEYS),
-            _set(target.calls, _CALLS_KEYS),
-            _set(target.timeouts, "call"),
+            _not_default(target, _TARGET_KEYS),
+            _not_default(target.calls, _CALLS_KEYS),
+            _not_default(target.timeouts, "call"),
         )
         if (
             texts
@@ -101,7 +108,28 @@ class Question:
         ]
 
 
-def _set(settings: object, keys: str) -> dict[str, object]:
+def _check_names(smoke: SmokePlan) -> list[str]:
+    """What `all` adds is left out, so that a new check loses no saved state."""
+    named = [name for name in smoke.checks if name not in smoke.extras]
+    return list(dict.fromkeys([*_ALL_IN_KEY, *named])) if smoke.everything else named
+
+
+def _scenario_texts(smoke: SmokePlan) -> list[str]:
+    """A user's scenario counts by its text. A built-in counts by its name, so that a release can edit it."""
+    frozen = json.loads(gzip.decompress(_SCENARIOS_IN_KEY.read_bytes()))
+    known, texts = built_in(), []
+    for entry in smoke.entries:
+        if entry.name in smoke.extras:
+            continue
+        if entry.name in known:
+            if entry.name in frozen:
+                texts.append(frozen[entry.name])
+        elif isinstance(entry.body, Scenario):
+            texts.append(entry.body.model_dump_json(exclude_defaults=True))
+    return texts
+
+
+def _not_default(settings: object, keys: str) -> dict[str, object]:
     defaults = type(settings)()
     return {key: value for key in keys.split() if (value := getattr(settings, key)) != getattr(defaults, key)}
 

@@ -33,6 +33,8 @@ class SmokePlan:
     extras: Mapping[str, str | None] = field(default_factory=dict)
     """The checks that the user did not name, each with why it runs. They wait on the others' passing."""
     environment_spec: Json = field(default_factory=dict, repr=False)
+    everything: bool = False
+    """Whether `all` was asked for."""
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -141,6 +143,7 @@ def plan_smoke(
         auto="auto" in asked,
         extras=dict.fromkeys(extras),
         environment_spec=spec,
+        everything="all" in asked,
     )
 
 
