@@ -12,7 +12,7 @@ from tabulate import tabulate
 from bench.benchmarks import Bench
 from bench.ours import Ours
 from pipeline.arguments import whole_number
-from pipeline.cli.call import Call
+from pipeline.cli.invocation import Invocation
 from pipeline.cluster.connection import connect
 from pipeline.image.builder import open_image_builder
 from pipeline.progress import Progress
@@ -24,7 +24,7 @@ from pipeline.trial.sources import open_submission
 _WORK = ("loops", "lines", "scale", "soak", "struck", "faults")
 
 
-def bench(call: Call) -> None:
+def bench(call: Invocation) -> None:
     form, name = call.choice("format", ("table", "json")), call.choice("work", _WORK)
     rounds, src = (
         whole_number("rounds", call.options.get("rounds", 3), 1, 20),

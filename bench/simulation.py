@@ -4,7 +4,7 @@ import math
 import random
 from dataclasses import dataclass
 
-from pipeline.bisect.search.line import Line, Outcome, Seen
+from pipeline.bisect.search.line import CommitLine, CommitOutcome, Observation
 from pipeline.bisect.search.step import Narrowed, Try, next_step
 
 MOST_COMMITS = 10_000
@@ -44,7 +44,7 @@ class History:
     seed: str = ""
     at_start: bool = False
 
-    def run(self, commit: int, dice: random.Random) -> Outcome:
+    def run(self, commit: int, dice: random.Random) -> CommitOutcome:
         if commit in self.untestable:
             return "untestable"
         return "faulty" if dice.random() < (self.rate if commit >= self.culprit else self.stray) else "clean"
@@ -79,14 +79,14 @@ def draw(scenario: Scenario, number: int) -> History:
 def search(history: History, confidence: float = 0.95, *, fresh_starts: bool = True) -> Answer:
     """Without `fresh_starts`, a commit that is deployed is smoked again as it runs, which the pipeline never does."""
     dice = random.Random(f"search {history.seed}")
-    line = Line(tuple((str(commit),) for commit in range(history.size + 1)))
-    seen: list[Seen] = []
+    line = CommitLine(tuple((str(commit),) for commit in range(history.size + 1)))
+    seen: list[Observation] = []
     while isinstance(step := next_step(line, seen, confidence), Try):
         same_start = not fresh_starts and bool(seen) and seen[-1].commit == step.commit
         seen.append(
             seen[-1]
             if same_start and history.at_start
-            else Seen(step.commit, history.run(int(step.commit), dice))
+            else Observation(step.commit, history.run(int(step.commit), dice))
         )
     builds = len({run.commit for run in seen})
     if isinstance(step, Narrowed):

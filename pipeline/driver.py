@@ -418,7 +418,7 @@ class Driver:
             init.create(file, text)
         return init.NewSettings(name, file, text)
 
-    def doctor(self, *, rev: str = "HEAD") -> list[doctor.Item]:
+    def doctor(self, *, rev: str = "HEAD") -> list[doctor.DoctorItem]:
         return doctor.examine(self.settings, rev, self._progress)
 
     def sample(self, folder: str | Path) -> Path:

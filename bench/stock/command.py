@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from bench.stock.system import RELEASES, System, make_system
 from pipeline.cli import exits
-from pipeline.cli.call import Call
+from pipeline.cli.invocation import Invocation
 from pipeline.errors import RigError
 from pipeline.lab.tools.debian import ensure_installed
 from pipeline.lab.tools.root import is_root
@@ -24,7 +24,7 @@ _CHECK = re.compile(r"(?m)^@@ (ok|FAILED) (\d+) (.+?)\s*$")
 _END = "@@ end"
 
 
-def stock(call: Call) -> int:
+def stock(call: Invocation) -> int:
     release = RELEASES[call.choice("debian", tuple(RELEASES))]
     if not is_root() or platform.machine() != "x86_64":
         raise RigError("Making a system needs root, on x86-64.")

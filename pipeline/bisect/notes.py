@@ -4,7 +4,7 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 
-from pipeline.bisect.search.line import Line, Seen
+from pipeline.bisect.search.line import CommitLine, Observation
 from pipeline.bisect.search.step import Narrowed, Stopped, Try
 from pipeline.bisect.span import patched_tree
 from pipeline.bisect.trials import CommitTester, Fault
@@ -18,7 +18,7 @@ from pipeline.text import count
 _GOING_ON = "The same command goes on from here."
 
 
-def size(line: Line) -> str:
+def size(line: CommitLine) -> str:
     return f"{count(len(line.positions) - 1, 'commit')} to search; {line.last} change what is tested."
 
 
@@ -90,7 +90,7 @@ def parted(old: str, fork: str) -> str:
     )
 
 
-def hidden(line: Line, step: Narrowed, trials: Sequence[Trial]) -> str:
+def hidden(line: CommitLine, step: Narrowed, trials: Sequence[Trial]) -> str:
     blocked = [
         trial for trial in trials if step.clean < line.positions.get(trial.commit or "", 0) < step.faulty
     ]
@@ -117,7 +117,9 @@ def merge_itself(merge: str) -> str:
     return f"{short(merge)} is a merge, and no commit of the merged branch changes the verdict by itself."
 
 
-def caveats(line: Line, last_clean: str, seen: Sequence[Seen], fault: Fault | None) -> Iterator[str]:
+def caveats(
+    line: CommitLine, last_clean: str, seen: Sequence[Observation], fault: Fault | None
+) -> Iterator[str]:
     edge = line.positions[last_clean]
     ours = [(line.positions[run.commit], run) for run in seen if run.commit in line.positions]
     faulty_side = [run.outcome for at, run in ours if at > edge and run.outcome in ("clean", "faulty")]

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from pipeline.bisect import notes
-from pipeline.bisect.search.line import Line, Outcome, Seen
+from pipeline.bisect.search.line import CommitLine, CommitOutcome, Observation
 from pipeline.bisect.search.step import Narrowed, Stopped, Try, likely_range, next_step
 from pipeline.bisect.span import Span, line_of, span_between, spans_inside
 from pipeline.bisect.state import QuestionKey, SavedSearch, StateFile, state_file
-from pipeline.bisect.trials import ATTEMPTS, CommitTester, Fault, fault_at, seen_in, try_commit
+from pipeline.bisect.trials import ATTEMPTS, CommitTester, Fault, fault_at, observations_in, try_commit
 from pipeline.errors import UsageError
 from pipeline.model import Commit, Culprit
 from pipeline.report.wording import short
@@ -76,7 +76,7 @@ def bisect(tester: CommitTester, ends: Ends, *, restart: bool = False) -> Ending
         search = _Search(tester, ends, state, span)
         try:
             ending = search.run()
-            # A finished search is no cache: the cluster may have changed by the next time.
+            # A finished search is not reused, as the cluster may have changed by the next time.
             state.forget()
         except _Unfinished as stop:
             ending = stop.ending
@@ -104,7 +104,7 @@ class _Search:
             return "no difference"
         return self._blame(self.line, step, 1.0)
 
-    def _blame(self, line: Line, step: Narrowed, within: float) -> Ending:
+    def _blame(self, line: CommitLine, step: Narrowed, within: float) -> Ending:
         """`within` is the confidence that the culprit is on this line at all."""
         if step.faulty - step.clean > 1:
             self._suspect(line, step.clean, step.faulty)
@@ -113,7 +113,7 @@ class _Search:
         before, commit = self._pair(line, step.faulty)
         if not (sides := spans_inside(self.tester.checkout, before, commit)):
             return self._name(line, before, commit, within * step.confidence)
-        # The doubt that we may spend is shared between this line and the branch.
+        # This line and the branch share the allowed chance of error.
         wanted = self.tester.confidence / within
         surer = self._settle(line, math.sqrt(wanted))
         if isinstance(surer, Stopped):
@@ -135,7 +135,7 @@ class _Search:
         self.journal.note(notes.merge_itself(commit))
         return self._name(line, before, commit, confidence)
 
-    def _settle(self, line: Line, confidence: float) -> Narrowed | Stopped:
+    def _settle(self, line: CommitLine, confidence: float) -> Narrowed | Stopped:
         while isinstance(step := next_step(line, self._seen(), confidence), Try):
             low, high = likely_range(line, self._seen(), confidence)
             self._suspect(line, low, high)
@@ -151,15 +151,15 @@ class _Search:
                 raise _Unfinished("error")
         return step
 
-    def _after(self, line: Line, commit: str, confidence: float) -> list[str]:
+    def _after(self, line: CommitLine, commit: str, confidence: float) -> list[str]:
         """The commits that would be tried next, if this one is clean and if it is faulty."""
-        outcomes: tuple[Outcome, ...] = ("clean", "faulty")
-        steps = (next_step(line, [*self._seen(), Seen(commit, one)], confidence) for one in outcomes)
+        outcomes: tuple[CommitOutcome, ...] = ("clean", "faulty")
+        steps = (next_step(line, [*self._seen(), Observation(commit, one)], confidence) for one in outcomes)
         return list(
             dict.fromkeys(one.commit for one in steps if isinstance(one, Try) and one.commit != commit)
         )
 
-    def _enter(self, span: Span) -> Line:
+    def _enter(self, span: Span) -> CommitLine:
         """Lists the span's commits in the result, a branch's just before its merge."""
         listed, merge = list(self.journal.result.commits), span.commits[-1]
         known = [entry.commit for entry in listed]
@@ -177,25 +177,25 @@ class _Search:
     def _fault(self) -> Fault | None:
         return fault_at(self.line.groups[-1], self.journal.result.trials)
 
-    def _seen(self) -> list[Seen]:
-        return seen_in(self.journal.result.trials, self._fault())
+    def _seen(self) -> list[Observation]:
+        return observations_in(self.journal.result.trials, self._fault())
 
-    def _pair(self, line: Line, position: int) -> tuple[str, str]:
+    def _pair(self, line: CommitLine, position: int) -> tuple[str, str]:
         """The two commits where `position` begins, the older first."""
         clean, faulty = line.groups[position - 1][-1], line.groups[position][0]
         return (faulty, clean) if self.ends.find_fix else (clean, faulty)
 
-    def _suspects(self, line: Line, low: int, high: int) -> tuple[str, ...]:
+    def _suspects(self, line: CommitLine, low: int, high: int) -> tuple[str, ...]:
         commits = {self._pair(line, position)[1] for position in range(low + 1, high + 1)}
         if line is not self.line:
             commits = {self.stand_ins.get(commit, commit) for commit in commits}
         return tuple(entry.commit for entry in self.journal.result.commits if entry.commit in commits)
 
-    def _suspect(self, line: Line, low: int, high: int) -> None:
+    def _suspect(self, line: CommitLine, low: int, high: int) -> None:
         if (suspects := self._suspects(line, low, high)) != self.journal.result.suspects:
             self.journal.update(suspects=suspects)
 
-    def _stopped(self, line: Line, step: Stopped) -> Ending:
+    def _stopped(self, line: CommitLine, step: Stopped) -> Ending:
         self.journal.note(notes.stopped(step, self.journal.result.trials, self._fault()))
         if line is self.line and step.why in ("same build", "bad end passes", "good end fails"):
             self.journal.update(suspects=())
@@ -203,7 +203,7 @@ class _Search:
         self._suspect(line, 0, line.last)
         return "range"
 
-    def _name(self, line: Line, before: str, commit: str, confidence: float) -> Ending:
+    def _name(self, line: CommitLine, before: str, commit: str, confidence: float) -> Ending:
         about = history.describe(self.tester.checkout, commit)
         culprit = Culprit(commit, confidence, about.subject, about.author, before, about.files)
         self.journal.update(culprit=culprit, suspects=())

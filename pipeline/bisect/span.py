@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
-from pipeline.bisect.search.line import Line
+from pipeline.bisect.search.line import CommitLine
 from pipeline.bisect.trials import CommitTester
 from pipeline.errors import Untestable, UsageError
 from pipeline.report.wording import short
@@ -64,7 +64,7 @@ def spans_inside(checkout: Checkout, before: str, merge: str) -> list[Span]:
     return spans
 
 
-def line_of(tester: CommitTester, span: Span, *, find_fix: bool) -> Line:
+def line_of(tester: CommitTester, span: Span, *, find_fix: bool) -> CommitLine:
     with tester.progress.step("Comparing what the commits build"):
         patched = [patched_tree(tester, commit) for commit in span.commits]
         trees = [tree or commit for tree, commit in zip(patched, span.commits, strict=True)]
@@ -75,7 +75,7 @@ def line_of(tester: CommitTester, span: Span, *, find_fix: bool) -> Line:
         keys = [tester.checkout.tree(tree) for tree in trees]
     key_of = {c: (key, tree is None) for c, key, tree in zip(span.commits, keys, patched, strict=True)}
     order = span.commits[::-1] if find_fix else span.commits
-    return Line(tuple(tuple(group) for _, group in groupby(order, key_of.get)))
+    return CommitLine(tuple(tuple(group) for _, group in groupby(order, key_of.get)))
 
 
 def patched_tree(tester: CommitTester, commit: str) -> str | None:

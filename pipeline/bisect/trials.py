@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipeline.bisect.search.line import Outcome, Seen
+from pipeline.bisect.search.line import CommitOutcome, Observation
 from pipeline.bisect.state import QuestionKey
 from pipeline.model import Trial
 from pipeline.patch.patches import Patch
@@ -67,9 +67,9 @@ def fault_at(commits: Collection[str], trials: Iterable[Trial]) -> Fault | None:
     return max(counts, key=counts.__getitem__, default=None)
 
 
-def seen_in(trials: Sequence[Trial], fault: Fault | None) -> list[Seen]:
-    """The rig's errors say nothing, and are left out."""
-    return [Seen(t.commit, _outcome(t, fault)) for t in trials if t.commit and t.verdict != "error"]
+def observations_in(trials: Sequence[Trial], fault: Fault | None) -> list[Observation]:
+    """A trial that ended in an error says nothing about its commit, so it is left out."""
+    return [Observation(t.commit, _outcome(t, fault)) for t in trials if t.commit and t.verdict != "error"]
 
 
 def _faults(trial: Trial) -> list[Fault]:
@@ -79,7 +79,7 @@ def _faults(trial: Trial) -> list[Fault]:
     return list(dict.fromkeys(faults)) or [Fault(trial.stage, None)]
 
 
-def _outcome(trial: Trial, fault: Fault | None) -> Outcome:
+def _outcome(trial: Trial, fault: Fault | None) -> CommitOutcome:
     if trial.verdict == "pass":
         return "clean"
     if fault is None:
@@ -88,6 +88,6 @@ def _outcome(trial: Trial, fault: Fault | None) -> Outcome:
     elif fault in _faults(trial):
         return "faulty"
     elif {check.verdict for check in trial.checks if check.name == fault.check} == {"pass"}:
-        # Another check's trouble does not undo the answer of ours.
+        # Trouble in another check does not change the answer of the check that we follow.
         return "clean"
     return "unclear" if trial.stage == "smoke" else "untestable"

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Flag:
-    """`name` has underscores. Numbers arrive as text, as Invoke ends a bad one in a traceback."""
+    """`name` has underscores. Numbers arrive as text, because Invoke prints a traceback for a bad one."""
 
     name: str
     help: str

@@ -9,8 +9,8 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.cli.call import Call
-from pipeline.flows.doctor import Item
+from pipeline.cli.invocation import Invocation
+from pipeline.flows.doctor import DoctorItem
 from pipeline.model import Result
 from pipeline.report.console import to_console
 from pipeline.report.markdown import to_markdown
@@ -26,46 +26,46 @@ _MOST_SUMMARY_BYTES = 900_000
 _SPELLED = {"json": ("\\u0023", "\\u003a"), "junit": ("&#35;", "&#58;"), "html": ("&#35;", "&#58;")}
 
 
-def check_format(call: Call) -> str:
+def check_format(invocation: Invocation) -> str:
     """Call it first, so that a mistyped --format costs no work."""
-    return call.choice("format", FORMATS)
+    return invocation.choice("format", FORMATS)
 
 
-def show(call: Call, result: Result, folder: Path | None) -> None:
-    print_result(call, result, folder)
+def show(invocation: Invocation, result: Result, folder: Path | None) -> None:
+    print_result(invocation, result, folder)
     if folder:
         page = folder / PAGE_FILE
-        call.terminal.note(f"Saved in {folder}" + (f"; open {page}" if page.is_file() else ""))
+        invocation.terminal.note(f"Saved in {folder}" + (f"; open {page}" if page.is_file() else ""))
 
 
-def show_interim(call: Call, result: Result) -> None:
+def show_interim(invocation: Invocation, result: Result) -> None:
     """The other formats stay one document, which comes at the end."""
-    if check_format(call) == "table":
-        emit(call, render(result, "table", None, width(), colour()) + "\n")
+    if check_format(invocation) == "table":
+        emit(invocation, render(result, "table", None, width(), colour()) + "\n")
 
 
-def show_plan(call: Call, steps: Sequence[str]) -> None:
+def show_plan(invocation: Invocation, steps: Sequence[str]) -> None:
     """The answer to --dry."""
-    if call.options.get("format") == "json":
-        call.terminal.result(json.dumps({"dry": True, "plan": steps}, indent=2))
+    if invocation.options.get("format") == "json":
+        invocation.terminal.result(json.dumps({"dry": True, "plan": steps}, indent=2))
     else:
         lines = [f"{number}. {step[0].upper()}{step[1:]}." for number, step in enumerate(steps, 1)]
-        call.terminal.result(printable("\n".join(["Dry run: nothing is changed. The plan:", *lines])))
+        invocation.terminal.result(printable("\n".join(["Dry run: nothing is changed. The plan:", *lines])))
 
 
-def show_overview(call: Call, form: str, shown: Overview) -> None:
+def show_overview(invocation: Invocation, form: str, shown: Overview) -> None:
     match form:
         case "json":
-            emit(call, json.dumps(shown.document, indent=2))
+            emit(invocation, json.dumps(shown.document, indent=2))
         case "csv":
-            emit(call, to_csv(shown.rows))
+            emit(invocation, to_csv(shown.rows))
         case "markdown":
-            emit(call, to_markdown(shown.blocks))
+            emit(invocation, to_markdown(shown.blocks))
         case _:
-            emit(call, to_console(shown.blocks, width(), colour()))
+            emit(invocation, to_console(shown.blocks, width(), colour()))
 
 
-def doctors_table(items: Sequence[Item]) -> str:
+def doctors_table(items: Sequence[DoctorItem]) -> str:
     names, problems = max(len(item.name) for item in items), sum(item.status == "problem" for item in items)
     # A path or an image's name must stay whole, to be copied.
     wrapper = textwrap.TextWrapper(width(), break_long_words=False, break_on_hyphens=False)
@@ -77,19 +77,19 @@ def doctors_table(items: Sequence[Item]) -> str:
     return "\n".join([*rows, "", f"{count(problems, 'problem') if problems else 'No problems'} found."])
 
 
-def print_result(call: Call, result: Result, folder: Path | None) -> None:
-    emit(call, render(result, check_format(call), folder, width(), colour()))
+def print_result(invocation: Invocation, result: Result, folder: Path | None) -> None:
+    emit(invocation, render(result, check_format(invocation), folder, width(), colour()))
     if _on_actions() and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-        _append_summary(call, result, Path(summary))
+        _append_summary(invocation, result, Path(summary))
 
 
-def emit(call: Call, text: str) -> None:
+def emit(invocation: Invocation, text: str) -> None:
     if _on_actions():
         # The runner obeys a line that starts with :: or holds ##[, and users' text is in ours.
-        hash_mark, colon = _SPELLED.get(check_format(call), ("# ", "| :"))
+        hash_mark, colon = _SPELLED.get(check_format(invocation), ("# ", "| :"))
         text = re.sub(r"(?m)^([^\S\n]*):(?=:)", lambda found: found[1] + colon, text)
         text = text.replace("##[", f"#{hash_mark}[")
-    call.terminal.result(text)
+    invocation.terminal.result(text)
 
 
 def width() -> int:
@@ -104,7 +104,7 @@ def _on_actions() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
-def _append_summary(call: Call, result: Result, file: Path) -> None:
+def _append_summary(invocation: Invocation, result: Result, file: Path) -> None:
     summary = render(result, "markdown").encode()
     if len(summary) > _MOST_SUMMARY_BYTES:
         summary = summary[:_MOST_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nCut short; see report.html.\n"
@@ -112,4 +112,4 @@ def _append_summary(call: Call, result: Result, file: Path) -> None:
         with file.open("ab") as out:
             out.write(summary + b"\n")
     except OSError as error:
-        call.terminal.warn(f"Could not write the step summary to {file}: {error.strerror}.")
+        invocation.terminal.warn(f"Could not write the step summary to {file}: {error.strerror}.")

@@ -8,34 +8,36 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline.cli import exits, output
-from pipeline.cli.call import Call
 from pipeline.cli.commands import Command
+from pipeline.cli.invocation import Invocation
 from pipeline.cli.terminal import Terminal
 from pipeline.errors import DryRun, Interrupted, UsageError, explained, spelled
 from pipeline.signals import interrupts_raised
 
 
 def run_command(command: Command, options: Mapping[str, Any], *, dry: bool) -> int:
-    call = Call({name: value for name, value in options.items() if value or value == ""}, dry, Terminal())
-    code = _exit_code_of(command, call)
-    if error := call.terminal.unwritten:
-        call.terminal.error(f"The output could not be written: {error.strerror}.")
+    invocation = Invocation(
+        {name: value for name, value in options.items() if value or value == ""}, dry, Terminal()
+    )
+    code = _exit_code_of(command, invocation)
+    if error := invocation.terminal.unwritten:
+        invocation.terminal.error(f"The output could not be written: {error.strerror}.")
         # A signal's code is higher, and stays.
         return max(code, exits.ERROR)
     return code
 
 
-def _exit_code_of(command: Command, call: Call) -> int:
+def _exit_code_of(command: Command, invocation: Invocation) -> int:
     try:
         with interrupts_raised():
-            _refuse_what_invoke_lets_through(command, call)
+            _refuse_what_invoke_lets_through(command, invocation)
             handler = getattr(importlib.import_module(command.module), command.name.replace(".", "_"))
-            return handler(call) or exits.OK
+            return handler(invocation) or exits.OK
     except DryRun as plan:
-        output.show_plan(call, plan.steps)
+        output.show_plan(invocation, plan.steps)
         return exits.OK
     except Interrupted as interrupt:
-        call.terminal.note("Interrupted.")
+        invocation.terminal.note("Interrupted.")
         return exits.for_signal(interrupt.signum)
     except (
         Exception
@@ -43,15 +45,15 @@ def _exit_code_of(command: Command, call: Call) -> int:
         if os.environ.get("FISSION_PIPELINE_DEBUG"):
             traceback.print_exc()
         error = explained(failure)
-        call.terminal.error(str(error), error.detail)
+        invocation.terminal.error(str(error), error.detail)
         return exits.for_error(error)
 
 
-def _refuse_what_invoke_lets_through(command: Command, call: Call) -> None:
-    if call.dry and not command.dry:
+def _refuse_what_invoke_lets_through(command: Command, invocation: Invocation) -> None:
+    if invocation.dry and not command.dry:
         raise UsageError(f"{command.name} has no --dry.")
     if sys.argv[-1] in {spelled(flag.name) for flag in command.flags if flag.kind != "switch"}:
         raise UsageError(f"{sys.argv[-1]} needs a value.")
     # Most likely a shell variable that was never set, and the default would then test something else.
-    if empty := [name for name, value in call.options.items() if value == "" and name != "body"]:
+    if empty := [name for name, value in invocation.options.items() if value == "" and name != "body"]:
         raise UsageError(f"{spelled(empty[0])} is empty. Give it a value, or drop it.")

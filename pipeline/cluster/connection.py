@@ -39,7 +39,7 @@ class Connection:
 
     @functools.cached_property
     def arch(self) -> str:
-        """Of the node that runs the executor."""
+        """The architecture of the node that runs the executor."""
         if self.target.lab:
             return {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
         # Without the right to read nodes, the API server's own is the best guess.

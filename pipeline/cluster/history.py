@@ -66,7 +66,7 @@ def erase_ours(kube: Kube, workload: Workload, history: History, tried: Collecti
 
 
 def disown(kube: Kube, workload: Workload) -> None:
-    """A field that nobody owns can be applied by anyone."""
+    """Gives up our ownership of the fields that we set, so that the next apply has no conflict."""
     # The controller's own writes can move the entries; the test then fails, and they are read again.
     for _ in range(5):
         managers = [
@@ -93,6 +93,6 @@ def _revisions(kube: Kube, workload: Workload) -> list[Json]:
 
 
 def _set_limit(kube: Kube, workload: Workload, old: int, new: int) -> None:
-    """Unless someone else has set another."""
+    """Changes the limit from `old` to `new`, unless someone else has changed it."""
     if workload.raw["spec"].get("revisionHistoryLimit", 10) == old:
         kube.patch(workload.kind, workload.namespace, workload.name, {"spec": {"revisionHistoryLimit": new}})

@@ -100,7 +100,7 @@ class Lease:
         return self._kube.get("leases", self._namespace, MANAGER)
 
     def _outlast(self, held: Json, progress: Progress) -> Json | None:
-        """The Lease to take over. Watching it for a period needs no trust in anyone's clock."""
+        """The Lease to take over. We watch it for one period, because its holder's clock may be wrong."""
         alive = _alive_here(_holder_of(held))
         if alive is None:
             # The holder says how soon it renews; our own period bounds the wait.

@@ -15,11 +15,11 @@ _POLL_SECONDS = 0.1
 _LONGEST_POLL = 2
 
 # A kind, a namespace, and the query that selects objects there.
-_Question = tuple[str, str, str, str]
+_Query = tuple[str, str, str, str]
 
 
 @dataclass
-class _Answer:
+class _Listing:
     things: Mapping[str, Json]
     polled_until: float
     watched_until: float = 0
@@ -33,8 +33,8 @@ class Mirror:
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._answers: dict[_Question, _Answer] = {}
-        self._unwatchable: set[_Question] = set()
+        self._answers: dict[_Query, _Listing] = {}
+        self._unwatchable: set[_Query] = set()
 
     def get(self, kind: str, namespace: str, name: str) -> Json | None:
         def read() -> tuple[list[Json], str]:
@@ -51,7 +51,7 @@ class Mirror:
         things = self._ask((kind, namespace, "labelSelector", labels), read)
         return [things[name] for name in sorted(things)]
 
-    def _ask(self, question: _Question, read: Callable[[], tuple[list[Json], str]]) -> Mapping[str, Json]:
+    def _ask(self, question: _Query, read: Callable[[], tuple[list[Json], str]]) -> Mapping[str, Json]:
         answer, asked = self._answers.get(question), time.monotonic()
         if answer and asked < max(answer.polled_until, answer.watched_until):
             return answer.things
@@ -59,7 +59,7 @@ class Mirror:
         now, by_name = time.monotonic(), {name_of(thing): thing for thing in things}
         # Where a read is slow, constant reading would starve what we wait for.
         rest = min(max(_POLL_SECONDS, 2 * (now - asked)), _LONGEST_POLL)
-        answer = self._answers[question] = _Answer(by_name, now + rest)
+        answer = self._answers[question] = _Listing(by_name, now + rest)
         if version and question not in self._unwatchable:
             seconds = _WATCH_SECONDS * self._kube.slowness
             answer.watched_until = now + seconds
@@ -68,7 +68,7 @@ class Mirror:
             ).start()
         return by_name
 
-    def _follow(self, question: _Question, answer: _Answer, version: str, seconds: int) -> None:
+    def _follow(self, question: _Query, answer: _Listing, version: str, seconds: int) -> None:
         kind, namespace, selector, selected = question
         query = {selector: selected, "resourceVersion": version}
         try:

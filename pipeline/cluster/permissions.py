@@ -61,7 +61,7 @@ def needed(target: Target, pod_namespace: str) -> Iterator[Permission]:
 
 
 def lacking(kube: Kube, permissions: Sequence[Permission]) -> list[Permission]:
-    """A review is only a question: the API server stores nothing."""
+    """The permissions that we lack. Asking for a review changes nothing in the cluster."""
 
     def allowed(permission: Permission) -> bool:
         kind, _, subresource = permission.resource.partition("/")

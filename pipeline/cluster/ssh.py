@@ -42,7 +42,7 @@ class SshAccess:
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _RemoteOutput:
     code: int
     stdout: str = field(repr=False)
     stderr: str
@@ -68,7 +68,7 @@ def open_ssh(target: Target, progress: Progress) -> Iterator[SshAccess]:
         yield SshAccess(kubeconfig, context, _docker(link) if target.ssh_docker else None, cluster["server"])
 
 
-def _ask(link: Link, script: str) -> _Answer:
+def _ask(link: Link, script: str) -> _RemoteOutput:
     """A login shell first, as PATH and KUBECONFIG are often set there. The marks cut off its banners."""
     mark = secrets.token_hex(8)
     marked = shlex.quote(f"printf '<{mark}>'; ({script}); printf '</{mark} %s>' $?")
@@ -77,7 +77,7 @@ def _ask(link: Link, script: str) -> _Answer:
         start = f'"${{SHELL:-sh}}" -l -c {shell}' if shell else 'sh -c "$script"'
         finished = link.run(f"script={marked}; export script; {start} </dev/null\n")
         if found := re.search(rf"<{mark}>(.*)</{mark} (\d+)>", finished.stdout, re.DOTALL):
-            answer = _Answer(int(found[2]), found[1], finished.stderr)
+            answer = _RemoteOutput(int(found[2]), found[1], finished.stderr)
             if answer.code != _NOT_FOUND:
                 break
     if answer is None:

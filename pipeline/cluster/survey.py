@@ -70,7 +70,7 @@ def _workload(kube: Kube, namespace: str, role: str) -> Workload | None:
 
 
 def _local_registry(kube: Kube) -> dict[str, str]:
-    """As kind and k3d advertise one (KEP-1755)."""
+    """The local registry that kind or k3d advertises (KEP-1755)."""
     with contextlib.suppress(ApiError, yaml.YAMLError, AttributeError):
         advert = kube.get("configmaps", "kube-public", "local-registry-hosting") or {}
         fields = yaml.safe_load(advert.get("data", {}).get("localRegistryHosting.v1", ""))

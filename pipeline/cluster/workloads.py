@@ -52,7 +52,7 @@ class Workload:
 
     @property
     def container(self) -> Json:
-        """Fission's own, among any sidecars."""
+        """Fission's own container, not a sidecar."""
         containers: list[Json] = self.template["spec"]["containers"]
         for candidates in (
             [c for c in containers if c["name"] in (self.role, self.name)],
@@ -74,7 +74,7 @@ class Workload:
 
     @property
     def runs_bundle(self) -> bool:
-        """By its command; without one, by its image. The executor's own Deployments never do."""
+        """Judged by its command, or else its image. False for a Deployment that the executor made."""
         programs = (" ".join(c.get("command") or [c["image"]]) for c in self.template["spec"]["containers"])
         labels = self.raw["metadata"].get("labels") or {}
         return "executorType" not in labels and any("fission-bundle" in program for program in programs)
@@ -146,13 +146,13 @@ def reread(kube: Kube | Mirror, workload: Workload) -> Workload:
 
 
 def pods_of(kube: Kube | Mirror, workload: Workload) -> list[Json]:
-    """Terminating pods too: they may still serve. Finished ones, such as evicted, do not."""
+    """Includes terminating pods, which may still serve, but not finished or evicted ones."""
     pods = kube.items("pods", workload.namespace, workload.selector)
     return [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
 
 
 def has_ready_pod(kube: Kube, workload: Workload) -> bool:
-    """From the pods themselves: the count in a workload's status trails them."""
+    """Asks the pods themselves, because the count in a workload's status lags."""
     return any(map(ready, pods_of(kube, workload)))
 
 

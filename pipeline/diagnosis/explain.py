@@ -51,7 +51,7 @@ def facts_of(evidence: Evidence) -> Facts:
 
 
 def _during_the_calls(starts: tuple[ColdStart, ...], pods: dict[str, Json]) -> tuple[ColdStart, ...]:
-    """The log may begin earlier."""
+    """The cold starts of our own calls. The log may hold earlier ones too."""
     first = next((index for index, start in enumerate(starts) if start.pod in pods), len(starts))
     return tuple(start for start in starts[first:] if start.pod is None or start.pod in pods)
 
@@ -115,7 +115,7 @@ def _containers(pod: Json) -> list[Json]:
 
 
 def _ready(pod: Json) -> bool:
-    """As the executor judges it."""
+    """Whether the pod is ready, by the executor's own rule."""
     return bool((pod.get("status") or {}).get("podIP")) and all(c.get("ready") for c in _containers(pod))
 
 

@@ -68,7 +68,7 @@ class LogFile:
 
     @property
     def component(self) -> str:
-        """Who wrote it, where that is plain."""
+        """The component that wrote it, if that is clear."""
         executes = self.executes or any(self.seen[message] for message in (STARTING, MISS, CHOOSING, ADDED))
         return "" if executes == self.routes else "executor" if executes else "router"
 
@@ -80,7 +80,7 @@ class LogFile:
 
     @property
     def flaw(self) -> str | None:
-        """Why a line's absence proves nothing here."""
+        """Why this file is too incomplete for a missing line to prove anything, if it is."""
         # A log that begins or ends inside a cold start lacks a few lines.
         least = max(1, self.seen[ADDED] * 0.9 - 1)
         # A cold start that fails never gets as far as the later ones.
@@ -296,7 +296,7 @@ class Facts:
         return self.times_logged(PANIC) - sum(file.attributed_panics for file in self.files)
 
     def usual_extras(self, holds: Callable[[Repeat], object], alone: bool = False) -> list[Repeat]:
-        """The extras for which `holds`, if they are two or more, and most of some executor's.
+        """The extras for which `holds` is true, if some executor has two or more and they are its majority.
 
         With `alone`, one is enough when it is the only extra.
         """

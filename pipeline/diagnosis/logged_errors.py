@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pipeline.diagnosis.exports import COMPONENTS
 from pipeline.diagnosis.facts import ADDED, CHOOSING, FAILURE, MISS, PANIC, STARTING, Denial, LogFile
-from pipeline.diagnosis.records import FRAME, Record, quote
+from pipeline.diagnosis.records import FRAME, LogRecord, quote
 from pipeline.model import LoggedError
 from pipeline.text import count
 
@@ -154,7 +154,7 @@ class _Group:
 
 
 @dataclass
-class _Process:
+class _CrashState:
     running: bool = False
     """Whether it has been seen at work since its last crash."""
     time: object = None
@@ -166,7 +166,7 @@ class ErrorGroups:
     def __init__(self) -> None:
         self._groups: dict[str, dict[object, _Group]] = {kind: {} for kind in _KINDS}
         self._file = LogFile("")
-        self._processes: dict[str, _Process] = {}
+        self._processes: dict[str, _CrashState] = {}
         self._in_earlier_files: set[int] = set()
         self._in_this_file: set[int] = set()
 
@@ -175,12 +175,12 @@ class ErrorGroups:
         self._in_earlier_files |= self._in_this_file
         self._in_this_file = set()
 
-    def see(self, record: Record) -> None:
+    def see(self, record: LogRecord) -> None:
         process = self._processes.get(record.pod)
         if process is None:
             if len(self._processes) > _MOST_PROCESSES:
                 self._processes.clear()
-            process = self._processes[record.pod] = _Process()
+            process = self._processes[record.pod] = _CrashState()
         message = record.message
         process.time = record.time or process.time
         if message in (MISS, CHOOSING):
@@ -206,7 +206,7 @@ class ErrorGroups:
         group.add_quote(f"{pod}: restartCount {number}, last ended as {reason}")
 
     def _add(
-        self, process: _Process, record: Record, kind: str, subject: str | Denial, key: str
+        self, process: _CrashState, record: LogRecord, kind: str, subject: str | Denial, key: str
     ) -> _Group | None:
         identity = hash((record.message, record.field("error"), process.time))
         if process.time and identity in self._in_earlier_files:
@@ -264,7 +264,7 @@ def times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number} times")
 
 
-def _classified(record: Record) -> tuple[str, str | Denial, str] | None:
+def _classified(record: LogRecord) -> tuple[str, str | Denial, str] | None:
     """An error's kind, its subject, and what else tells its group from others of that kind."""
     message = record.message
     if PANIC in message:
@@ -281,7 +281,7 @@ def _classified(record: Record) -> tuple[str, str | Denial, str] | None:
     return _kind_of_failure(record) if failed or message == _SENDING or "is forbidden" in message else None
 
 
-def _kind_of_failure(record: Record) -> tuple[str, str | Denial, str]:
+def _kind_of_failure(record: LogRecord) -> tuple[str, str | Denial, str]:
     message, said = record.message, _said(record)
     if "exceeded quota" in said or "failed quota" in said:
         return "quota", "", ""
@@ -303,7 +303,7 @@ def _kind_of_failure(record: Record) -> tuple[str, str | Denial, str]:
     return "other", "", f"{_lasting(message)} {root}"
 
 
-def _quote_frame(process: _Process, frame: str) -> None:
+def _quote_frame(process: _CrashState, frame: str) -> None:
     """The first function of Fission's own in a stack, and its place."""
     if (group := process.awaits_frames) and "/pkg/" in frame and not re.search(r"k8s\.io/|/pkg/mod/", frame):
         function, place = frame.rpartition("(")[0], frame.partition(" +0x")[0]
@@ -313,8 +313,8 @@ def _quote_frame(process: _Process, frame: str) -> None:
             process.awaits_frames = None
 
 
-def _said(record: Record) -> str:
-    """A whole line would bury the error under ids, a stack trace and at times a whole Function."""
+def _said(record: LogRecord) -> str:
+    """The message and its error, without the line's ids, stack trace or Function object."""
     error = record.field("error", 4000) or record.field("err", 4000)
     return f"{record.message[:4000]}: {error}" if error else record.message[:4000]
 
@@ -324,7 +324,7 @@ def _lasting(text: str) -> str:
     return _VARYING.sub("#", text) if _DIGIT.search(text) else text
 
 
-def _function(record: Record) -> str | None:
+def _function(record: LogRecord) -> str | None:
     """The router logs a function as its whole object, or as its metadata."""
     value = record.fields.get("function_name") or record.fields.get("function")
     if isinstance(value, dict):

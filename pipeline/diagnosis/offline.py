@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from pipeline.diagnosis import saved
 from pipeline.diagnosis.exports import COMPONENTS
 from pipeline.diagnosis.judge import UNDETERMINED, judge
-from pipeline.diagnosis.reader import MOST_FUNCTIONS, Log, Reader, is_named
+from pipeline.diagnosis.reader import MOST_FUNCTIONS, ParsedLog, Reader, is_named
 from pipeline.model import Cause, LoggedError
 
 _MOST_LISTED = 10
 
 
-def read_logs(names: Sequence[str], function: str | None = None) -> Log:
+def read_logs(names: Sequence[str], function: str | None = None) -> ParsedLog:
     reader = Reader(function)
     for name in dict.fromkeys(names):
         for part in saved.contents(name):
@@ -33,7 +33,7 @@ def errors_in(logs: Mapping[str, str]) -> tuple[LoggedError, ...]:
 
 
 def explain_log(
-    log: Log, function: str | None = None, fission_namespace: str = "fission"
+    log: ParsedLog, function: str | None = None, fission_namespace: str = "fission"
 ) -> tuple[Cause, tuple[str, ...]]:
     """The cause for `function`, or for the function with the most extra pods, and notes on the others."""
     names = [name for name in log.functions if function is None or is_named(name, function)]

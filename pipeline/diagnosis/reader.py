@@ -11,7 +11,7 @@ from typing import Literal
 from pipeline.diagnosis import facts, logged_errors
 from pipeline.diagnosis.facts import ADDED, MISS, RETRY, ColdStart, Facts, LogFile
 from pipeline.diagnosis.logged_errors import ErrorGroups
-from pipeline.diagnosis.records import Record, quote, read_records, time_in
+from pipeline.diagnosis.records import LogRecord, quote, read_records, time_in
 
 # These bound the memory, whatever the log's size.
 MOST_STARTS = 100
@@ -36,7 +36,7 @@ class FunctionHistory:
 
 
 @dataclass
-class Log:
+class ParsedLog:
     functions: dict[str, FunctionHistory] = field(default_factory=dict)
     """By namespace/name."""
     files: list[LogFile] = field(default_factory=list)
@@ -107,7 +107,7 @@ class _Attribution:
 
 
 @dataclass
-class _Process:
+class _ExecutorProcess:
     """What is remembered of one executor process while its lines are read."""
 
     executor: str
@@ -130,13 +130,13 @@ class _Process:
 class Reader:
     def __init__(self, wanted: str | None = None) -> None:
         """The function `wanted` is never forgotten to make room."""
-        self.log = Log()
+        self.log = ParsedLog()
         self._wanted = wanted
         self._file = LogFile("")
-        self._processes: dict[str, _Process] = {}
+        self._processes: dict[str, _ExecutorProcess] = {}
         self._by_pod: dict[str, tuple[FunctionHistory, ColdStart]] = {}
         self._by_address: dict[str, tuple[FunctionHistory, ColdStart]] = {}
-        self._handlers: dict[str, Callable[[_Process, Record], None]] = {
+        self._handlers: dict[str, Callable[[_ExecutorProcess, LogRecord], None]] = {
             facts.STARTING: self._boot,
             MISS: self._miss,
             facts.CHOOSING: self._choosing,
@@ -164,7 +164,7 @@ class Reader:
         for record in read_records(file, pieces, words):
             self._take(record._replace(pod=pod) if pod else record)
 
-    def _take(self, record: Record) -> None:
+    def _take(self, record: LogRecord) -> None:
         self.log.errors.see(record)
         message = record.message
         if message not in self._handlers:
@@ -179,12 +179,12 @@ class Reader:
         if record.pod not in self._processes:
             if len(self._processes) >= _MOST_PROCESSES:
                 del self._processes[next(iter(self._processes))]
-            self._processes[record.pod] = _Process(
+            self._processes[record.pod] = _ExecutorProcess(
                 record.pod or f"{facts.UNKNOWN_EXECUTOR}{len(self.log.files)}"
             )
         self._handlers[message](self._processes[record.pod], record)
 
-    def _tick(self, process: _Process, record: Record) -> float:
+    def _tick(self, process: _ExecutorProcess, record: LogRecord) -> float:
         time = _time(process, record)
         if time is None:
             self._file.untimed += 1
@@ -196,22 +196,24 @@ class Reader:
         process.now, process.zone = now, time.tzinfo or UTC
         return now
 
-    def _boot(self, process: _Process, record: Record) -> None:
+    def _boot(self, process: _ExecutorProcess, record: LogRecord) -> None:
         now = self._tick(process, record)
         instance = record.field("instanceID") or f"start at {now}"
-        self._processes[record.pod] = _Process(instance, booted=now, now=now, zone=process.zone, named=True)
+        self._processes[record.pod] = _ExecutorProcess(
+            instance, booted=now, now=now, zone=process.zone, named=True
+        )
 
-    def _miss(self, process: _Process, record: Record) -> None:
+    def _miss(self, process: _ExecutorProcess, record: LogRecord) -> None:
         now = self._tick(process, record)
         process.misses.offer(now)
         if process.latest and process.latest.at == now and process.latest.missed is False:
             # An exporter may have swapped two lines of one millisecond.
             process.latest.missed = None
 
-    def _choosing(self, process: _Process, record: Record) -> None:
+    def _choosing(self, process: _ExecutorProcess, record: LogRecord) -> None:
         self._begin(process, _function(record), record)
 
-    def _begin(self, process: _Process, function: str, record: Record) -> ColdStart:
+    def _begin(self, process: _ExecutorProcess, function: str, record: LogRecord) -> ColdStart:
         history = self._history(function)
         start = ColdStart(self._tick(process, record), process.executor, self._file, process.booted)
         if not process.named and len(process.unnamed) < MOST_STARTS:
@@ -231,14 +233,14 @@ class Reader:
             history.dropped += 1
         return start
 
-    def _relabel(self, process: _Process, record: Record) -> None:
+    def _relabel(self, process: _ExecutorProcess, record: LogRecord) -> None:
         self._file.adds_capacity |= "/gp_pod.go:" in record.text
         if (found := _INSTANCE.search(record.text)) and found[1] != process.executor:
             process.executor, process.booted, process.named = found[1][:_NAME_LENGTH], None, True
             while process.unnamed:
                 process.unnamed.pop().executor = process.executor
 
-    def _added(self, process: _Process, record: Record) -> None:
+    def _added(self, process: _ExecutorProcess, record: LogRecord) -> None:
         function = _function(record)
         history = self._history(function)
         _, twin = self._by_pod.get(record.field("pod") or "", (None, None))
@@ -262,7 +264,7 @@ class Reader:
             history.quotes[ADDED] = (*quotes, quote(record.text))
 
     def _unfinished(self, history: FunctionHistory) -> ColdStart | None:
-        """The latest, since an earlier one may have failed."""
+        """The latest cold start that has no pod yet. An earlier one may have failed."""
         for start in reversed(history.starts):
             if start.file is not self._file:
                 break
@@ -270,7 +272,7 @@ class Reader:
                 return start
         return None
 
-    def _release(self, process: _Process, record: Record) -> None:
+    def _release(self, process: _ExecutorProcess, record: LogRecord) -> None:
         now = self._tick(process, record)
         # A websocket's release shares the words, and is no sign of an untap.
         if "inactivity" in record.text:
@@ -282,7 +284,7 @@ class Reader:
         elif len(self.log.older_pods) < MOST_FUNCTIONS:
             self.log.older_pods.add(record.field("function") or "")
 
-    def _failure(self, process: _Process, record: Record) -> None:
+    def _failure(self, process: _ExecutorProcess, record: LogRecord) -> None:
         if name := record.field("function_name"):
             # The lookup itself refused, at the function's concurrency limit. The line names no namespace.
             same = [function for function in self.log.functions if function.endswith(f"/{name}")]
@@ -292,36 +294,36 @@ class Reader:
                 return
         process.misses.withdraw()
 
-    def _panic(self, process: _Process, record: Record) -> None:
+    def _panic(self, process: _ExecutorProcess, record: LogRecord) -> None:
         time = _time(process, record)
         process.panic = (time.timestamp() if time else process.now, record.text)
 
-    def _validity_frame(self, process: _Process, record: Record) -> None:
+    def _validity_frame(self, process: _ExecutorProcess, record: LogRecord) -> None:
         if process.panic and "/newdeploy." not in record.text and "/container." not in record.text:
             self._file.validity_panics += 1
             process.panics.offer(process.panic[0])
             self.log.quotes["panic"] = (quote(process.panic[1]), quote(record.text))
             process.panic = None
 
-    def _cpu(self, process: _Process, record: Record) -> None:
+    def _cpu(self, process: _ExecutorProcess, record: LogRecord) -> None:
         if known := self._by_address.get(record.field("address") or ""):
             history, start = known
             if start is history.starts[-1]:
                 start.cpu = record.field("cpuUsage")
                 history.quotes["cpu"] = (quote(record.text),)
 
-    def _key(self, process: _Process, record: Record) -> None:
-        """A debug line from another goroutine: just before its pod's `added` line, or just after."""
+    def _key(self, process: _ExecutorProcess, record: LogRecord) -> None:
+        """Reads the debug line with a pod's cache key. It comes just before or after the pod's `added` line."""
         process.key = (record.field("address") or "", record.field("function") or "")
         known = self._by_address.get(process.key[0])
         if known and known[1].added == process.now:
             known[1].version = known[1].version or process.key[1]
 
-    def _invalid(self, process: _Process, record: Record) -> None:
+    def _invalid(self, process: _ExecutorProcess, record: LogRecord) -> None:
         if known := self._by_address.get(record.field("address") or ""):
             known[0].quotes["invalid"] = (quote(record.text),)
 
-    def _retry(self, process: _Process, record: Record) -> None:
+    def _retry(self, process: _ExecutorProcess, record: LogRecord) -> None:
         self.log.quotes.setdefault(RETRY, (quote(record.text),))
 
     def _history(self, function: str) -> FunctionHistory:
@@ -343,13 +345,13 @@ class Reader:
                 del index[key]
 
 
-def _time(process: _Process, record: Record) -> datetime | None:
+def _time(process: _ExecutorProcess, record: LogRecord) -> datetime | None:
     """A time that names no zone is taken to be in that of the process's other lines."""
     time = record.time or time_in(record.stamp)
     return time if time is None or time.tzinfo else time.replace(tzinfo=process.zone)
 
 
-def _function(record: Record) -> str:
+def _function(record: LogRecord) -> str:
     name, namespace = record.field("function") or "", record.field("namespace")
     return f"{namespace}/{name}" if namespace else name
 

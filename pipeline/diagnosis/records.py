@@ -52,7 +52,7 @@ _AFTER_ENVELOPE = re.compile(r"[\s\d,]*")
 _DECODER = json.JSONDecoder()
 
 
-class Record(NamedTuple):
+class LogRecord(NamedTuple):
     time: datetime | None
     """The program's own. Go's standard logger names no zone."""
     pod: str
@@ -69,7 +69,7 @@ class Record(NamedTuple):
         return value[:longest] if isinstance(value, str) and value else None
 
 
-def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[Record]:
+def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[LogRecord]:
     """The records of the lines that hold one of `words`. `file` is told what else was seen, or not read."""
     pieces = _until_damage(file, pieces)
     start = ""
@@ -127,7 +127,7 @@ def _too_large(file: LogFile, why: str) -> UsageError:
 
 def _from_document(
     file: LogFile, parser: exports.Parser, pieces: Iterable[str], words: Collection[str]
-) -> Iterator[Record]:
+) -> Iterator[LogRecord]:
     kept, size = [], 0
     for piece in pieces:
         kept.append(piece)
@@ -155,7 +155,7 @@ def _note_if_overlooked(file: LogFile, text: str, found_start: bool) -> None:
         file.broken = "its cold starts are not in the field that was taken for the message"
 
 
-def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[Record]:
+def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[LogRecord]:
     pod, panics = "", 0
     for number, block in enumerate(_whole_lines(file, pieces)):
         for message in ROUTINE_MESSAGES:
@@ -210,7 +210,7 @@ def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple
         yield begin, block[begin : block.find("\n", begin) + 1 or len(block)].rstrip()
 
 
-def _unless_torn(file: LogFile, records: list[Record], ended: bool) -> list[Record]:
+def _unless_torn(file: LogFile, records: list[LogRecord], ended: bool) -> list[LogRecord]:
     """A log's first or last line may be part of a longer one. That is no sign of a form that we cannot read."""
     if len(records) != 1 or records[0].fields or len(text := records[0].text) > _LONGEST_TORN_LINE:
         return records
@@ -222,7 +222,7 @@ def _unless_torn(file: LogFile, records: list[Record], ended: bool) -> list[Reco
     return [] if torn else records
 
 
-def _of_entry(entry: Entry, depth: int = 0) -> Iterator[Record]:
+def _of_entry(entry: Entry, depth: int = 0) -> Iterator[LogRecord]:
     if isinstance(entry.message, dict):
         text = json.dumps(entry.message, separators=(",", ":"), ensure_ascii=False)
         yield _structured(entry.message, text, entry.pod, entry.stamp)
@@ -235,7 +235,7 @@ def _of_entry(entry: Entry, depth: int = 0) -> Iterator[Record]:
             )
 
 
-def _of_line(line: str, depth: int = 0) -> list[Record]:
+def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
     """Whatever stands before the program's own text is taken as a prefix, which may name a pod and a time."""
     begin = line.find('{"')
     while begin >= 0 and depth < 4:
@@ -261,29 +261,29 @@ def _of_line(line: str, depth: int = 0) -> list[Record]:
     return [_unstructured(line, found)]
 
 
-def _structured(fields: dict[str, Any], text: str, pod: str, stamp: Any) -> Record:
+def _structured(fields: dict[str, Any], text: str, pod: str, stamp: Any) -> LogRecord:
     try:
         time: datetime | None = datetime.fromisoformat(fields["ts"])
     except (KeyError, TypeError, ValueError):
         time = time_in(fields.get("ts") or fields.get("time") or fields.get("timestamp"))
-    return Record(
+    return LogRecord(
         time, pod, str(fields["msg"]), str(fields.get("level", "info")).lower(), fields, text, stamp
     )
 
 
-def _console(line: str, found: re.Match[str], fields: dict[str, Any]) -> Record:
+def _console(line: str, found: re.Match[str], fields: dict[str, Any]) -> LogRecord:
     prefix = line[: found.start()].strip()
     text = line[found.start() :]
-    return Record(
+    return LogRecord(
         time_in(found[1]), pod_in(prefix), found[4].strip(), found[2].lower(), fields, text, prefix or None
     )
 
 
-def _unstructured(line: str, found: re.Match[str] | None) -> Record:
+def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
     if not found:
         stamp = line[:200] if _TIME.search(line, 0, 200) else None
         level = "error" if _SAYS_ERROR.search(line) else ""
-        return Record(None, pod_in(line[:200]), line.strip(), level, {}, line.strip(), stamp)
+        return LogRecord(None, pod_in(line[:200]), line.strip(), level, {}, line.strip(), stamp)
     prefix, message = line[: found.start()].strip(), line[found.end() :]
     time = time_in(found["go"].replace("/", "-")) if found["go"] else None
     if found["frame"] is not None:
@@ -294,10 +294,12 @@ def _unstructured(line: str, found: re.Match[str] | None) -> Record:
         # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
         failed = message.startswith("[ERR") or ("rror" in message and not message.startswith("[DEBUG"))
         level = "error" if failed else "info"
-    return Record(time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None)
+    return LogRecord(
+        time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None
+    )
 
 
-def _oldest_first(file: LogFile, records: Iterator[Record]) -> Iterator[Record]:
+def _oldest_first(file: LogFile, records: Iterator[LogRecord]) -> Iterator[LogRecord]:
     """A long log whose beginning is in order streams. Any other is held, and put in its likeliest order."""
     held = list(itertools.islice(records, _RECORDS_THAT_SHOW_THE_ORDER))
     if len(held) == _RECORDS_THAT_SHOW_THE_ORDER:
@@ -311,9 +313,9 @@ def _oldest_first(file: LogFile, records: Iterator[Record]) -> Iterator[Record]:
     return iter(min(_orders(held), key=_disorder))
 
 
-def _orders(records: list[Record]) -> Iterator[list[Record]]:
+def _orders(records: list[LogRecord]) -> Iterator[list[LogRecord]]:
     """Exporters differ in how they order entries of the same time, so that is tried both ways."""
-    entries: list[tuple[float, list[Record]]] = []
+    entries: list[tuple[float, list[LogRecord]]] = []
     at = 0.0
     for record in records:
         if entries and record.level == FRAME and record.stamp is None and entries[-1][1][0].stamp:
@@ -329,11 +331,11 @@ def _orders(records: list[Record]) -> Iterator[list[Record]]:
         yield [record for _, entry in order for record in entry]
 
 
-def _disorder(records: list[Record]) -> int:
+def _disorder(records: list[LogRecord]) -> int:
     """Steps back in time, less the pairs of lines that follow each other as Fission writes them."""
     score = 0
     times: dict[tuple[str, bool], datetime] = {}
-    last: dict[str, Record] = {}
+    last: dict[str, LogRecord] = {}
     for record in records:
         if record.time:
             clock = (record.pod, record.time.tzinfo is None)

@@ -34,10 +34,10 @@ class Excluded:
     by: str
 
 
-Answer = Finding | Excluded | None
+RuleAnswer = Finding | Excluded | None
 
 
-def reuse_works(facts: Facts) -> Answer:
+def reuse_works(facts: Facts) -> RuleAnswer:
     live = facts.live
     if facts.repeats:
         return Excluded(f"{count(len(facts.repeats), _noun(facts))} followed an earlier one")
@@ -63,7 +63,7 @@ def reuse_works(facts: Facts) -> Answer:
     )
 
 
-def validity_panic(facts: Facts) -> Answer:
+def validity_panic(facts: Facts) -> RuleAnswer:
     if found := facts.usual_extras(lambda repeat: repeat.start.panicked, alone=True):
         retries = facts.times_logged(RETRY)
         return Finding(
@@ -86,7 +86,7 @@ def validity_panic(facts: Facts) -> Answer:
     return None
 
 
-def validity_rejects(facts: Facts) -> Answer:
+def validity_rejects(facts: Facts) -> RuleAnswer:
     # A cold start without a miss could also be onceOnly, or a router that asks for capacity.
     if facts.live:
         asked = not facts.live.once_only
@@ -108,7 +108,7 @@ def validity_rejects(facts: Facts) -> Answer:
     return Excluded("the refused pods really are not Ready") if pods <= facts.live.unready else None
 
 
-def pod_unready(facts: Facts) -> Answer:
+def pod_unready(facts: Facts) -> RuleAnswer:
     live = facts.live
     if not live:
         return _nothing_was_rejected(facts)
@@ -126,7 +126,7 @@ def pod_unready(facts: Facts) -> Answer:
     return _nothing_was_rejected(facts)
 
 
-def release_lost(facts: Facts) -> Answer:
+def release_lost(facts: Facts) -> RuleAnswer:
     if excluded := _no_pod_was_stranded(facts) or _no_pod_was_skipped(facts):
         return excluded
     live = facts.live
@@ -141,7 +141,7 @@ def release_lost(facts: Facts) -> Answer:
     return None
 
 
-def key_changes(facts: Facts) -> Answer:
+def key_changes(facts: Facts) -> RuleAnswer:
     found = facts.usual_extras(lambda r: r.rekeyed and r.start.missed and not r.start.panicked, alone=True)
     if found and not facts.flaw:
         versions = (
@@ -158,7 +158,7 @@ def key_changes(facts: Facts) -> Answer:
     return None
 
 
-def once_only(facts: Facts) -> Answer:
+def once_only(facts: Facts) -> RuleAnswer:
     if live := facts.live:
         if not live.once_only:
             return Excluded("the Function does not set onceOnly")
@@ -177,7 +177,7 @@ def once_only(facts: Facts) -> Answer:
     return None
 
 
-def release_race(facts: Facts) -> Answer:
+def release_race(facts: Facts) -> RuleAnswer:
     if excluded := _no_pod_was_skipped(facts):
         return excluded
     live = facts.live
@@ -196,7 +196,7 @@ def release_race(facts: Facts) -> Answer:
     return None
 
 
-def idle_timeout(facts: Facts) -> Answer:
+def idle_timeout(facts: Facts) -> RuleAnswer:
     late = [repeat for repeat in facts.repeats if repeat.after_release]
     if late and not facts.extras and not facts.flaw and all(repeat.start.missed for repeat in late):
         return Finding(
@@ -214,7 +214,7 @@ def idle_timeout(facts: Facts) -> Answer:
     return None
 
 
-def cpu_limit(facts: Facts) -> Answer:
+def cpu_limit(facts: Facts) -> RuleAnswer:
     live = facts.live
     if live and (
         found := facts.usual_extras(lambda r: r.start.missed and r.earlier.pod in live.over_cpu, alone=True)
@@ -233,7 +233,7 @@ def cpu_limit(facts: Facts) -> Answer:
     return None
 
 
-def split_executors(facts: Facts) -> Answer:
+def split_executors(facts: Facts) -> RuleAnswer:
     if len(facts.runs) < 2:
         if facts.live.executors > 1 if facts.live else not facts.starts:
             return None
@@ -251,7 +251,7 @@ def split_executors(facts: Facts) -> Answer:
 
 
 # Likeliest first: candidates are listed in this order.
-RULES: dict[str, Callable[[Facts], Answer]] = {
+RULES: dict[str, Callable[[Facts], RuleAnswer]] = {
     "none": reuse_works,
     "validity-panic": validity_panic,
     "validity-rejects": validity_rejects,

@@ -13,9 +13,11 @@ from pipeline.trial.sources import Sources, Submission
 
 
 def require_dockerfiles(sources: Sources, tree: str, target: Target, *, fetcher: bool) -> None:
-    """The bundle's, and with `fetcher` that of the tree's fetcher."""
-    fetcher = fetcher and bool(sources.checkout.entry(tree, f"cmd/{FETCHER}"))
-    for name in (BUNDLE, *[FETCHER] * fetcher):
+    """Raises unless the bundle's Dockerfile can be built, and with `fetcher` the fetcher's too."""
+    names = [BUNDLE]
+    if fetcher and sources.checkout.entry(tree, f"cmd/{FETCHER}"):
+        names.append(FETCHER)
+    for name in names:
         # Whether it can be used does not depend on the architecture.
         recipe = recipe_for(sources.program(name, name, tree, None).dockerfile, name, "amd64", None, {})
         if target.lab and not target.base_image and recipe.shell_step:

@@ -30,7 +30,7 @@ from pipeline.source.checkout import open_checkout
 from pipeline.text import count
 from pipeline.trial.sources import Sources
 
-Status = Literal["ok", "note", "problem", "skipped"]
+DoctorStatus = Literal["ok", "note", "problem", "skipped"]
 
 _REGISTRY_SECONDS = 30
 # Labels and annotations that these controllers put on what they own.
@@ -38,83 +38,83 @@ _GITOPS = {"argocd.argoproj.io/": "Argo CD", "toolkit.fluxcd.io/": "Flux"}
 
 
 @dataclass(frozen=True)
-class Item:
+class DoctorItem:
     name: str
-    status: Status
+    status: DoctorStatus
     detail: str
 
 
 @dataclass
-class _Sheet:
-    items: list[Item] = field(default_factory=list)
+class _Checklist:
+    items: list[DoctorItem] = field(default_factory=list)
 
-    def add(self, name: str, status: Status, detail: str) -> None:
-        self.items.append(Item(name, status, detail))
+    def add(self, name: str, status: DoctorStatus, detail: str) -> None:
+        self.items.append(DoctorItem(name, status, detail))
 
     @contextlib.contextmanager
     def checking(self, name: str) -> Iterator[Callable[[str], None]]:
-        """Gives the way to say that all is well. An error inside is this item's problem, and no other's."""
+        """Yields a function that marks the item ok. An error inside the block becomes this item's problem."""
         try:
             yield lambda detail: self.add(name, "ok", detail)
         except PipelineError as error:
             self.add(name, "problem", " ".join(str(error).split()))
 
 
-def examine(settings: Settings, rev: str, progress: Progress) -> list[Item]:
-    sheet, target = _Sheet(), settings.target
-    sheet.add(
+def examine(settings: Settings, rev: str, progress: Progress) -> list[DoctorItem]:
+    checklist, target = _Checklist(), settings.target
+    checklist.add(
         "settings", "ok", f"Target {target.name}" + (f"; {settings.file} is valid." if settings.file else ".")
     )
-    _source(sheet, settings.src, rev, target, progress)
-    _own_files(sheet, target)
-    if target.lab and not _lab_runs(sheet):
-        return sheet.items
+    _source(checklist, settings.src, rev, target, progress)
+    _own_files(checklist, target)
+    if target.lab and not _lab_runs(checklist):
+        return checklist.items
     with contextlib.ExitStack() as stack:
         cluster, answers = None, False
-        with sheet.checking("cluster") as ok:
+        with checklist.checking("cluster") as ok:
             cluster = stack.enter_context(connect(target, progress))
             ok(f"Kubernetes {cluster.version['gitVersion']} at {cluster.server}.")
             answers = True
         if cluster and answers:
-            _inside(sheet, cluster)
+            _inside(checklist, cluster)
         else:
-            sheet.add("permissions", "skipped", "The cluster is out of reach.")
+            checklist.add("permissions", "skipped", "The cluster is out of reach.")
         if cluster or not (target.ssh_docker or target.lab):
-            _images(sheet, cluster.target if cluster else target)
+            _images(checklist, cluster.target if cluster else target)
         else:
-            sheet.add("docker", "skipped", "It is reached the same way as the cluster.")
-    return sheet.items
+            checklist.add("docker", "skipped", "It is reached the same way as the cluster.")
+    return checklist.items
 
 
-def _source(sheet: _Sheet, src: str, rev: str, target: Target, progress: Progress) -> None:
+def _source(checklist: _Checklist, src: str, rev: str, target: Target, progress: Progress) -> None:
     if not shutil.which("git"):
-        sheet.add("git", "problem", "It is not on PATH. Install it.")
+        checklist.add("git", "problem", "It is not on PATH. Install it.")
         return
-    with sheet.checking("git") as ok:
+    with checklist.checking("git") as ok:
         ok(process.run(["git", "--version"], seconds=30).output + ".")
-    with sheet.checking("checkout") as ok, open_checkout(src, progress) as checkout:
+    with checklist.checking("checkout") as ok, open_checkout(src, progress) as checkout:
         commit = checkout.resolve(rev)
         checkout.require_fission(commit)
         ok(f"{checkout.name} at {commit[:9]}.")
-        with sheet.checking("go") as go_ok:
+        with checklist.checking("go") as go_ok:
             go_ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
-        with sheet.checking("dockerfile"):
+        with checklist.checking("dockerfile"):
             require_dockerfiles(
                 Sources(checkout, ()), checkout.tree(commit), target, fetcher=target.rolls_whole
             )
 
 
-def _own_files(sheet: _Sheet, target: Target) -> None:
-    with sheet.checking("token") as ok:
+def _own_files(checklist: _Checklist, target: Target) -> None:
+    with checklist.checking("token") as ok:
         if read_token(target.calls):
             ok("It can be read. Only a call shows whether it is accepted.")
     for name, command in (("prepare", target.prepare), ("cleanup", target.cleanup)):
         if command and not shutil.which(command[0]):
-            sheet.add(name, "problem", f"{command[0]} cannot be run. Check its path and its mode.")
+            checklist.add(name, "problem", f"{command[0]} cannot be run. Check its path and its mode.")
 
 
-def _lab_runs(sheet: _Sheet) -> bool:
-    with sheet.checking("lab") as ok:
+def _lab_runs(checklist: _Checklist) -> bool:
+    with checklist.checking("lab") as ok:
         if control.running():
             ok("It is running.")
             return True
@@ -124,14 +124,14 @@ def _lab_runs(sheet: _Sheet) -> bool:
             )
         patience.seconds()
         ok("It can run here, and the first run starts it.")
-    sheet.add("cluster", "skipped", "The lab holds it, with Docker and the registry. lab.up starts them.")
+    checklist.add("cluster", "skipped", "The lab holds it, with Docker and the registry. lab.up starts them.")
     return False
 
 
-def _inside(sheet: _Sheet, cluster: Connection) -> None:
+def _inside(checklist: _Checklist, cluster: Connection) -> None:
     target = cluster.target
     pod_namespace = target.namespace
-    with sheet.checking("fission") as ok:
+    with checklist.checking("fission") as ok:
         try:
             workloads = _workloads(cluster)
         except NotInstalled:
@@ -142,19 +142,19 @@ def _inside(sheet: _Sheet, cluster: Connection) -> None:
             executor = workloads["executor"]
             pod_namespace = executor.pod_namespace(target.namespace)
             for workload in workloads.values():
-                _workload(sheet, cluster, workload)
-            _namespace(sheet, target, executor)
-            with sheet.checking("earlier runs"):
+                _workload(checklist, cluster, workload)
+            _namespace(checklist, target, executor)
+            with checklist.checking("earlier runs"):
                 if left := leftovers(cluster.kube, target.fission_namespace):
-                    sheet.add("earlier runs", "note", left)
+                    checklist.add("earlier runs", "note", left)
     for name in target.functions:
-        with sheet.checking("function") as ok:
+        with checklist.checking("function") as ok:
             function = find_function(cluster.kube, target.namespace, name, pod_namespace)
             if why := cannot_show_reuse(function, SmokePlan.invokes):
                 raise RigError(f"{function.title} cannot show reuse: {why}.")
             ok(f"{function.title}, at {function.method} {function.route}.")
-    with sheet.checking("permissions"):
-        _permissions(sheet, cluster, pod_namespace)
+    with checklist.checking("permissions"):
+        _permissions(checklist, cluster, pod_namespace)
 
 
 def _workloads(cluster: Connection) -> dict[str, Workload]:
@@ -165,8 +165,8 @@ def _workloads(cluster: Connection) -> dict[str, Workload]:
         return find_all(cluster.kube, replace(cluster.target, roll=Target.roll, disposable=False))
 
 
-def _workload(sheet: _Sheet, cluster: Connection, workload: Workload) -> None:
-    with sheet.checking(workload.role) as ok:
+def _workload(checklist: _Checklist, cluster: Connection, workload: Workload) -> None:
+    with checklist.checking(workload.role) as ok:
         require_rollable(workload)
         if not has_ready_pod(cluster.kube, workload):
             raise RigError(f"{workload.name} has no ready pod. Read its events and its log.")
@@ -174,54 +174,62 @@ def _workload(sheet: _Sheet, cluster: Connection, workload: Workload) -> None:
     metadata = workload.raw["metadata"]
     marks = " ".join([*metadata.get("labels", ()), *metadata.get("annotations", ())])
     for owner in (owner for mark, owner in _GITOPS.items() if mark in marks):
-        sheet.add(workload.role, "note", f"{owner} owns it, and may undo a roll. Suspend that for the run.")
+        checklist.add(
+            workload.role, "note", f"{owner} owns it, and may undo a roll. Suspend that for the run."
+        )
 
 
-def _namespace(sheet: _Sheet, target: Target, executor: Workload) -> None:
+def _namespace(checklist: _Checklist, target: Target, executor: Workload) -> None:
     served = executor.env("FISSION_RESOURCE_NAMESPACES").split(",")
     if any(served) and target.namespace not in served and not target.makes_up_namespace:
         detail = f"{target.namespace} is not among those that the executor starts with ({', '.join(served)})"
-        sheet.add("namespace", "note", f"{detail}, so only a Fission that adds namespaces later serves it.")
+        checklist.add(
+            "namespace", "note", f"{detail}, so only a Fission that adds namespaces later serves it."
+        )
 
 
-def _permissions(sheet: _Sheet, cluster: Connection, pod_namespace: str) -> None:
+def _permissions(checklist: _Checklist, cluster: Connection, pod_namespace: str) -> None:
     needed = list(permissions.needed(cluster.target, pod_namespace))
     lacking = permissions.lacking(cluster.kube, needed)
     if not lacking:
-        sheet.add("permissions", "ok", f"All {len(needed)} are granted.")
+        checklist.add("permissions", "ok", f"All {len(needed)} are granted.")
     for role, missing in itertools.groupby(lacking, lambda permission: permission.role):
         if role == permissions.OWN_FUNCTION and cluster.target.functions:
-            sheet.add("permissions", "note", f"Without the role {role}, only the reuse check can run.")
+            checklist.add("permissions", "note", f"Without the role {role}, only the reuse check can run.")
         elif role in permissions.OPTIONAL:
-            sheet.add("permissions", "note", f"Without the role {role}, {permissions.OPTIONAL[role]}.")
+            checklist.add("permissions", "note", f"Without the role {role}, {permissions.OPTIONAL[role]}.")
         else:
             where = "" if role == permissions.CLUSTER_ADMIN else f" of {resource('manifests/rbac.yaml')}"
             remedy = f"Bind the role {role}{where}."
-            sheet.add("permissions", "problem", f"You may not: {'; '.join(map(str, missing))}. {remedy}")
+            checklist.add("permissions", "problem", f"You may not: {'; '.join(map(str, missing))}. {remedy}")
 
 
-def _images(sheet: _Sheet, target: Target) -> None:
+def _images(checklist: _Checklist, target: Target) -> None:
     engine = None
     try:
         engine = Engine(target.docker_host, _REGISTRY_SECONDS)
-        sheet.add(
+        checklist.add(
             "docker", "ok", f"Docker {engine.version} at {target.ssh if target.ssh_docker else engine.host}."
         )
     except RigError as error:
-        sheet.add("docker", "problem", f"{error} Start it, or name another with --docker-host.")
+        checklist.add("docker", "problem", f"{error} Start it, or name another with --docker-host.")
     if not target.repository:
-        sheet.add("registry", "problem", "There is no repository to push to. Set one, or pass --repository.")
+        checklist.add(
+            "registry", "problem", "There is no repository to push to. Set one, or pass --repository."
+        )
     elif not engine:
-        sheet.add("registry", "skipped", "It is reached through Docker.")
+        checklist.add("registry", "skipped", "It is reached through Docker.")
     if engine:
         with contextlib.closing(engine):
             for repository in dict.fromkeys(filter(None, (target.repository, target.release_repository))):
-                _registry(sheet, engine, repository)
+                _registry(checklist, engine, repository)
 
 
-def _registry(sheet: _Sheet, engine: Engine, repository: str) -> None:
+def _registry(checklist: _Checklist, engine: Engine, repository: str) -> None:
     try:
         engine.digest_of(f"{repository}:doctor")
-        sheet.add("registry", "ok", f"{repository} answers. Only a push shows whether you may write there.")
+        checklist.add(
+            "registry", "ok", f"{repository} answers. Only a push shows whether you may write there."
+        )
     except RigError as error:
-        sheet.add("registry", "problem", f"{error} Check the name, and log in with `docker login`.")
+        checklist.add("registry", "problem", f"{error} Check the name, and log in with `docker login`.")

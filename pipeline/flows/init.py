@@ -112,8 +112,8 @@ def _fission(target: Target, found: Survey) -> list[str]:
 
 
 def _repository(name: str | None, suffix: str = "") -> str | None:
-    """None for what could not be read back, as the cluster's text may be anything."""
-    with contextlib.suppress(values.Invalid):
+    """None unless the name is valid as a setting. It comes from the cluster, so it may be anything."""
+    with contextlib.suppress(values.InvalidSetting):
         return name and values.repository(name + suffix)
     return None
 

@@ -24,7 +24,7 @@ def require_unused(builder: TrialBuilder, tag: str) -> None:
 def keep(
     lock: ClusterLock, builder: TrialBuilder, prepared: Prepared, tag: str | None, journal: Journal
 ) -> None:
-    """If the release cannot be named, nothing is kept."""
+    """Leaves the candidate running. If its image cannot be tagged, nothing is kept."""
     change, artifacts = prepared.change, prepared.artifacts
     assert change and artifacts
     image, digest = artifacts.image, artifacts.image.rpartition("@")[2]
@@ -48,7 +48,7 @@ def keep(
 
 
 def git_commands(sources: Sources, change: Change, run: ResultFolder) -> list[str]:
-    """They commit the tree that was tried. The patches that they name are saved with the run."""
+    """The commands that commit the tree that was tried. The patches that they name are saved with the run."""
     checkout = sources.checkout
 
     def apply(name: str, tree: str) -> list[list[str]]:
@@ -128,7 +128,7 @@ def helm_upgrade(executor: Workload, image: str) -> list[str]:
 
 
 def _split(image: str) -> tuple[str, str, str]:
-    """As the chart joins them: `repository/image:imageTag`."""
+    """Splits an image into the chart's values, which it joins as `repository/image:imageTag`."""
     host, _, rest = image.partition("/")
     name, _, tag = rest.partition(":")
     return host, name, tag

@@ -19,7 +19,7 @@ class Webhook:
 
     @classmethod
     def take_from_environment(cls, variable: str) -> "Webhook":
-        """Takes it away too, since builds and checks of the branch's code inherit our environment."""
+        """Also unsets the variable, since builds and checks of the branch's code inherit our environment."""
         where = "The variable that --webhook-env names"
         url = os.environ.pop(variable, "").strip()
         if not url:

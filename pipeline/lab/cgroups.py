@@ -52,7 +52,7 @@ def remove(mount: Path = MOUNT) -> bool:
 
 
 def give_back(borrowed: Path, mount: Path = MOUNT) -> None:
-    """The kernel refuses for a controller that another cgroup has begun to hand down."""
+    """Turns off the controllers that we turned on. The kernel refuses if another cgroup now uses one."""
     for name in borrowed.read_text().split() if borrowed.exists() else ():
         with contextlib.suppress(OSError):
             (mount / "cgroup.subtree_control").write_text(f"-{name}")

@@ -39,7 +39,7 @@ class Programs:
 
 
 def gather(progress: Progress) -> Programs:
-    """Everything at once: on a fresh machine this is most of the first start."""
+    """Fetches the programs in parallel, as that takes most of the first start on a fresh machine."""
     folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
     machine = os.pathsep.join([*folders, SYSTEM_PATH])
 

@@ -14,7 +14,7 @@ from pipeline.errors import RigError
 from pipeline.lab import api, cgroups, images, kernel, network, patience, state, stopping
 from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, children_of
-from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, Record
+from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, LabRecord
 from pipeline.lab.tools.store import python_module
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -47,7 +47,7 @@ def start(owner: int, debian: Path) -> None:
 
     wait_for(lambda: children_of(keeper.pid), "the lab's namespaces")
     init = Process.of(children_of(keeper.pid)[0])
-    record = Record(init, secrets.token_hex(8), node, os.environ["PATH"])
+    record = LabRecord(init, secrets.token_hex(8), node, os.environ["PATH"])
     state.save(record)
     network.connect(init.pid, addresses)
     assert keeper.stdin

@@ -29,7 +29,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Record:
+class LabRecord:
     """`init` is PID 1 of the lab's namespaces; `path` is its services' PATH; `node` is its address."""
 
     init: Process
@@ -41,17 +41,17 @@ class Record:
     """How long it took to start."""
 
 
-def save(record: Record) -> None:
+def save(record: LabRecord) -> None:
     write_atomically(RECORD, json.dumps({"format": _FORMAT, **asdict(record)}))
 
 
-def load() -> Record | None:
+def load() -> LabRecord | None:
     """The record, if its lab still lives: after a reboot or a kill it does not."""
     try:
         fields = json.loads(RECORD.read_bytes())
         if fields.pop("format") != _FORMAT:
             raise ValueError
-        record = Record(**{**fields, "init": Process(**fields["init"])})
+        record = LabRecord(**{**fields, "init": Process(**fields["init"])})
     except FileNotFoundError:
         return None
     except PermissionError as error:

@@ -24,7 +24,7 @@ CONTROLLERS = Path("/run/fission-lab.controllers")
 
 
 def stop() -> None:
-    """Keeps the logs alone."""
+    """Stops the lab, and removes all of it but the logs."""
     RECORD.unlink(missing_ok=True)
     for init, keeper in _labs():
         # PID 1 is the last of its namespace to go, and its keeper then ends by itself.

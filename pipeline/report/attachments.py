@@ -25,7 +25,7 @@ _VARYING = re.compile(r"[\w.:+-]+")
 
 
 @dataclass(frozen=True)
-class Line:
+class ExcerptLine:
     text: str
     style: str = ""
     repeats: int = 1
@@ -35,7 +35,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Excerpt:
-    lines: tuple[Line, ...] = ()
+    lines: tuple[ExcerptLine, ...] = ()
     remark: str = ""
 
 
@@ -51,7 +51,7 @@ class Attachments:
         head, tail = read
         ran = _ran(head, counts) if counts else {}
         lines = [
-            Line(_clipped(line), _diff_style(line), ran=ran.get(at))
+            ExcerptLine(_clipped(line), _diff_style(line), ran=ran.get(at))
             for at, line in enumerate(head[:MOST_PATCH_LINES])
         ]
         cut = tail or len(lines) < len(head)
@@ -69,10 +69,10 @@ class Attachments:
         whole = "its start and end" if tail else count(len(lines), "line")
         if chosen := _telling(lines):
             return self._spend(chosen, f"Chosen from {whole}; the whole log is {relative}.")
-        last = [Line(line) for line in lines[-MOST_LOG_LINES:]]
+        last = [ExcerptLine(line) for line in lines[-MOST_LOG_LINES:]]
         return self._spend(last, f"The end of {relative}." if len(last) < len(lines) else "")
 
-    def _spend(self, lines: list[Line], remark: str) -> Excerpt:
+    def _spend(self, lines: list[ExcerptLine], remark: str) -> Excerpt:
         self._room -= sum(len(line.text) + (40 if line.ran is None else 60) for line in lines)
         return Excerpt(tuple(lines), remark)
 
@@ -126,14 +126,15 @@ def _diff_style(line: str) -> str:
     return {"+": "added", "-": "removed"}.get(line[:1], "")
 
 
-def _telling(lines: list[str]) -> list[Line]:
+def _telling(lines: list[str]) -> list[ExcerptLine]:
     kinds: dict[str, list[str]] = {}
     for line in lines:
         if _TROUBLE.search(line) or _REUSE.search(line):
             shape = _VARYING.sub(lambda word: "#" if re.search(r"\d", word[0]) else word[0], line)
             kinds.setdefault(shape, []).append(line)
     found = [
-        Line(same[0], "trouble" if _TROUBLE.search(same[0]) else "", len(same)) for same in kinds.values()
+        ExcerptLine(same[0], "trouble" if _TROUBLE.search(same[0]) else "", len(same))
+        for same in kinds.values()
     ]
     # What repeats with each call says more than what a start-up said once.
     kept = set(sorted(found, key=lambda line: (-line.repeats, not line.style))[:MOST_LOG_LINES])

@@ -41,7 +41,7 @@ class Lane:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimelineChart:
     height: float
     lanes: tuple[Lane, ...]
     calls: tuple[Box, ...]
@@ -124,7 +124,7 @@ def comparison(check: CheckResult, trial: Trial, control: Trial | None) -> Compa
     return Comparison(2 * _LANE, sides, _ticks(span * 1000, "ms"), caption)
 
 
-def timeline(invokes: Sequence[Invoke]) -> Timeline:
+def timeline(invokes: Sequence[Invoke]) -> TimelineChart:
     """One lane for each pod, so that reuse is one line and a leak is a staircase."""
     span = max(*(invoke.at + invoke.seconds for invoke in invokes), 0.001)
     by_lane: dict[tuple[str | None, bool], list[tuple[int, Invoke]]] = defaultdict(list)
@@ -144,7 +144,7 @@ def timeline(invokes: Sequence[Invoke]) -> Timeline:
         label = _pod_label(pod) if pod else "unknown" if answered else "failed"
         lanes.append(Lane(y, "" if row % every else label, pod, boxes[0].x, boxes[-1].x + boxes[-1].width))
         calls += boxes
-    return Timeline(pitch * len(lanes), tuple(lanes), tuple(calls), _ticks(span), _served(invokes))
+    return TimelineChart(pitch * len(lanes), tuple(lanes), tuple(calls), _ticks(span), _served(invokes))
 
 
 def latency(invokes: Sequence[Invoke]) -> Latency:
@@ -217,7 +217,7 @@ def _served(invokes: Sequence[Invoke]) -> str:
 
 
 def _ticks(span: float, of: str = "s") -> tuple[tuple[float, str], ...]:
-    """At most five, which is what a phone has room for."""
+    """At most five ticks, as a phone has no room for more."""
     unit = 10 ** math.floor(math.log10(span / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if span / (unit * factor) <= 5)
     return tuple((100 * n * step / span, f"{n * step:g} {of}") for n in range(5) if n * step / span < 0.95)

@@ -19,11 +19,11 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LARGEST_NUMBER = 1e100
 
 
-class Invalid(ValueError):
+class InvalidResult(ValueError):
     """Not a result. The message says where and why."""
 
 
-class Newer(Invalid):
+class NewerResult(InvalidResult):
     """A result in a later version of the format."""
 
 
@@ -44,15 +44,15 @@ def decode(text: str) -> Result:
     try:
         document = json.loads(text, parse_float=_number, parse_int=_number, parse_constant=_number)
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"it is not JSON ({error})") from error
+        raise InvalidResult(f"it is not JSON ({error})") from error
     version = document.get("schema_version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > VERSION:
-        raise Newer(f"version {version}")
+        raise NewerResult(f"version {version}")
     try:
         _check(document)
         return adapter().validate_python(_as_json(document))
     except (ValidationError, RecursionError) as error:
-        raise Invalid("a value in it cannot be read") from error
+        raise InvalidResult("a value in it cannot be read") from error
 
 
 def _number(text: str) -> float:
@@ -69,7 +69,7 @@ def _check(document: Any) -> None:
     if error := best_match(_validator().iter_errors(document)):
         # The message quotes the value, which may be the whole file; its end says what is wrong.
         message = error.message if len(error.message) <= 120 else f"... {error.message[-100:]}"
-        raise Invalid(f"at {error.json_path}, {message}")
+        raise InvalidResult(f"at {error.json_path}, {message}")
 
 
 @functools.cache

@@ -57,7 +57,7 @@ def _inline(text: str) -> str:
 
 
 def _line(text: str) -> str:
-    """At a line's start, more characters are markup."""
+    """Escapes text for the start of a line, where more characters count as markup."""
     return _LINE_START.sub(r"\1\\", _inline(text))
 
 

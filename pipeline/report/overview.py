@@ -13,7 +13,7 @@ from pipeline.report.store import Saved
 
 @dataclass(frozen=True)
 class Overview:
-    """The same matter for people, for scripts and for spreadsheets."""
+    """One listing or comparison, in forms for people, scripts and spreadsheets."""
 
     blocks: Sequence[Block]
     document: dict[str, Any]

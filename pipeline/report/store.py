@@ -120,12 +120,12 @@ def load(path: Path) -> Result:
         return codec.decode(text.decode(file.read_bytes()))
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror or error}.") from error
-    except codec.Newer as error:
+    except codec.NewerResult as error:
         raise UsageError(
             f"{file} is in a newer result format ({error}; this release reads version {codec.VERSION}). "
             "Upgrade fission-pipeline."
         ) from error
-    except codec.Invalid as error:
+    except codec.InvalidResult as error:
         raise UsageError(f"{file} is damaged: {error}. Repeat that run, or name another.") from error
 
 

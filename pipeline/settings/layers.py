@@ -100,9 +100,9 @@ def _declared(record: Any, section: str = "") -> Iterator[Setting]:
 
 OF_TARGET = tuple(_declared(Target))
 _TOP_OF_FILE = (
-    Setting("src", "src", values.Text),
+    Setting("src", "src", values.OneLine),
     Setting("results", "results", values.AnyPath),
-    Setting("default_target", "target", values.Text),
+    Setting("default_target", "target", values.OneLine),
 )
 _OPTIONS = (*OF_TARGET, *_TOP_OF_FILE, Setting("settings", "settings", values.AnyPath))
 
@@ -121,7 +121,7 @@ def from_options(options: Mapping[str, Any], environ: Mapping[str, str]) -> Laye
     for setting in _OPTIONS:
         several = get_origin(setting.plain_type) in (tuple, Mapping)
         # These two split a string themselves, as a shell would.
-        is_words = setting.annotation in (values.Command, values.SshArguments)
+        is_words = setting.annotation in (values.CommandLine, values.SshArguments)
         variable = f"FISSION_PIPELINE_{setting.option.upper()}"
         # The variable that `debug` would have is taken: it asks for tracebacks.
         if setting.option != "debug" and (text := environ.get(variable, "")).strip():
@@ -184,7 +184,7 @@ def _hint(key: str, known: list[str]) -> str:
 
 
 def nearest(word: str, known: list[str]) -> str:
-    """The end of a sentence about a wrong name."""
+    """A hint for a misspelt name, to end an error message with."""
     close = difflib.get_close_matches(word.lower().replace("-", "_"), known, 1)
     close = close or [choice for choice in known if choice.startswith(word)]
     return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(known)}."

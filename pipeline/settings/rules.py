@@ -30,7 +30,7 @@ _CLUSTER = ("context", "ssh", "kubeconfig")
 
 
 def reconciled(given: Layer) -> Layer:
-    """Of two rivals, the one from the stronger source stays. From the same source, they are refused."""
+    """Of two conflicting settings, the one from the stronger source wins. From one source, both are refused."""
     layer = {key: entry for key, entry in given.items() if entry.value not in (False, {}, ())}
     for ours, theirs, why in _RIVALS:
         for one, other in ((one, other) for one in ours for other in theirs):

@@ -14,15 +14,15 @@ LAB = "lab"
 
 @dataclass(frozen=True)
 class Timeouts:
-    build: Annotated[takes.Seconds, "build_timeout"] = 1800
-    push: Annotated[takes.Seconds, "push_timeout"] = 600
-    roll: Annotated[takes.Seconds, "roll_timeout"] = 180
-    pod: Annotated[takes.Seconds, "pod_timeout"] = 90
-    call: Annotated[takes.Seconds, "call_timeout"] = 40
-    command: Annotated[takes.Seconds, "command_timeout"] = 900
+    build: Annotated[takes.Timeout, "build_timeout"] = 1800
+    push: Annotated[takes.Timeout, "push_timeout"] = 600
+    roll: Annotated[takes.Timeout, "roll_timeout"] = 180
+    pod: Annotated[takes.Timeout, "pod_timeout"] = 90
+    call: Annotated[takes.Timeout, "call_timeout"] = 40
+    command: Annotated[takes.Timeout, "command_timeout"] = 900
 
     def stretched(self, times: int) -> "Timeouts":
-        """Those that the user has set stay as they are."""
+        """Multiplies the default timeouts. Those that the user has set stay as they are."""
         usual = (one.name for one in fields(self) if getattr(self, one.name) == one.default)
         return replace(self, **{name: getattr(self, name) * times for name in usual})
 
@@ -34,13 +34,13 @@ class Calls:
     url: takes.Url | None = None
     method: takes.Method | None = None
     body: takes.Secret | None = None
-    headers: Annotated[takes.Headers, "header"] = field(default_factory=dict, repr=False)
+    headers: Annotated[takes.CallHeaders, "header"] = field(default_factory=dict, repr=False)
     token_env: takes.Variable | None = None
     token_file: takes.AnyPath | None = None
-    token_key: takes.Text | None = None
+    token_key: takes.OneLine | None = None
     ca_file: takes.File | None = None
     insecure: bool = False
-    expect_status: takes.Status | None = None
+    expect_status: takes.HttpStatus | None = None
     expect_body: takes.Secret | None = None
 
 
@@ -50,7 +50,7 @@ class Target:
     lab: bool = True
 
     kubeconfig: takes.AnyPath | None = None
-    context: takes.Text | None = None
+    context: takes.OneLine | None = None
     ssh: takes.SshDestination | None = None
     ssh_args: takes.SshArguments = ()
     ssh_docker: bool = False
@@ -58,16 +58,16 @@ class Target:
     disposable: bool = False
     roll: takes.Roll = "default"
     fission_namespace: takes.Namespace = "fission"
-    router: takes.Name = "router"
-    executor: takes.Name = "executor"
+    router: takes.ObjectName = "router"
+    executor: takes.ObjectName = "executor"
 
     # Where the smoke runs. With `fresh_namespace`, a new one is made after each roll.
     namespace: takes.Namespace = "default"
     fresh_namespace: bool = False
     namespace_labels: Annotated[takes.Labels, "namespace_label"] = field(default_factory=dict)
     namespace_annotations: Annotated[takes.Annotations, "namespace_annotation"] = field(default_factory=dict)
-    prepare: takes.Command = ()
-    cleanup: takes.Command = ()
+    prepare: takes.CommandLine = ()
+    cleanup: takes.CommandLine = ()
 
     repository: takes.Repository | None = None
     pull_repository: takes.Repository | None = None
@@ -75,13 +75,13 @@ class Target:
     base_image: takes.Image | None = None
     runtime_image: takes.Image | None = None
     runtime_code: takes.File | None = None
-    runtime_pull_secret: takes.Name | None = None
+    runtime_pull_secret: takes.ObjectName | None = None
     environment_spec: takes.File | None = None
     docker_host: takes.DockerHost | None = None
     values: tuple[takes.File, ...] = ()
     debug: bool = False
 
-    functions: Annotated[takes.Names, "function"] = ()
+    functions: Annotated[takes.ObjectNames, "function"] = ()
     calls: Calls = Calls()
     timeouts: Timeouts = Timeouts()
 

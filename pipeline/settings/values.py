@@ -26,14 +26,14 @@ _SHELL_ONLY = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>&1"}
 MOST_SECONDS = 86_400
 
 
-class Invalid(ValueError):
+class InvalidSetting(ValueError):
     """The message follows the setting's name. It quotes a value only where that cannot be a secret."""
 
 
 def _matching(pattern: str, what: str, longest: int = 253, *, quote: bool = True) -> AfterValidator:
     def check(value: str) -> str:
         if len(value := value.strip()) > longest or not re.fullmatch(pattern, value, re.ASCII):
-            raise Invalid(f"takes {what}, not {value[:80]!r}" if quote else f"takes {what}")
+            raise InvalidSetting(f"takes {what}, not {value[:80]!r}" if quote else f"takes {what}")
         return value
 
     return AfterValidator(check)
@@ -41,30 +41,30 @@ def _matching(pattern: str, what: str, longest: int = 253, *, quote: bool = True
 
 def _status(value: Any) -> Any:
     if not re.fullmatch(r"[2-5][0-9][0-9]", str(value)):
-        raise Invalid("takes an HTTP status from 200 to 599")
+        raise InvalidSetting("takes an HTTP status from 200 to 599")
     return value
 
 
 def _one_line(value: Any) -> Any:
     if isinstance(value, str) and not ((value := value.strip()) and value.isprintable()):
-        raise Invalid("takes one line of text, which is not empty and has no invisible characters")
+        raise InvalidSetting("takes one line of text, which is not empty and has no invisible characters")
     return value
 
 
 def repository(value: str) -> str:
     what = "a lowercase repository with no scheme or tag, such as registry.example/me/fission-bundle"
     if "@" in value:
-        raise Invalid(f"takes {what}, and no digest or password")
+        raise InvalidSetting(f"takes {what}, and no digest or password")
     if len(value) > 255 or not re.fullmatch(_REPOSITORY, value):
-        raise Invalid(f"takes {what}, not {value[:80]!r}")
+        raise InvalidSetting(f"takes {what}, not {value[:80]!r}")
     return value
 
 
 def _docker_host(value: str) -> str:
     if value.startswith("ssh://"):
-        raise Invalid("cannot be an ssh:// address: give the target `ssh` and `ssh_docker = true`")
+        raise InvalidSetting("cannot be an ssh:// address: give the target `ssh` and `ssh_docker = true`")
     if not re.fullmatch(r"(unix|tcp|https?)://\S+", value):
-        raise Invalid("takes an address such as unix:///var/run/docker.sock or tcp://host:2376")
+        raise InvalidSetting("takes an address such as unix:///var/run/docker.sock or tcp://host:2376")
     return value
 
 
@@ -76,9 +76,11 @@ def _url(value: str) -> str:
     except ValueError:
         usable = False
     if not usable or " " in value or not value.isprintable():
-        raise Invalid(f"takes {form}")
+        raise InvalidSetting(f"takes {form}")
     if value.count("{route}") != 1 or re.search("[{}]", value.replace("{route}", "")):
-        raise Invalid(f"needs {{route}} once, where the trigger's path goes, and no other braces: {form}")
+        raise InvalidSetting(
+            f"needs {{route}} once, where the trigger's path goes, and no other braces: {form}"
+        )
     return value
 
 
@@ -86,18 +88,18 @@ def _split(value: Any) -> Any:
     try:
         return shlex.split(value) if isinstance(value, str) else value
     except ValueError:
-        raise Invalid("has a quote that is never closed, or ends in a backslash") from None
+        raise InvalidSetting("has a quote that is never closed, or ends in a backslash") from None
 
 
 def _argument(word: str) -> str:
     if "\0" in word:
-        raise Invalid("holds a NUL character")
+        raise InvalidSetting("holds a NUL character")
     return word
 
 
 def _program_first(command: tuple[str, ...]) -> tuple[str, ...]:
     if not command or not command[0]:
-        raise Invalid("takes a command, and this one is empty")
+        raise InvalidSetting("takes a command, and this one is empty")
     return command
 
 
@@ -106,7 +108,9 @@ def _without_shell(value: Any) -> Any:
         # Split again with the quotes kept, since a quoted operator is an ordinary argument.
         bare = _SHELL_ONLY.intersection(re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", value).split())
         if bare:
-            raise Invalid(f"runs without a shell, so {min(bare)} has no meaning: wrap it in sh -c '...'")
+            raise InvalidSetting(
+                f"runs without a shell, so {min(bare)} has no meaning: wrap it in sh -c '...'"
+            )
     return value
 
 
@@ -117,7 +121,7 @@ def _pairs(between: str, form: str) -> BeforeValidator:
         if not isinstance(value, list | tuple) or info.context["in_file"]:
             return value
         if not all(between in str(pair) for pair in value):
-            raise Invalid(f"takes {form}")
+            raise InvalidSetting(f"takes {form}")
         return dict(str(pair).split(between, 1) for pair in value)
 
     return BeforeValidator(split)
@@ -126,7 +130,7 @@ def _pairs(between: str, form: str) -> BeforeValidator:
 def _header_values(headers: Mapping[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not (value.strip().isascii() and value.strip().isprintable()):
-            raise Invalid(f"takes one line of ASCII as the value of {name}")
+            raise InvalidSetting(f"takes one line of ASCII as the value of {name}")
     return {name: value.strip() for name, value in headers.items()}
 
 
@@ -144,7 +148,7 @@ def _absolute(path: str | Path, folder: Path) -> Path:
 def _existing(path: Path, folder: Path) -> Path:
     found = folder / user_path(path)
     if not os.path.isfile(found):  # noqa: PTH113  Path.is_file raises for a name that is too long.
-        raise Invalid(f"names {found}, which is not a file; check its path")
+        raise InvalidSetting(f"names {found}, which is not a file; check its path")
     return found.absolute()
 
 
@@ -167,16 +171,16 @@ def _public_address(address: str) -> str:
 
 _NOT_RECORDED = PlainSerializer(lambda secret: "(not recorded)")
 
-Text = Annotated[str, AfterValidator(_one_line)]
+OneLine = Annotated[str, AfterValidator(_one_line)]
 Secret = Annotated[str, _NOT_RECORDED]
-Seconds = Annotated[float, Field(gt=0, le=MOST_SECONDS)]
+Timeout = Annotated[float, Field(gt=0, le=MOST_SECONDS)]
 
 Namespace = Annotated[str, _matching(_LABEL, "a name of at most 63 lowercase letters, digits and dashes", 63)]
-Status = Annotated[int, BeforeValidator(_status)]
+HttpStatus = Annotated[int, BeforeValidator(_status)]
 Roll = Annotated[str, _matching("default|all", "default or all")]
-Name = Annotated[str, _matching(_SUBDOMAIN, "a name of lowercase letters, digits, dashes and dots")]
-Names = Annotated[
-    tuple[Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)], ...],
+ObjectName = Annotated[str, _matching(_SUBDOMAIN, "a name of lowercase letters, digits, dashes and dots")]
+ObjectNames = Annotated[
+    tuple[Annotated[ObjectName, BeforeValidator(lambda name: str(name) if type(name) is int else name)], ...],
     AfterValidator(lambda names: tuple(dict.fromkeys(names))),
 ]
 _Key = Annotated[str, _matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "keys such as team or example.com/team", 317)]
@@ -197,7 +201,7 @@ Method = Annotated[
     str, _matching("[A-Za-z]+", "an HTTP method such as GET or POST", 20), AfterValidator(str.upper)
 ]
 _Header = Annotated[str, _matching(_HTTP_TOKEN, "header names of letters, digits and dashes", quote=False)]
-Headers = Annotated[
+CallHeaders = Annotated[
     Mapping[_Header, str],
     _pairs(":", "'Name: value'"),
     AfterValidator(_header_values),
@@ -213,7 +217,7 @@ AnyPath = Annotated[_Path, _locating(_absolute)]
 File = Annotated[_Path, _locating(_existing)]
 
 Words = Annotated[tuple[Annotated[str, AfterValidator(_argument)], ...], BeforeValidator(_split)]
-Command = Annotated[
+CommandLine = Annotated[
     Words,
     BeforeValidator(_without_shell),
     AfterValidator(_program_first),

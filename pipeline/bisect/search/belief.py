@@ -22,7 +22,7 @@ _GOOD_END_FAULTY = 0.2
 
 @dataclass(frozen=True)
 class Belief:
-    """Positions between two that have answered are equally probable, so those two are all that is kept."""
+    """Where the fault probably begins. It is linear between tested positions, so only those are stored."""
 
     edges: tuple[int, ...]
     below: tuple[float, ...]

@@ -1,4 +1,4 @@
-"""The commits between two ends, and what was seen on them."""
+"""The commits between two ends, and the outcomes of their trials."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import Literal
 
 # `unclear` ran but did not answer our question, and may next time; `untestable` will never run.
-Outcome = Literal["clean", "faulty", "unclear", "untestable"]
+CommitOutcome = Literal["clean", "faulty", "unclear", "untestable"]
 
 
 @dataclass(frozen=True)
-class Seen:
+class Observation:
     commit: str
-    outcome: Outcome
+    outcome: CommitOutcome
 
 
 @dataclass(frozen=True)
-class Line:
+class CommitLine:
     """From the good end to the bad end, whichever is newer. Commits that build alike share a position."""
 
     groups: tuple[tuple[str, ...], ...]
@@ -35,11 +35,11 @@ class Tally:
     """The runs at one position."""
 
     commit: str
-    """The one that ran last."""
+    """The commit that ran last."""
     clean: int = 0
     faulty: int = 0
     unanswered: int = 0
-    """In a row, up to now."""
+    """How many of the latest runs in a row gave no answer."""
     untestable: bool = False
 
     @property
@@ -54,7 +54,7 @@ class Tally:
         return self.untestable or self.unanswered >= 2
 
 
-def tallied(line: Line, seen: Iterable[Seen]) -> dict[int, Tally]:
+def tallied(line: CommitLine, seen: Iterable[Observation]) -> dict[int, Tally]:
     tallies: dict[int, Tally] = {}
     for run in seen:
         position = line.positions[run.commit]

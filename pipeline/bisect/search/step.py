@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Literal
 
 from pipeline.bisect.search.belief import Belief, believe
-from pipeline.bisect.search.line import Line, Seen, Tally, tallied
+from pipeline.bisect.search.line import CommitLine, Observation, Tally, tallied
 
 # A fault that shows in 30% of runs hides from 13 runs, or shows under 3 times in 25, once in 100 searches.
 _RUNS_TO_SHOW = 13
@@ -39,10 +39,10 @@ class Stopped:
     commit: str
 
 
-Step = Try | Narrowed | Stopped
+SearchStep = Try | Narrowed | Stopped
 
 
-def next_step(line: Line, seen: Sequence[Seen], confidence: float) -> Step:
+def next_step(line: CommitLine, seen: Sequence[Observation], confidence: float) -> SearchStep:
     """Runs of commits that are not on the line are ignored."""
     seen = [run for run in seen if run.commit in line.positions]
     tallies = tallied(line, seen)
@@ -61,7 +61,7 @@ def next_step(line: Line, seen: Sequence[Seen], confidence: float) -> Step:
     return step
 
 
-def likely_range(line: Line, seen: Sequence[Seen], confidence: float) -> tuple[int, int]:
+def likely_range(line: CommitLine, seen: Sequence[Observation], confidence: float) -> tuple[int, int]:
     """Two positions between which the verdict changes, with at least this probability."""
     tallies = tallied(line, (run for run in seen if run.commit in line.positions))
     belief = believe(tallies, line.last)
@@ -73,7 +73,7 @@ def likely_range(line: Line, seen: Sequence[Seen], confidence: float) -> tuple[i
     )
 
 
-def _test_ends(line: Line, tallies: Mapping[int, Tally]) -> Step | None:
+def _test_ends(line: CommitLine, tallies: Mapping[int, Tally]) -> SearchStep | None:
     good_end, bad_end = line.groups[0][0], line.groups[-1][-1]
     if line.last == 0:
         return Stopped("same build", bad_end)
@@ -93,13 +93,13 @@ def _test_ends(line: Line, tallies: Mapping[int, Tally]) -> Step | None:
 
 
 def _testable(tallies: Mapping[int, Tally], position: int, direction: int) -> int:
-    """The nearest position that way which is not blocked. The ends never are, by now."""
+    """The nearest position in that direction that is not blocked. Neither end is blocked at this point."""
     while position in tallies and tallies[position].blocked:
         position += direction
     return position
 
 
-def _narrow(line: Line, tallies: Mapping[int, Tally], belief: Belief, deployed: int) -> Try:
+def _narrow(line: CommitLine, tallies: Mapping[int, Tally], belief: Belief, deployed: int) -> Try:
     if not tallies[deployed].blocked and _DOUBT < belief.faulty(deployed) < 1 - _DOUBT:
         return Try(tallies[deployed].commit, "repeat")
     # Away from the middle, a split is only worth it to get clear of commits that do not build.
@@ -126,10 +126,13 @@ def _chance_to_answer(tallies: Mapping[int, Tally], position: int) -> float:
     return math.prod(1 - 1 / (1 + abs(p - position)) for p in neighbours if tallies[p].blocked)
 
 
-def _confirm(line: Line, seen: Sequence[Seen], clean: int, faulty: int) -> Try | None:
+def _confirm(line: CommitLine, seen: Sequence[Observation], clean: int, faulty: int) -> Try | None:
     """The two commits themselves must show it again, each rolled afresh after both sides were known."""
-    wanted = {clean: Seen(line.groups[clean][-1], "clean"), faulty: Seen(line.groups[faulty][0], "faulty")}
-    unknown, again = dict(wanted), list[Seen]()
+    wanted = {
+        clean: Observation(line.groups[clean][-1], "clean"),
+        faulty: Observation(line.groups[faulty][0], "faulty"),
+    }
+    unknown, again = dict(wanted), list[Observation]()
     for position, group in groupby(seen, lambda run: line.positions[run.commit]):
         visit = list(group)
         if not unknown:

@@ -16,7 +16,7 @@ FETCH_SECONDS = 900
 
 
 def tools_dir() -> Path:
-    """Apart from the build cache, so that emptying or moving that one downloads nothing again."""
+    """It is outside the build cache, so that emptying or moving that cache causes no download."""
     chosen = os.environ.get("FISSION_PIPELINE_TOOLS")
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("fission-pipeline") / "tools"
 

@@ -2,18 +2,18 @@ import itertools
 
 import pytest
 
-from pipeline.bisect.search.line import Line, Seen
+from pipeline.bisect.search.line import CommitLine, Observation
 from pipeline.bisect.search.step import Narrowed, Stopped, Try, likely_range, next_step
 
 
 def line_of(size):
-    return Line(tuple((str(n),) for n in range(size + 1)))
+    return CommitLine(tuple((str(n),) for n in range(size + 1)))
 
 
 def play(line, outcome, confidence=0.95):
     seen = []
     while isinstance(step := next_step(line, seen, confidence), Try):
-        seen.append(Seen(step.commit, outcome(int(step.commit))))
+        seen.append(Observation(step.commit, outcome(int(step.commit))))
         assert len(seen) < 2000
     return step, seen
 
@@ -49,7 +49,7 @@ def test_the_culprit_and_its_parent_are_each_rolled_again_before_it_is_named():
 
 
 def test_commits_that_build_alike_cost_one_build_and_the_real_pair_is_confirmed():
-    line = Line((("0", "1"), ("2", "3", "4"), ("5", "6"), ("7", "8")))
+    line = CommitLine((("0", "1"), ("2", "3", "4"), ("5", "6"), ("7", "8")))
     step, seen = play(line, steady(5))
     assert (step.clean, step.faulty) == (1, 2)
     assert set(deployments(seen)[-2:]) == {4, 5}
@@ -57,12 +57,12 @@ def test_commits_that_build_alike_cost_one_build_and_the_real_pair_is_confirmed(
 
 
 def test_no_culprit_is_named_when_commits_thought_alike_turn_out_to_differ():
-    step, _ = play(Line((("0",), ("1", "2", "3"), ("4",))), steady(3))
+    step, _ = play(CommitLine((("0",), ("1", "2", "3"), ("4",))), steady(3))
     assert isinstance(step, Stopped)
 
 
 def test_ends_that_build_alike_need_no_run():
-    assert next_step(Line((("0", "1"),)), [], 0.95) == Stopped("same build", "1")
+    assert next_step(CommitLine((("0", "1"),)), [], 0.95) == Stopped("same build", "1")
 
 
 @pytest.mark.parametrize(

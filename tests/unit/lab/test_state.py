@@ -17,7 +17,7 @@ def _own_record(monkeypatch, tmp_path):
 
 
 def record(init, ready=True):
-    state.save(state.Record(init, "boot", "10.213.0.2", "", ready))
+    state.save(state.LabRecord(init, "boot", "10.213.0.2", "", ready))
 
 
 def test_a_lab_runs_once_it_is_ready():

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pipeline.cli.call import Call
+from pipeline.cli.invocation import Invocation
 from pipeline.cli.output import show
 from pipeline.cli.terminal import Terminal
 from pipeline.report.journal import Journal, open_journal
@@ -20,7 +20,7 @@ def plain_environment(monkeypatch):
 
 
 def call(form=None):
-    return Call({"format": form}, False, Terminal())
+    return Invocation({"format": form}, False, Terminal())
 
 
 def finish(call, run):

@@ -61,7 +61,7 @@ def test_a_full_disk_is_a_rig_error_and_leaves_the_last_result_whole(run, monkey
 
 
 def test_a_result_that_breaks_the_schema_is_not_written(run):
-    with pytest.raises(codec.Invalid, match="verdict"):
+    with pytest.raises(codec.InvalidResult, match="verdict"):
         run.save(results.validate(trials=(results.trial("a", verdict="maybe"),)))
     assert list(run.folder.iterdir()) == []
 

@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.cli.terminal import Terminal
 from pipeline.errors import UsageError, spelled
 
-# Where an argument is named otherwise than its flag.
+# The Driver's arguments whose names differ from their flags.
 _ARGUMENTS = {
     "patch": "patches",
     "commit": "commits",
@@ -19,7 +19,7 @@ _ARGUMENTS = {
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     options: Mapping[str, Any]
     """The flags that were given."""
     dry: bool
