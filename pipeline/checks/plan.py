@@ -90,7 +90,7 @@ class SmokePlan:
         """What the user asked about comes first. A check of any function runs once for each of the user's."""
         entries = sorted(self.entries, key=lambda entry: (entry.name in self.extras, entry.order))
         return [
-            replace(entry, function=name)
+            replace(entry, function=name or entry.function)
             for entry in entries
             for name in (target.functions if entry.calls == "any" and target.functions else [None])
         ]

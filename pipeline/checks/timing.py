@@ -23,7 +23,8 @@ def compare(
     figures = f"{medians}, a difference of {difference * 1000:+.0f} ms"
     if 1 - below < _SIGNIFICANCE:
         return "slower", f"Warm calls are slower: {figures}."
-    if below < _SIGNIFICANCE:
+    # A busy machine can slow most of the control's calls, but it leaves some quick.
+    if below < _SIGNIFICANCE and min(ours) - min(control) <= TOLERANCE:
         return "same", f"Warm calls are no slower: {figures}."
     return "unknown", f"Whether warm calls are slower is unknown, as their times vary too much: {figures}."
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from kubernetes.utils.quantity import parse_quantity
 
 from pipeline.cluster.quota import room_for
-from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, ColdStart, Facts, Live, LogFile
+from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, ColdStart, Live, LogFile, ReuseFacts
 from pipeline.diagnosis.judge import judge
 from pipeline.diagnosis.reader import Reader
 from pipeline.evidence import Evidence, Json
@@ -22,7 +22,7 @@ def explain(evidence: Evidence) -> Cause:
     return judge(facts_of(evidence))
 
 
-def facts_of(evidence: Evidence) -> Facts:
+def facts_of(evidence: Evidence) -> ReuseFacts:
     metadata = evidence.function["metadata"]
     function = f"{metadata['namespace']}/{metadata['name']}"
     reader = Reader(function)

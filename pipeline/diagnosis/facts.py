@@ -214,7 +214,7 @@ class Live:
 
 
 @dataclass(frozen=True)
-class Facts:
+class ReuseFacts:
     function: str | None
     starts: tuple[ColdStart, ...]
     files: tuple[LogFile, ...] = ()

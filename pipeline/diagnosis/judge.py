@@ -5,7 +5,7 @@ import re
 import shlex
 
 from pipeline.diagnosis.advice import ADVICE, CURRENT_CONTEXT, LIVE_READ_FAILED, without_patch
-from pipeline.diagnosis.facts import ADDED, MISS, Denial, Facts
+from pipeline.diagnosis.facts import ADDED, MISS, Denial, ReuseFacts
 from pipeline.diagnosis.logged_errors import times
 from pipeline.diagnosis.rules import RULES, Excluded, never_reused
 from pipeline.model import Cause, Finding, RuledOut
@@ -18,7 +18,7 @@ WAIT_IDLE = "--wait-idle"
 _OTHER_ACCOUNTS = re.compile("router|fetcher|builder|kubewatcher|timer|keda|fluentbit|storagesvc|webhook")
 
 
-def judge(facts: Facts, fission_namespace: str = "fission") -> Cause:
+def judge(facts: ReuseFacts, fission_namespace: str = "fission") -> Cause:
     answers = {name: rule(facts) for name, rule in RULES.items()}
     if not facts.live and any(file.not_understood for file in facts.files):
         # The lines that were not understood may say anything.
@@ -45,7 +45,7 @@ def judge(facts: Facts, fission_namespace: str = "fission") -> Cause:
     )
 
 
-def _named(cause: Cause, facts: Facts) -> Cause:
+def _named(cause: Cause, facts: ReuseFacts) -> Cause:
     advice = ADVICE[cause.id]
     summary, next_step = advice.summary, advice.next_step
     command = f"{program_name()} validate {advice.patch.flags}" if advice.patch else None
@@ -73,7 +73,7 @@ def _named(cause: Cause, facts: Facts) -> Cause:
     )
 
 
-def _denied_pods(facts: Facts) -> Denial | None:
+def _denied_pods(facts: ReuseFacts) -> Denial | None:
     """A refusal that keeps the executor from seeing this function's pods."""
     namespace = (facts.function or "").rpartition("/")[0]
     # Unless the chart's functionNamespace moves them, a function's pods are in its own namespace.
@@ -91,11 +91,11 @@ def _denied_pods(facts: Facts) -> Denial | None:
     )
 
 
-def _first_error(facts: Facts) -> str:
+def _first_error(facts: ReuseFacts) -> str:
     return f" {facts.errors[0].text}" if facts.errors else ""
 
 
-def _obstacle(facts: Facts, fission_namespace: str) -> tuple[str, str, str | None] | None:
+def _obstacle(facts: ReuseFacts, fission_namespace: str) -> tuple[str, str, str | None] | None:
     """The summary, next step and command for a log in which something else keeps reuse from being judged."""
     if facts.live or facts.repeats or any(file.not_understood for file in facts.files):
         return None
@@ -122,12 +122,12 @@ def _save_command(fission_namespace: str) -> str:
     )
 
 
-def late_call_would_help(facts: Facts) -> bool:
+def late_call_would_help(facts: ReuseFacts) -> bool:
     """Whether one more call, after a pause, would tell a lost untap from a late one."""
     return bool(facts.live and never_reused(facts, facts.live))
 
 
-def waiting_would_help(facts: Facts) -> bool:
+def waiting_would_help(facts: ReuseFacts) -> bool:
     """Whether pods that were passed over may yet be released, which tells the causes apart."""
     live = facts.live
     return bool(
@@ -137,7 +137,7 @@ def waiting_would_help(facts: Facts) -> bool:
     )
 
 
-def _doubt(facts: Facts, candidates: tuple[str, ...], several: bool) -> str:
+def _doubt(facts: ReuseFacts, candidates: tuple[str, ...], several: bool) -> str:
     if several:
         return f"There are signs of {' and '.join(candidates)} at once."
     if not facts.live and any(file.not_understood for file in facts.files):
@@ -153,7 +153,7 @@ def _doubt(facts: Facts, candidates: tuple[str, ...], several: bool) -> str:
     )
 
 
-def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple[str, str | None]:
+def _deciding_step(facts: ReuseFacts, fission_namespace: str, several: bool) -> tuple[str, str | None]:
     diagnose = f"{program_name()} diagnose {CURRENT_CONTEXT}{_function_flags(facts)}"
     live = facts.live
     if several:
@@ -188,7 +188,7 @@ def _deciding_step(facts: Facts, fission_namespace: str, several: bool) -> tuple
     )
 
 
-def _function_flags(facts: Facts) -> str:
+def _function_flags(facts: ReuseFacts) -> str:
     if facts.function is None:
         return ""
     namespace, _, name = str(facts.function).rpartition("/")
@@ -197,7 +197,7 @@ def _function_flags(facts: Facts) -> str:
     ) + f" --function {shlex.quote(name)}"
 
 
-def _observations(facts: Facts) -> list[Finding]:
+def _observations(facts: ReuseFacts) -> list[Finding]:
     found = []
     if (live := facts.live) and live.invokes:
         counter = "" if live.cold_starts is None else f"; the cold-start counter rose by {live.cold_starts}"
@@ -222,7 +222,7 @@ def _observations(facts: Facts) -> list[Finding]:
     return found
 
 
-def _cold_starts(facts: Facts) -> Finding:
+def _cold_starts(facts: ReuseFacts) -> Finding:
     text = f"The log shows {count(len(facts.starts) - facts.refusals, 'cold start')}"
     if facts.dropped:
         text += f" (the latest of {len(facts.starts) + facts.dropped})"
@@ -237,7 +237,7 @@ def _cold_starts(facts: Facts) -> Finding:
     return Finding(f"{text}.", facts.quoted(ADDED))
 
 
-def _releases(facts: Facts) -> list[Finding]:
+def _releases(facts: ReuseFacts) -> list[Finding]:
     released = [start.released is not None for start in facts.pods]
     if len(released) < 2 or not (any(released) or (facts.live and facts.live.idle_waited)):
         return []
@@ -249,7 +249,7 @@ def _releases(facts: Facts) -> list[Finding]:
     return [Finding(f"{text}.", facts.quoted("release"))]
 
 
-def _consequences(facts: Facts) -> tuple[Finding, ...]:
+def _consequences(facts: ReuseFacts) -> tuple[Finding, ...]:
     if facts.live and facts.live.consequences:
         return facts.live.consequences
     starved = len(facts.starts) - len(facts.pods)

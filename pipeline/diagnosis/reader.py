@@ -9,7 +9,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import Literal
 
 from pipeline.diagnosis import facts, logged_errors
-from pipeline.diagnosis.facts import ADDED, MISS, RETRY, ColdStart, Facts, LogFile
+from pipeline.diagnosis.facts import ADDED, MISS, RETRY, ColdStart, LogFile, ReuseFacts
 from pipeline.diagnosis.logged_errors import ErrorGroups
 from pipeline.diagnosis.records import LogRecord, quote, read_records, time_in
 
@@ -46,14 +46,14 @@ class ParsedLog:
     quotes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     errors: ErrorGroups = field(default_factory=ErrorGroups)
 
-    def facts_about(self, function: str | None) -> Facts:
+    def facts_about(self, function: str | None) -> ReuseFacts:
         history = self.functions.get(function or "", FunctionHistory())
         starts = _distinct(history.starts)
         flaws = (
             *(file.not_understood for file in self.files),
             *(file.flaw for file in dict.fromkeys(start.file for start in starts)),
         )
-        return Facts(
+        return ReuseFacts(
             function,
             starts,
             tuple(self.files),

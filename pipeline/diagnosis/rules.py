@@ -15,9 +15,9 @@ from pipeline.diagnosis.facts import (
     RETRY,
     UNKNOWN_EXECUTOR,
     UNTAP_DEADLINE,
-    Facts,
     Live,
     Repeat,
+    ReuseFacts,
 )
 from pipeline.model import Finding
 from pipeline.text import count
@@ -37,7 +37,7 @@ class Excluded:
 RuleAnswer = Finding | Excluded | None
 
 
-def reuse_works(facts: Facts) -> RuleAnswer:
+def reuse_works(facts: ReuseFacts) -> RuleAnswer:
     live = facts.live
     if facts.repeats:
         return Excluded(f"{count(len(facts.repeats), _noun(facts))} followed an earlier one")
@@ -63,7 +63,7 @@ def reuse_works(facts: Facts) -> RuleAnswer:
     )
 
 
-def validity_panic(facts: Facts) -> RuleAnswer:
+def validity_panic(facts: ReuseFacts) -> RuleAnswer:
     if found := facts.usual_extras(lambda repeat: repeat.start.panicked, alone=True):
         retries = facts.times_logged(RETRY)
         return Finding(
@@ -86,7 +86,7 @@ def validity_panic(facts: Facts) -> RuleAnswer:
     return None
 
 
-def validity_rejects(facts: Facts) -> RuleAnswer:
+def validity_rejects(facts: ReuseFacts) -> RuleAnswer:
     # A cold start without a miss could also be onceOnly, or a router that asks for capacity.
     if facts.live:
         asked = not facts.live.once_only
@@ -108,7 +108,7 @@ def validity_rejects(facts: Facts) -> RuleAnswer:
     return Excluded("the refused pods really are not Ready") if pods <= facts.live.unready else None
 
 
-def pod_unready(facts: Facts) -> RuleAnswer:
+def pod_unready(facts: ReuseFacts) -> RuleAnswer:
     live = facts.live
     if not live:
         return _nothing_was_rejected(facts)
@@ -126,7 +126,7 @@ def pod_unready(facts: Facts) -> RuleAnswer:
     return _nothing_was_rejected(facts)
 
 
-def release_lost(facts: Facts) -> RuleAnswer:
+def release_lost(facts: ReuseFacts) -> RuleAnswer:
     if excluded := _no_pod_was_stranded(facts) or _no_pod_was_skipped(facts):
         return excluded
     live = facts.live
@@ -141,7 +141,7 @@ def release_lost(facts: Facts) -> RuleAnswer:
     return None
 
 
-def key_changes(facts: Facts) -> RuleAnswer:
+def key_changes(facts: ReuseFacts) -> RuleAnswer:
     found = facts.usual_extras(lambda r: r.rekeyed and r.start.missed and not r.start.panicked, alone=True)
     if found and not facts.flaw:
         versions = (
@@ -158,7 +158,7 @@ def key_changes(facts: Facts) -> RuleAnswer:
     return None
 
 
-def once_only(facts: Facts) -> RuleAnswer:
+def once_only(facts: ReuseFacts) -> RuleAnswer:
     if live := facts.live:
         if not live.once_only:
             return Excluded("the Function does not set onceOnly")
@@ -177,7 +177,7 @@ def once_only(facts: Facts) -> RuleAnswer:
     return None
 
 
-def release_race(facts: Facts) -> RuleAnswer:
+def release_race(facts: ReuseFacts) -> RuleAnswer:
     if excluded := _no_pod_was_skipped(facts):
         return excluded
     live = facts.live
@@ -196,7 +196,7 @@ def release_race(facts: Facts) -> RuleAnswer:
     return None
 
 
-def idle_timeout(facts: Facts) -> RuleAnswer:
+def idle_timeout(facts: ReuseFacts) -> RuleAnswer:
     late = [repeat for repeat in facts.repeats if repeat.after_release]
     if late and not facts.extras and not facts.flaw and all(repeat.start.missed for repeat in late):
         return Finding(
@@ -214,7 +214,7 @@ def idle_timeout(facts: Facts) -> RuleAnswer:
     return None
 
 
-def cpu_limit(facts: Facts) -> RuleAnswer:
+def cpu_limit(facts: ReuseFacts) -> RuleAnswer:
     live = facts.live
     if live and (
         found := facts.usual_extras(lambda r: r.start.missed and r.earlier.pod in live.over_cpu, alone=True)
@@ -233,7 +233,7 @@ def cpu_limit(facts: Facts) -> RuleAnswer:
     return None
 
 
-def split_executors(facts: Facts) -> RuleAnswer:
+def split_executors(facts: ReuseFacts) -> RuleAnswer:
     if len(facts.runs) < 2:
         if facts.live.executors > 1 if facts.live else not facts.starts:
             return None
@@ -251,7 +251,7 @@ def split_executors(facts: Facts) -> RuleAnswer:
 
 
 # Likeliest first: candidates are listed in this order.
-RULES: dict[str, Callable[[Facts], RuleAnswer]] = {
+RULES: dict[str, Callable[[ReuseFacts], RuleAnswer]] = {
     "none": reuse_works,
     "validity-panic": validity_panic,
     "validity-rejects": validity_rejects,
@@ -266,15 +266,15 @@ RULES: dict[str, Callable[[Facts], RuleAnswer]] = {
 }
 
 
-def _share_of_extras(found: list[Repeat], facts: Facts) -> str:
+def _share_of_extras(found: list[Repeat], facts: ReuseFacts) -> str:
     return f"{len(found)} of {count(len(facts.extras), f'extra {_noun(facts)}')}"
 
 
-def _noun(facts: Facts) -> str:
+def _noun(facts: ReuseFacts) -> str:
     return "pod request" if facts.refusals else "cold start"
 
 
-def _no_extras(facts: Facts) -> Excluded | None:
+def _no_extras(facts: ReuseFacts) -> Excluded | None:
     if facts.live and facts.live.once_only:
         return Excluded("an onceOnly function never consults the cache")
     return (
@@ -282,21 +282,21 @@ def _no_extras(facts: Facts) -> Excluded | None:
     )
 
 
-def _no_pod_was_stranded(facts: Facts) -> Excluded | None:
+def _no_pod_was_stranded(facts: ReuseFacts) -> Excluded | None:
     why = "each pod that was passed over was released later, so it was cached and not busy"
     return _no_extras(facts) or _if_every_extra(facts, lambda r: r.earlier.released is not None, why)
 
 
-def _if_every_extra(facts: Facts, holds: Callable[[Repeat], object], why: str) -> Excluded | None:
+def _if_every_extra(facts: ReuseFacts, holds: Callable[[Repeat], object], why: str) -> Excluded | None:
     return Excluded(why) if facts.extras and all(map(holds, facts.extras)) else None
 
 
-def _lookups_found_a_pod(facts: Facts) -> Excluded | None:
+def _lookups_found_a_pod(facts: ReuseFacts) -> Excluded | None:
     why = f"the lookups found a pod: no `{MISS}` precedes the extra cold starts"
     return None if facts.flaw else _if_every_extra(facts, lambda repeat: repeat.start.missed is False, why)
 
 
-def _no_pod_was_skipped(facts: Facts) -> Excluded | None:
+def _no_pod_was_skipped(facts: ReuseFacts) -> Excluded | None:
     """For the causes in which a lookup passes over a cached pod."""
     why = "the lookups found an idle pod, and then IsValid panicked"
     return (
@@ -306,16 +306,16 @@ def _no_pod_was_skipped(facts: Facts) -> Excluded | None:
     )
 
 
-def _nothing_was_rejected(facts: Facts) -> Excluded | None:
+def _nothing_was_rejected(facts: ReuseFacts) -> Excluded | None:
     why = f"the lookups found no pod to reject: `{MISS}` precedes each extra cold start"
     return _no_pod_was_stranded(facts) or _if_every_extra(facts, lambda repeat: repeat.start.missed, why)
 
 
-def _may_be_over_cpu(facts: Facts, repeat: Repeat) -> bool:
+def _may_be_over_cpu(facts: ReuseFacts, repeat: Repeat) -> bool:
     return repeat.earlier.pod in facts.live.over_cpu if facts.live else repeat.earlier.cpu not in (None, "0")
 
 
-def _looked_busy(facts: Facts, repeat: Repeat) -> bool:
+def _looked_busy(facts: ReuseFacts, repeat: Repeat) -> bool:
     """The lookup had the right key and missed, and neither a panic nor the CPU check says why."""
     same_key = repeat.rekeyed is False or (
         repeat.start.added is None and facts.live and not facts.live.written
@@ -337,7 +337,7 @@ def _served_again(live: Live) -> bool:
     return len(turns) > len(set(turns))
 
 
-def never_reused(facts: Facts, live: Live) -> bool:
+def never_reused(facts: ReuseFacts, live: Live) -> bool:
     """Whether each pod looked busy from the moment that it was full."""
     most = live.requests_per_pod
     return (
@@ -348,7 +348,7 @@ def never_reused(facts: Facts, live: Live) -> bool:
     )
 
 
-def _seconds_passed_over(facts: Facts, live: Live) -> float:
+def _seconds_passed_over(facts: ReuseFacts, live: Live) -> float:
     """Seconds from the first pod's last call to the last cold start, when no pod was ever reused."""
     if not never_reused(facts, live):
         return 0.0
@@ -357,7 +357,7 @@ def _seconds_passed_over(facts: Facts, live: Live) -> float:
     return last_start.at - (last_use.at + last_use.seconds)
 
 
-def _executors_overlap(facts: Facts) -> bool:
+def _executors_overlap(facts: ReuseFacts) -> bool:
     """Whether an executor still acted after another's first cold start. Two files are not two executors."""
     named = [run for run in facts.runs if not run[0].executor.startswith(UNKNOWN_EXECUTOR)]
     return any(
@@ -366,7 +366,7 @@ def _executors_overlap(facts: Facts) -> bool:
     )
 
 
-def _executors_follow_restarts(facts: Facts) -> bool:
+def _executors_follow_restarts(facts: ReuseFacts) -> bool:
     return not _executors_overlap(facts) and all(
         (later[0].booted or 0) >= earlier[-1].at for earlier, later in itertools.pairwise(facts.runs)
     )

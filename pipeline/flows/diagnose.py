@@ -11,7 +11,7 @@ from pipeline.checks.reuse.observe import Round, evidence_of, observe
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster.kube import name_of
 from pipeline.diagnosis.explain import facts_of, idle_timeout
-from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, Facts
+from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, UNTAP_DEADLINE, ReuseFacts
 from pipeline.diagnosis.judge import UNDETERMINED, judge, late_call_would_help, waiting_would_help
 from pipeline.diagnosis.offline import errors_in
 from pipeline.errors import BuildFault, RigError, UsageError
@@ -126,7 +126,7 @@ class Diagnoser:
             cause = _with(cause, Finding(end.reason))
         return cause
 
-    def _facts(self, evidence: Evidence, way: str) -> Facts:
+    def _facts(self, evidence: Evidence, way: str) -> ReuseFacts:
         facts = facts_of(evidence)
         if facts.flaw:
             # A function whose cached pod is refused at once logs no miss; an earlier one vouches for the log.

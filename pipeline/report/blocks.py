@@ -35,7 +35,7 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Facts:
+class FactList:
     """Labels and their values."""
 
     rows: tuple[tuple[str, str], ...]
@@ -58,7 +58,7 @@ class Table:
         return self.remarks[row] if self.remarks else ()
 
 
-Block = Heading | Paragraph | Verbatim | Bullets | Facts | Table
+Block = Heading | Paragraph | Verbatim | Bullets | FactList | Table
 
 
 def one_line(text: str) -> str:

@@ -9,7 +9,7 @@ from tabulate import tabulate
 from pipeline.report.blocks import (
     Block,
     Bullets,
-    Facts,
+    FactList,
     Heading,
     Paragraph,
     Table,
@@ -85,7 +85,7 @@ class _Screen:
                     yield from self._hanging("- ", item.text)
                     for quote in (line for text in item.quotes for line in lines_of(text)):
                         yield self._styled(f"  | {quote}", _DIM)
-            case Facts(rows):
+            case FactList(rows):
                 room = max(len(label) for label, _ in rows) + _GAP
                 for label, value in rows:
                     yield from self._hanging(label.ljust(room), value)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pipeline.report.blocks import (
     Block,
     Bullets,
-    Facts,
+    FactList,
     Heading,
     Paragraph,
     Table,
@@ -41,7 +41,7 @@ def _block(block: Block, first: bool) -> str:
                 + ("\n" + _fenced("\n".join(item.quotes), "  ") if item.quotes else "")
                 for item in items
             )
-        case Facts(rows):
+        case FactList(rows):
             return "\n".join(
                 f"- **{label}:** {_inline(value)}" if label else f"  - {_line(value)}"
                 for label, value in rows

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.model import Result
 from pipeline.report import extent, sections, wording
-from pipeline.report.blocks import Block, Facts, Heading, Paragraph
+from pipeline.report.blocks import Block, FactList, Heading, Paragraph
 
 
 def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
@@ -14,9 +14,9 @@ def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     ):
         yield Paragraph(wording.headline(result))
     if result.source and result.source.base_patches:
-        yield Facts((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))
+        yield FactList((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))
     if tip := wording.tip(result):
-        yield Facts((("Tip", f"{wording.short(tip.commit)} {tip.subject}"), ("Verdict", tip.verdict)))
+        yield FactList((("Tip", f"{wording.short(tip.commit)} {tip.subject}"), ("Verdict", tip.verdict)))
     yield from verdicts(result)
     if missed_lines:
         yield from extent.missed(result.trials)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.model import Result, Trial
 from pipeline.report import extent, sections, wording
-from pipeline.report.blocks import Block, Bullets, Facts, Heading, Item, Paragraph, Table
+from pipeline.report.blocks import Block, Bullets, FactList, Heading, Item, Paragraph, Table
 from pipeline.report.spreadsheet import Row
 from pipeline.report.store import Saved
 
@@ -58,7 +58,7 @@ def comparison(one: Result, other: Result) -> Overview:
     ]
     sides = {"Earlier": earlier, "Later": later}
     blocks: list[Block] = [
-        Facts(tuple((side, f"{r.id}: {wording.headline(r)}") for side, r in sides.items()))
+        FactList(tuple((side, f"{r.id}: {wording.headline(r)}") for side, r in sides.items()))
     ]
     if rows:
         blocks.append(Table(("Trial", "Earlier", "Later", "Change"), rows))

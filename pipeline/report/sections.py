@@ -6,7 +6,7 @@ from itertools import groupby
 
 from pipeline.model import Cause, Culprit, Finding, LoggedError, Result, Trial, worst
 from pipeline.report import extent, wording
-from pipeline.report.blocks import Block, Bullets, Facts, Heading, Item, Paragraph, Table, Verbatim
+from pipeline.report.blocks import Block, Bullets, FactList, Heading, Item, Paragraph, Table, Verbatim
 from pipeline.report.wording import short
 from pipeline.text import count
 
@@ -128,7 +128,7 @@ def search(result: Result) -> Iterator[Block]:
             *(("" if index else "Files", file) for index, file in enumerate(files)),
             *_both_sides(result, culprit),
         )
-        yield Facts(tuple(row for row in rows if row[1]))
+        yield FactList(tuple(row for row in rows if row[1]))
     elif result.suspects:
         subjects = {commit.commit: commit.subject for commit in result.commits}
         yield Heading(f"Undecided: {count(len(result.suspects), 'suspect')}")
@@ -175,7 +175,7 @@ def diagnosis(cause: Cause, errors: Sequence[LoggedError] = ()) -> Iterator[Bloc
         yield Paragraph(cause.summary)
     facts = (("Function", cause.function or ""), ("May be", ", ".join(cause.candidates)))
     if known := tuple(fact for fact in facts if fact[1]):
-        yield Facts(known)
+        yield FactList(known)
     lists = (
         ("Errors in the logs", _error_items(errors)),
         ("Evidence", _findings(cause.evidence)),

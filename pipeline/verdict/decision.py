@@ -54,12 +54,13 @@ class Decision:
 
     @property
     def deciding(self) -> StepKey | None:
-        decisive = (
+        """The step that gives the check its verdict and its effect."""
+        keys = [
             key
             for key, one in self.rulings.items()
             if one.answer in ("fail", "error") or one.effect == "fixes"
-        )
-        return next(decisive, None)
+        ]
+        return min(keys, key=lambda key: self.rulings[key].effect != "regresses", default=None)
 
     @property
     def deciding_break(self) -> Break | None:
@@ -139,11 +140,12 @@ def _decide(
 ) -> RunRequest | Decision:
     for key in keys:
         standing = decision.history.standing(key)
+        # After a failure that the control has too, a further certain one may still be a regression.
+        if decision.deciding and not (decision.effect == "unchanged" and standing.ours.certain):
+            break
         answer = rule(standing, item.terms)
         if isinstance(answer, Ruling):
             decision = replace(decision, rulings={**decision.rulings, key: answer})
-            if decision.deciding:
-                break
             continue
         # A break that does not show in a check alone may need the state that the earlier checks left.
         replay, after = (

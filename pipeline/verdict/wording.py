@@ -141,9 +141,7 @@ def _warnings(decision: Decision, name: str) -> Iterator[str]:
             yield f"{what} does not pass on the control either, so it does not count. {step.ours.breaks[0].reason}"
         elif ruling.answer == "pass" and step.ours.broke:
             yield f"A failure of {name} was taken for luck: {_counts(step)}. {step.ours.breaks[0].reason}"
-        elif (
-            ruling.answer in ("pass", "fail") and not ruling.effect and step.ours.runs + step.theirs.runs > 2
-        ):
+        elif ruling.answer in ("pass", "fail") and not ruling.effect:
             if step.halted:
                 yield f"A repeat of {name} ended in an error, so the difference may be luck."
             elif (step.ours.held and step.ours.broke) or (step.theirs.held and step.theirs.broke):

@@ -8,7 +8,7 @@ from pipeline.errors import RigError
 from pipeline.image.engine import Engine
 from pipeline.image.recipe import BuildFailed, recipe_for
 from pipeline.sample import sample_patch
-from pipeline.trial.verdict import CONTROL_NO_BETTER
+from pipeline.verdict.wording import CONTROL_NO_BETTER
 from tests.support.live import FIX, applied, listed, thing
 
 ENFORCE = "pod-security.kubernetes.io/enforce"

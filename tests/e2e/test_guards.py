@@ -1,5 +1,7 @@
 """Guards and scenarios, on the sample that has a timer."""
 
+from pipeline.checks.scenario.file import read_scenario
+from pipeline.checks.scenario.format import EXPECTS
 from pipeline.sample import sample_patch
 from pipeline.waiting import wait_until
 from tests.support.live import left_as_found, write_target
@@ -30,6 +32,7 @@ steps:
   - get: {kind: ConfigMap, name: note}
     expect: {object: {data: {a: 1, b: 2, c: null}}}
   - get: {kind: Deployment, pool: true}
+  - call: {component: executor, port: 8888, path: /healthz}
   - run: [sh, -c, 'echo "$0 in $SMOKE_NAMESPACE"; exit 3', "${note}; $HOME"]
     expect: {exit: 3, contains: "${note}; $HOME in default"}
   - delete: {kind: ConfigMap, name: note}
@@ -97,6 +100,7 @@ def test_every_kind_of_step_works_on_a_live_cluster_and_leaves_nothing(cli, inst
     write_target(cli.folder, installed.lab, sample)
     (cli.folder / "mine").mkdir()
     (cli.folder / "mine/every-step.yaml").write_text(EVERY_STEP)
+    assert {step.kind for step in read_scenario(cli.folder / "mine/every-step.yaml").steps} == set(EXPECTS)
     wrong = "{get: {kind: ConfigMap, name: note}, expect: {object: {data: {a: c}}}}"
     (cli.folder / "mine/wrong.yml").write_text(LEAVES_EARLY % wrong)
     with left_as_found(installed):

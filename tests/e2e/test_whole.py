@@ -75,11 +75,7 @@ def test_each_kind_of_change_is_deployed_and_none_survives_into_the_next(cli, in
         "router-and-idle-timer": ("pass", ["router", "timer"], []),
         "router-and-cli": ("pass", ["router"], ["cmd/fission-cli/main.go"]),
         "cli-only": ("untestable", [], ["cmd/fission-cli/main.go"]),
-        "unused-template": (
-            "untestable",
-            [],
-            trials["unused-template"]["not_deployed"][:1] or ["its template"],
-        ),
+        "unused-template": ("untestable", [], ["charts/fission-all/templates/extra.yaml"]),
     }, ended
     counts = [(trials[name]["lines"]["ran"], trials[name]["lines"]["changed"]) for name in names]
     assert counts == [(1, 1), (1, 1), (0, 0), (1, 2), (1, 1)]

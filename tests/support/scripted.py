@@ -101,7 +101,7 @@ def _answer(side, check, usual):
 
 def _run(entry, request, side, other, plan):
     if not isinstance(entry.body, Scenario):
-        return _answer(side, entry.name, OK)
+        return _answer(side, entry.key, OK)
     broken = _answer(side, entry.name, ())
     if isinstance(broken, CheckRun):
         return broken

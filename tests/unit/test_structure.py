@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+from collections import Counter, defaultdict
 
 from tests.support.cli import ROOT
 
@@ -28,6 +29,31 @@ def test_no_module_imports_itself_by_any_way():
         name: set(imports(tree)) & MODULES.keys() for name, tree in MODULES.items() if name != "pipeline"
     }
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_no_two_folders_import_each_other_by_any_way():
+    graph = defaultdict(set)
+    for name, tree in MODULES.items():
+        used = {one.split(".")[1] for one in imports(tree) if one in MODULES and one != "pipeline"}
+        if name != "pipeline":
+            graph[name.split(".")[1]] |= used - {name.split(".")[1]}
+    assert {"verdict", "checks", "fission", "trial"} < set(graphlib.TopologicalSorter(graph).static_order())
+
+
+def test_the_verdicts_are_pure():
+    used = {
+        one for name, tree in MODULES.items() if name.startswith("pipeline.verdict") for one in imports(tree)
+    }
+    values = {"pipeline.model", "pipeline.evidence", "pipeline.errors"}
+    plain = {"collections", "collections.abc", "dataclasses", "math", "typing"}
+    assert {one for one in used if not one.startswith("pipeline.verdict")} <= values | plain
+
+
+def test_a_name_of_a_class_means_one_thing():
+    names = Counter(
+        node.name for tree in MODULES.values() for node in tree.body if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_no_function_imports_anything():

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
-from pipeline.bisect.search.line import Tally
+from pipeline.bisect.search.line import CommitTally
 
 # (rate, prior). The rates go below the 30% that we promise to handle, which keeps the claim cautious there.
 _FAULT_RATES = ((1.0, 0.46), *((percent / 100, 0.06) for percent in range(15, 100, 10)))
@@ -46,7 +46,7 @@ class Belief:
         return min(end, start + math.ceil((share - low) / (high - low) * (end - start)))
 
 
-def believe(tallies: Mapping[int, Tally], last: int) -> Belief:
+def believe(tallies: Mapping[int, CommitTally], last: int) -> Belief:
     edges = sorted({0, last, *(position for position, tally in tallies.items() if tally.answers)})
     all_faulty = sum(tally.faulty for tally in tallies.values())
     all_clean = sum(tally.clean for tally in tallies.values())

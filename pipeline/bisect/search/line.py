@@ -31,7 +31,7 @@ class CommitLine:
 
 
 @dataclass
-class Tally:
+class CommitTally:
     """The runs at one position."""
 
     commit: str
@@ -54,11 +54,11 @@ class Tally:
         return self.untestable or self.unanswered >= 2
 
 
-def tallied(line: CommitLine, seen: Iterable[Observation]) -> dict[int, Tally]:
-    tallies: dict[int, Tally] = {}
+def tallied(line: CommitLine, seen: Iterable[Observation]) -> dict[int, CommitTally]:
+    tallies: dict[int, CommitTally] = {}
     for run in seen:
         position = line.positions[run.commit]
-        tally = tallies.get(position) or tallies.setdefault(position, Tally(run.commit))
+        tally = tallies.get(position) or tallies.setdefault(position, CommitTally(run.commit))
         tally.commit = run.commit
         tally.clean += run.outcome == "clean"
         tally.faulty += run.outcome == "faulty"

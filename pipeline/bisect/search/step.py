@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Literal
 
 from pipeline.bisect.search.belief import Belief, believe
-from pipeline.bisect.search.line import CommitLine, Observation, Tally, tallied
+from pipeline.bisect.search.line import CommitLine, CommitTally, Observation, tallied
 
 # A fault that shows in 30% of runs hides from 13 runs, or shows under 3 times in 25, once in 100 searches.
 _RUNS_TO_SHOW = 13
@@ -73,11 +73,11 @@ def likely_range(line: CommitLine, seen: Sequence[Observation], confidence: floa
     )
 
 
-def _test_ends(line: CommitLine, tallies: Mapping[int, Tally]) -> SearchStep | None:
+def _test_ends(line: CommitLine, tallies: Mapping[int, CommitTally]) -> SearchStep | None:
     good_end, bad_end = line.groups[0][0], line.groups[-1][-1]
     if line.last == 0:
         return Stopped("same build", bad_end)
-    good, bad = tallies.get(0, Tally(good_end)), tallies.get(line.last, Tally(bad_end))
+    good, bad = tallies.get(0, CommitTally(good_end)), tallies.get(line.last, CommitTally(bad_end))
     for end in (bad, good):
         if end.blocked:
             return Stopped("blocked end", end.commit)
@@ -92,14 +92,14 @@ def _test_ends(line: CommitLine, tallies: Mapping[int, Tally]) -> SearchStep | N
     return None if good.clean else Try(good.commit, "good end")
 
 
-def _testable(tallies: Mapping[int, Tally], position: int, direction: int) -> int:
+def _testable(tallies: Mapping[int, CommitTally], position: int, direction: int) -> int:
     """The nearest position in that direction that is not blocked. Neither end is blocked at this point."""
     while position in tallies and tallies[position].blocked:
         position += direction
     return position
 
 
-def _narrow(line: CommitLine, tallies: Mapping[int, Tally], belief: Belief, deployed: int) -> Try:
+def _narrow(line: CommitLine, tallies: Mapping[int, CommitTally], belief: Belief, deployed: int) -> Try:
     if not tallies[deployed].blocked and _DOUBT < belief.faulty(deployed) < 1 - _DOUBT:
         return Try(tallies[deployed].commit, "repeat")
     # Away from the middle, a split is only worth it to get clear of commits that do not build.
@@ -118,7 +118,7 @@ def _narrow(line: CommitLine, tallies: Mapping[int, Tally], belief: Belief, depl
     return Try(line.groups[best][0], "split")
 
 
-def _chance_to_answer(tallies: Mapping[int, Tally], position: int) -> float:
+def _chance_to_answer(tallies: Mapping[int, CommitTally], position: int) -> float:
     """Broken commits come in runs, so the chance grows with the distance from a blocked neighbour."""
     if position in tallies:
         return 1.0

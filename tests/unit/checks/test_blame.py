@@ -2,23 +2,38 @@ from types import SimpleNamespace as Fake
 
 import pytest
 
-from pipeline.checks.workspace import CheckContext
+from pipeline.checks.workspace import Workspace
 from pipeline.errors import BuildFault, RigError
 from pipeline.model import Invoke
 
-OURS = Fake(title="default/ours", names_pods=True, namespace="default", pod_namespace="default", pool="pool")
+OURS = Fake(
+    name="ours",
+    title="default/ours",
+    names_pods=True,
+    namespace="default",
+    pod_namespace="default",
+    pool="pool",
+)
 
 
-def blame(router_log, *, asked):
+def blame(router_log, *, asked, earlier=0, status=500):
     fission = Fake(
         router_forward=Fake(problem=None),
-        metrics=lambda _: Fake(total=lambda *_, **__: asked),
+        metrics=lambda _: Fake(
+            total=lambda name, **_: earlier + asked if name == "http_requests_total" else 0
+        ),
         logs=lambda role, _: [router_log if role == "router" else ""],
         serves=lambda _: True,
     )
-    held = Fake(kube=Fake(items=lambda *_: []))
-    site = CheckContext(held, fission, "default", None, None, None, None, None, {})
-    return site.blame_for_failed_call(OURS, Invoke(500, 1.0))
+    lock = Fake(kube=Fake(items=lambda *_: []), target=None)
+    workspace = Workspace(Fake(lock=lock, fission=fission, namespace="default"), {})
+    workspace._asked_before["ours"] = earlier
+    return workspace.explain_failed_call(OURS, Invoke(status, 1.0))
+
+
+@pytest.mark.parametrize(("log", "status"), [("dial tcp 10.96.0.9:80: i/o timeout", 500), ("", None)])
+def test_an_executor_that_answered_only_before_this_call_may_be_out_of_reach(log, status):
+    assert isinstance(blame(log, asked=0, earlier=7, status=status), RigError)
 
 
 @pytest.mark.parametrize("asked", [0, 3])

@@ -6,8 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pipeline.errors import BuildFault
-from pipeline.fission.calls import Caller, Request, describe, plain_client
+from pipeline.fission.calls import Caller, describe, plain_client, send
 from pipeline.model import Invoke
+from pipeline.settings.target import Calls
 
 TOKEN = "s3cret" * 50
 
@@ -29,10 +30,17 @@ def call():
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
         def call(status, body, wanted, text):
-            request = Request(
-                f"http://127.0.0.1:{server.server_port}/{status}", "POST", body, {}, wanted, text
+            url, expected = (
+                f"http://127.0.0.1:{server.server_port}/{status}",
+                Calls(expect_status=wanted, expect_body=text),
             )
-            return Caller(client, request, lambda said: said.replace(TOKEN, "***")).call().invoke
+            caller = Caller(
+                lambda _: send(client, "POST", url, {}, body),
+                lambda said: said.replace(TOKEN, "***"),
+                None,
+                expected,
+            )
+            return caller.call().invoke
 
         yield call
         server.shutdown()

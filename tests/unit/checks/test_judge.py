@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.checks.reuse.judge import judge, unless_outage
+from pipeline.checks.reuse.judge import judge, lost_pods
 from pipeline.checks.reuse.observe import Round
 from pipeline.fission.function import cannot_show_reuse
-from pipeline.model import CheckResult, Invoke
+from pipeline.model import Invoke
 from tests.support.kube_objects import function, pod
 
 
@@ -113,5 +113,5 @@ def test_a_function_that_cannot_show_reuse_is_told_apart_with_the_reason(subject
 def test_pods_lost_beside_a_call_that_was_held_up_prove_a_leak_only_when_it_goes_on(
     slowest, status, times, verdict
 ):
-    check = CheckResult("reuse", "fail", "Lost.", "leak", invokes=(Invoke(200, 0.1), Invoke(status, slowest)))
-    assert (unless_outage(check, times).verdict, unless_outage(check, times).symptom) == (verdict, "leak")
+    [lost] = lost_pods("Lost.", "leak", times, invokes=(Invoke(200, 0.1), Invoke(status, slowest))).broke
+    assert (lost.certainty, lost.symptom) == ({"fail": "certain", "error": "doubtful"}[verdict], "leak")

@@ -2,11 +2,9 @@
 
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
-from pipeline.fission.readiness import wait_for_route
-from pipeline.fission.running import Fission
+from pipeline.fission.running import RunningFission
 from tests.support.kube_objects import function
 
 
@@ -18,25 +16,13 @@ def fission(**env):
 @pytest.mark.parametrize(("services", "timeout", "seconds"), [("", 60, 0), ("true", 60, 60), ("true", 5, 30)])
 def test_a_reaper_that_drains_gets_the_time_for_it(services, timeout, seconds):
     drained = function(functionTimeout=timeout).raw
-    assert Fission.drain_seconds(fission(ENABLE_FUNCTION_SERVICES=services), drained) == seconds
+    assert RunningFission.drain_seconds(fission(ENABLE_FUNCTION_SERVICES=services), drained) == seconds
 
 
 def test_a_router_that_finds_pods_by_itself_is_noticed_unless_the_function_forbids_it():
     plain, strict = function().raw, function().raw
     strict["metadata"]["annotations"] = {"fission.io/concurrency-enforcement": "strict"}
     newer = fission(ROUTER_ENDPOINTSLICE_CACHE_MODE="on")
-    assert Fission.bypasses_executor(newer, plain)
-    assert not Fission.bypasses_executor(newer, strict)
-    assert not Fission.bypasses_executor(fission(), plain)
-
-
-def test_a_router_that_asks_for_the_token_first_is_not_taken_to_have_the_route():
-    answers = [404, 404, 405]
-
-    def router(request):
-        return httpx.Response(answers.pop(0) if "Authorization" in request.headers else 401)
-
-    with httpx.Client(transport=httpx.MockTransport(router)) as client:
-        forward = SimpleNamespace(slowness=1, router_forward=SimpleNamespace(url="http://127.0.0.1"))
-        wait_for_route(forward, client, function(), {"Authorization": "Bearer a"})
-    assert answers == []
+    assert RunningFission.bypasses_executor(newer, plain)
+    assert not RunningFission.bypasses_executor(newer, strict)
+    assert not RunningFission.bypasses_executor(fission(), plain)

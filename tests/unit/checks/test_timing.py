@@ -30,8 +30,13 @@ def test_50_ms_is_caught_through_some_noise_on_both_sides():
 
 
 @pytest.mark.parametrize("noise", NOISES)
-def test_a_busy_machine_on_one_side_is_never_slower_code(noise):
-    assert "slower" not in answers(ours=NOISES[noise]) | answers(control=NOISES[noise])
+def test_a_busy_control_never_makes_the_same_code_slower(noise):
+    assert "slower" not in answers(control=NOISES[noise])
+
+
+def test_slower_code_is_caught_though_some_calls_are_quick_or_the_delay_varies():
+    assert answers(ours=lambda rng: 0.15 * (rng.random() < 0.9)) == {"slower"}
+    assert answers(ours=lambda rng: rng.uniform(0.03, 0.3)) == {"slower"}
 
 
 def test_a_busy_control_does_not_make_slower_code_the_same():

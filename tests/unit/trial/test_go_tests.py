@@ -37,6 +37,10 @@ CANDIDATES = {
         TEST: go_test(Twos=TWOS, Etcd=NO_PROGRAM),
         "pkg/tagged/a_test.go": "//go:build cluster\n\n" + go_test("tagged", Tagged="t.Fail()"),
     },
+    "no-such-host": {
+        CODE: RIGHT + '\nconst host = "lookup typo: no such host"\n',
+        TEST: go_test(Twos=TWOS, Host="t.Fatal(host)"),
+    },
     "as-bad": {"pkg/old/b.go": "package old\n"},
     "worse": {"pkg/old/a.go": "package old\n\nvar n = 2\n"},
 }
@@ -51,7 +55,12 @@ def ended(tmp_path_factory):
     repo.commit(BASE)
     for name, files in CANDIDATES.items():
         (folder / name).write_bytes(repo.diff(files))
-    patches = [*CANDIDATES, sample_patch("whole/cli-only"), sample_patch("wrong-fixes/broken-test")]
+    patches = [
+        *CANDIDATES,
+        sample_patch("whole/cli-only"),
+        sample_patch("wrong-fixes/broken-test"),
+        sample_patch("verdicts/test-refused"),
+    ]
     (folder / "kubeconfig").write_text("")
     return Cli(folder).json(
         *(
@@ -78,6 +87,8 @@ def ended(tmp_path_factory):
         ("breaks", "fail", "regresses", "Go tests failed: fission-cli.TestTwos."),
         ("broken-test.patch", "fail", "regresses", "Go tests failed: fscache.Test"),
         ("test-typo", "fail", "regresses", "Go tests do not compile: fission-cli."),
+        ("test-refused.patch", "fail", "regresses", "Go tests failed: fscache.TestListen."),
+        ("no-such-host", "fail", "regresses", "fission-cli.TestHost"),
         ("typo", "untestable", None, "undefined: c"),
         ("needs-more", "pass", "unchanged", "1 Go test passed."),
         ("as-bad", "fail", "unchanged", "old.TestOld"),

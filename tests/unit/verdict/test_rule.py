@@ -10,7 +10,18 @@ from pipeline.errors import RigError
 from pipeline.model import Invoke
 from pipeline.verdict.run import START, WHOLE, Break, CheckRun, broke, held, spoiled
 from pipeline.verdict.wording import CONTROL_BROKEN, CONTROL_NO_BETTER
-from tests.support.scripted import DOUBTFUL, LEAK, OK, SILENT, WRONG, Scripted, calls, scenario, turns
+from tests.support.scripted import (
+    BUILT_IN,
+    DOUBTFUL,
+    LEAK,
+    OK,
+    SILENT,
+    WRONG,
+    Scripted,
+    calls,
+    scenario,
+    turns,
+)
 
 STAYS_UP = "the executor stays up"
 CRASH = CheckRun(broke=(Break(STAYS_UP, "The executor exited.", "crash", "certain"), WRONG.broke[0]))
@@ -313,7 +324,16 @@ def test_a_guard_that_fails_at_random_on_both_sides_gives_almost_no_wrong_verdic
         for _ in range(trials // shared):
             world = Scripted({"burst": flaky}, guards=["burst"])
             seen.update((kind, world.candidate({"burst": guard}).verdict) for _ in range(shared))
-    print(rate, shared, sorted(seen.items()))
     assert seen["harmless", "fail"] <= 0.005 * trials
     assert seen["broken", "pass"] <= most_missed * trials
     assert rate > 0.05 or max(seen["harmless", "error"], seen["broken", "error"]) <= 0.05 * trials
+
+
+def test_each_of_the_users_functions_is_compared_with_itself():
+    reuse = [replace(BUILT_IN["reuse"], function=name, calls=None) for name in "ab"]
+    world = compared({"reuse of b": LEAK}, named=reuse)
+    found = world.candidate({"reuse of a": LEAK})
+    assert (answer(found), [check.verdict for check in found.checks]) == (
+        ("fail", "regresses"),
+        ["fail", "pass"],
+    )
