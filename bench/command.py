@@ -31,7 +31,7 @@ def bench(call: Invocation) -> None:
         load_settings({"src": call.options.get("src")}).src,
     )
     with (
-        open_submission(src, call.options.get("rev", "HEAD"), (), (), (), False, call.terminal) as work,
+        open_submission(src, call.terminal, rev=call.options.get("rev", "HEAD")) as work,
         connect(Target(), call.terminal) as cluster,
         open_image_builder(cluster.target, lambda: cluster.arch, Progress()) as images,
         tempfile.TemporaryDirectory(prefix="fission-bench-") as scratch,

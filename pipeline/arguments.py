@@ -11,6 +11,7 @@ from pipeline.errors import UsageError, spelled
 from pipeline.paths import program_name
 from pipeline.source.remote import without_credentials
 
+Names = Sequence[str | Path] | Path
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -34,7 +35,13 @@ def seconds(name: str, value: float | str) -> float:
     return float(found[1]) * _UNITS[found[2] or "s"]
 
 
-def listed(value: Sequence[str | Path] | Path | None) -> list[str]:
+def require_arguments(given: Mapping[str, object], known: type) -> None:
+    """Python checks no key of a TypedDict, and a misspelt one must not be dropped in silence."""
+    if unknown := given.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def listed(value: Names | None) -> list[str]:
     """A lone name is a list of one, and not of its letters."""
     return [str(value)] if isinstance(value, str | Path) else [str(item) for item in value or ()]
 
@@ -44,7 +51,7 @@ def command_line(task: str, options: Mapping[str, Any]) -> tuple[str, ...]:
     words = [program_name(), task]
     for name, given in options.items():
         if isinstance(given, bool) or given is None:
-            words += [spelled(name)] * bool(given)
+            words += [spelled(name)] if given else []
             continue
         values = list(given) if isinstance(given, list | tuple) else [given]
         if isinstance(given, Mapping):

@@ -9,9 +9,10 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 from pipeline import __version__, arguments, sample
+from pipeline.arguments import Names
 from pipeline.bisect import searching
 from pipeline.bisect.question import Question
 from pipeline.bisect.trials import CommitTester
@@ -41,14 +42,14 @@ from pipeline.settings.load import Settings, bare_target, load_settings, recorde
 from pipeline.settings.target import Target
 from pipeline.signals import interrupts_raised
 from pipeline.source.checkout import Checkout, open_checkout
+from pipeline.source.components import BUILDER
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.runner import TrialRunner
 from pipeline.trial.smoking import Rig
-from pipeline.trial.sources import Sources, Submission, open_submission
+from pipeline.trial.sources import SourceArguments, Sources, Submission, open_submission
 from pipeline.trial.values import Prepared, Scope, Subject
 from pipeline.verdict.rule import MOST_REPEAT, USUAL_REPEAT
 
-Names = Sequence[str | Path] | Path
 _DEMO = {"live-read": "pass", "generation": "fail", "typo": "untestable"}
 # All that the demo takes from a target. The other settings could change its verdicts.
 _DEMO_TARGET = (
@@ -61,6 +62,17 @@ _DEMO_TARGET = (
     "pull_repository",
     "docker_host",
 )
+
+
+class SearchArguments(TypedDict, total=False):
+    """The arguments that `bisect` and `nightly` share."""
+
+    base_patches: Names
+    checks: Names
+    check_command: str | None
+    invokes: int
+    confidence: float
+    budget: float | str
 
 
 class Driver:
@@ -100,11 +112,6 @@ class Driver:
         self,
         patches: Names = (),
         *,
-        commits: Names = (),
-        worktree: bool = False,
-        exclude: Names = (),
-        rev: str = "HEAD",
-        base_patches: Names = (),
         checks: Names = (),
         check_command: str | None = None,
         invokes: int = 10,
@@ -118,17 +125,16 @@ class Driver:
         shard: str | None = None,
         keep_failed: bool = False,
         watch: bool = False,
+        **source: Unpack[SourceArguments],
     ) -> Result:
-        if watch and (patches or commits or not worktree):
+        if watch and (patches or source.get("commits") or not source.get("worktree")):
             raise UsageError(
                 "--watch follows the checkout's own edits. Pass --worktree, and no other candidate."
             )
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
         if keep or smoke.needs_cluster:
             self._require_repository()
-        with self._submission(
-            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True, watched=watch
-        ) as whole:
+        with self._candidates(patches, source, watched=watch) as whole:
             share = None if shard is None else shards.Shard.parse(shard, whole.candidates, self.target, smoke)
             work = replace(whole, candidates=share.share(whole.candidates)) if share else whole
             job = validate.Validation(
@@ -146,7 +152,7 @@ class Driver:
                 keep_failed,
                 watch,
             )
-            self._stop_if_dry(job.steps(), *[work] * job.needs_cluster)
+            self._stop_if_dry(job.steps(), *([work] if job.needs_cluster else []))
             if not job.needs_cluster:
                 with (
                     open_image_builder(self.target, platform.machine, self._progress) as images,
@@ -157,14 +163,17 @@ class Driver:
                 return journal.result
             watcher = None
             if watch:
-                head = work.commit if rev == "HEAD" else work.sources.checkout.resolve("HEAD")
-                watcher = Watch(job, head, tuple(arguments.listed(exclude)), self.on_verdict)
+                head = work.commit if work.rev == "HEAD" else work.sources.checkout.resolve("HEAD")
+                watcher = Watch(job, head, tuple(arguments.listed(source.get("exclude"))), self.on_verdict)
             with self._cluster("push" if tag else "replace" if watch else "shelve") as (cluster, images):
                 builder = TrialBuilder(work.sources, images, cluster.target, job.scope)
                 if tag:
                     release.require_unused(builder, tag)
                 self._ask(cluster, *job.consent(), installs=True)
-                again = {"rev": rev != "HEAD" and rev, "base_patch": arguments.listed(base_patches)}
+                again = {
+                    "rev": work.rev != "HEAD" and work.rev,
+                    "base_patch": source.get("base_patches") or None,
+                }
                 with self._journal("validate", work, smoke, again, **job.choices()) as journal:
                     if watcher:
                         watcher.run(cluster, builder, journal, self._progress)
@@ -173,36 +182,16 @@ class Driver:
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
         return journal.result
 
-    def apply(
-        self,
-        patches: Names = (),
-        *,
-        commits: Names = (),
-        worktree: bool = False,
-        exclude: Names = (),
-        rev: str = "HEAD",
-        base_patches: Names = (),
-    ) -> Result:
-        with self._submission(
-            rev, base_patches, patches, commits, worktree, exclude, need_candidates=True
-        ) as work:
+    def apply(self, patches: Names = (), **source: Unpack[SourceArguments]) -> Result:
+        with self._candidates(patches, source) as work:
             self._stop_if_dry([f"apply {one.name} to a copy of {work.commit[:9]}" for one in work.subjects])
             with self._journal("apply", work) as journal:
                 single_stage.apply(work, journal, self._progress)
         return journal.result
 
-    def build(
-        self,
-        patches: Names = (),
-        *,
-        commits: Names = (),
-        worktree: bool = False,
-        exclude: Names = (),
-        rev: str = "HEAD",
-        base_patches: Names = (),
-    ) -> Result:
+    def build(self, patches: Names = (), **source: Unpack[SourceArguments]) -> Result:
         self._require_repository()
-        with self._submission(rev, base_patches, patches, commits, worktree, exclude) as work:
+        with open_submission(self.settings.src, self._progress, patches, **source) as work:
             repository = self.target.repository or "the lab's registry"
             self._stop_if_dry(
                 [f"build {one.name}, and push it to {repository}" for one in work.subjects],
@@ -255,7 +244,7 @@ class Driver:
     def install(self, *, rev: str = "HEAD", base_patches: Names = ()) -> str:
         """Returns the commit that now runs."""
         self._require_repository()
-        with self._submission(rev, base_patches) as work:
+        with open_submission(self.settings.src, self._progress, rev=rev, base_patches=base_patches) as work:
             what = f"install the CRDs and chart of {work.commit[:9]} into namespace {self.target.fission_namespace}"
             self._stop_if_dry(
                 ["build and push the bundle and the fetcher", f"on {self.target.name}, {what}"],
@@ -277,14 +266,9 @@ class Driver:
         *,
         find_fix: bool = False,
         restart: bool = False,
-        base_patches: Names = (),
-        checks: Names = (),
-        check_command: str | None = None,
-        invokes: int = 10,
-        confidence: float = 0.95,
-        budget: float | str = "6h",
+        **search: Unpack[SearchArguments],
     ) -> Result:
-        question, flags = self._question(base_patches, checks, check_command, invokes, confidence, budget)
+        question, flags = self._question(search)
         with open_checkout(question.src, self._progress) as checkout:
             ends = searching.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
             checkout.require_fission(ends.bad)
@@ -304,16 +288,11 @@ class Driver:
         *,
         webhook_env: str | None = None,
         keep_runs: int = 30,
-        base_patches: Names = (),
-        checks: Names = (),
-        check_command: str | None = None,
-        invokes: int = 10,
-        confidence: float = 0.95,
-        budget: float | str = "6h",
+        **search: Unpack[SearchArguments],
     ) -> Result:
         keep_runs = arguments.whole_number("keep_runs", keep_runs, 1, 10_000)
         post = None if webhook_env is None else Webhook.take_from_environment(webhook_env).post
-        question, flags = self._question(base_patches, checks, check_command, invokes, confidence, budget)
+        question, flags = self._question(search)
         job = nightly.Nightly(branch, self.settings.results, question.key, keep_runs, post)
         with open_checkout(question.src, self._progress) as checkout:
             self._stop_if_dry(job.steps(question.steps()))
@@ -500,25 +479,13 @@ class Driver:
                 f"Target {target.name} has no image repository to push to. Pass --repository{also}."
             )
 
-    def _submission(
-        self,
-        rev: str,
-        base: Names,
-        patches: Names = (),
-        commits: Names = (),
-        worktree: bool = False,
-        exclude: Names = (),
-        *,
-        need_candidates: bool = False,
-        watched: bool = False,
+    def _candidates(
+        self, patches: Names, source: SourceArguments, *, watched: bool = False
     ) -> contextlib.AbstractContextManager[Submission]:
         src = self.settings.src
-        if need_candidates and not (patches or commits or worktree):
+        if not (patches or source.get("commits") or source.get("worktree")):
             raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
-        base, patches, commits, exclude = map(arguments.listed, (base, patches, commits, exclude))
-        return open_submission(
-            src, rev, base, patches, commits, worktree, self._progress, exclude, watched=watched
-        )
+        return open_submission(src, self._progress, patches, watched=watched, **source)
 
     @contextlib.contextmanager
     def _cluster(self, way: Way = "shelve") -> Iterator[tuple[Connection, ImageBuilder]]:
@@ -555,9 +522,11 @@ class Driver:
 
         `again` has the flags, beside the Driver's options, that an advised `validate` command needs.
         """
-        choices |= (
-            {"checks": [*smoke.checks, *["auto"] * smoke.auto], "invokes": smoke.invokes} if smoke else {}
-        )
+        if smoke:
+            choices |= {
+                "checks": [*smoke.checks, "auto"] if smoke.auto else [*smoke.checks],
+                "invokes": smoke.invokes,
+            }
         target = None if kind == "apply" else self.target.name
         result = Result(
             kind,
@@ -586,19 +555,15 @@ class Driver:
         pinned = {"rev": work.commit} if work and task in ("validate", "apply", "build") else {}
         return arguments.command_line(task, {**flags, **pinned, "yes": False})
 
-    def _question(
-        self,
-        base: Names,
-        checks: Names,
-        command: str | None,
-        invokes: int,
-        confidence: float,
-        budget: float | str,
-    ) -> tuple[Question, dict[str, Any]]:
+    def _question(self, given: SearchArguments) -> tuple[Question, dict[str, Any]]:
         """Also gives the flags that put the same question to `validate`."""
+        arguments.require_arguments(given, SearchArguments)
+        base, checks = given.get("base_patches", ()), given.get("checks", ())
+        command, invokes = given.get("check_command"), given.get("invokes", SmokePlan.invokes)
         smoke = replace(self._smoke_plan(checks, command, invokes), stop_early=True)
         self._require_repository()
-        limits = arguments.number("confidence", confidence, 0.5, 0.999), arguments.seconds("budget", budget)
+        confidence = arguments.number("confidence", given.get("confidence", 0.95), 0.5, 0.999)
+        limits = confidence, arguments.seconds("budget", given.get("budget", "6h"))
         own = {
             "base_patch": base,
             "check": checks or (command is None and self.target.is_disposable and "reuse"),
@@ -658,7 +623,7 @@ class Driver:
                 question.key,
                 question.base_patches,
                 reads_source=question.smoke.reads_source,
-                follows=("fetcher",) * scope.fetcher + ("chart", "crds") * scope.install,
+                follows=tuple(name for name in scope.beside_bundle if name != BUILDER),
                 validate=arguments.command_line("validate", flags),
                 confidence=question.confidence,
                 budget=question.budget,

@@ -21,7 +21,7 @@ def main() -> None:
         write_sample(Path(folder))
         patches = [str(sample_patch(name)) for name in ("live-read", "generation")]
         with (
-            open_submission(folder, "HEAD", (), patches, (), False, quiet) as work,
+            open_submission(folder, quiet, patches) as work,
             open_image_builder(Target(), lambda: "amd64", quiet) as images,
         ):
             builder = TrialBuilder(work.sources, images, Target(), Scope(fetcher=True, lines=True))

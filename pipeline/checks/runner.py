@@ -68,8 +68,9 @@ class CheckRunner:
     def logs(self, since: LogMarks | None = None) -> dict[str, str]:
         """Of each watched pod, by default for the whole smoke."""
         found = {}
-        with contextlib.suppress(RigError):
-            for role in sorted(self._fission.workloads):
+        for role in sorted(self._fission.workloads):
+            # A workload with no ready pod has broken the check already.
+            with contextlib.suppress(Unproven):
                 for number, log in enumerate(
                     self._fission.logs(role, self._first if since is None else since), 1
                 ):
@@ -77,6 +78,7 @@ class CheckRunner:
         return found
 
     def _attempt(self, entry: CheckEntry, extent: Extent, workspace: Workspace) -> CheckRun:
+        function = entry.function and f"{workspace.namespace}/{entry.function}"
         try:
             self._fission.find_pods()
             if isinstance(entry.body, Scenario):
@@ -84,13 +86,13 @@ class CheckRunner:
             run: CheckRun = entry.body.run(workspace, *filter(None, [entry.function]))
             return run
         except (BuildFault, Unproven) as error:
-            return CheckRun(broke=(Break.of(WHOLE, error),))
+            return CheckRun(broke=(Break.of(WHOLE, error),), saw=Observations(function))
         except RigError as error:
             unable = isinstance(error, OtherRuntime) or (isinstance(error, ApiError) and error.status == 403)
             if unable and entry.name in self._smoke.plan.extras:
                 left_out = Observations(warnings=(f"{entry.name} was left out. {error}",))
                 return CheckRun(blocked={WHOLE: str(error)}, saw=left_out)
-            return spoiled(str(error), function=entry.function and f"{workspace.namespace}/{entry.function}")
+            return spoiled(str(error), function=function)
 
     def _explained(self, entry: CheckEntry, run: CheckRun, workspace: Workspace) -> CheckRun:
         """Before the clean-up, which makes Fission log errors of its own."""

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from pipeline.cli.terminal import Terminal
 from pipeline.errors import UsageError, spelled
@@ -43,8 +43,13 @@ class Invocation:
                     f"{spelled(name)} and {spelled(f'no_{name}')} contradict each other. Drop one."
                 )
         _self, *parameters = inspect.signature(method).parameters.values()
+        names = list[str]()
         for parameter in parameters:
-            if parameter.default is parameter.empty and parameter.name not in given:
+            if parameter.kind == parameter.VAR_KEYWORD:
+                names += get_args(parameter.annotation)[0].__annotations__
+            elif parameter.default is parameter.empty and parameter.name not in given:
                 raise UsageError(f"{spelled(parameter.name)} is required.")
-        arguments = {one.name: given.pop(one.name) for one in parameters if one.name in given}
+            else:
+                names.append(parameter.name)
+        arguments = {name: given.pop(name) for name in names if name in given}
         return {**given, "progress": self.terminal, "dry": self.dry}, arguments

@@ -199,9 +199,8 @@ class RunningFission:
         )
 
     def _component(self, name: str) -> tuple[Workload, list[Json]]:
-        if name in self.workloads:
-            self.find_pods()
-            return self.workloads[name], self._pods[name]
+        if workload := self.workloads.get(name):
+            return workload, self._pods.get(name) or self._serving(workload, 0)
         namespace = self._target.fission_namespace
         try:
             workload = find(self._kube, namespace, name, name)

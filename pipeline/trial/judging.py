@@ -11,8 +11,7 @@ from pipeline.verdict.rule import Terms
 from pipeline.verdict.run import START, CheckRun, spoiled
 from pipeline.verdict.wording import CONTROL_BROKEN, Conclusion, conclude
 
-# Starts the side that is asked for, and gives each check's run under its key. It is not read to its end if a run
-# makes the rest pointless.
+# Starts the side that is asked for, and gives each check's run under its key.
 Perform = Callable[[RunRequest], Iterator[tuple[str, CheckRun]]]
 
 
@@ -51,9 +50,14 @@ def _item(entry: CheckEntry, plan: SmokePlan, terms: Terms) -> AgendaItem:
 def _carry_out(request: RunRequest, agenda: Iterable[AgendaItem], ledger: Ledger, perform: Perform) -> None:
     items, (*_, last) = {item.check: item for item in agenda}, request.checks
     side: Side = "candidate" if items[last].paired else request.side
+    checks = {
+        check: extent
+        for check, extent in request.checks.items()
+        if check == last or not (request.aim and items[check].paired)
+    }
     trouble = "It stopped before this check."
     try:
-        for check, run in perform(RunRequest(side, request.checks, request.aim)):
+        for check, run in perform(RunRequest(side, checks, request.aim)):
             ledger.add(check, side, run, request.aim if check == last else None)
             if check == last:
                 trouble = ""
@@ -72,7 +76,9 @@ def is_pointless(entry: CheckEntry, plan: SmokePlan, earlier: Iterable[tuple[Che
     waits = entry.name in plan.extras or plan.stop_early
     for before, run in earlier if waits else ():
         counts = plan.stop_early or before.name not in plan.guards
-        if (counts and (run.broke or run.spoiled)) or not all(one.serving for one in run.broke):
+        if (counts and (run.broke or run.spoiled)) or any(
+            not one.serving or one.symptom == "crash" for one in run.broke
+        ):
             return True
     return False
 

@@ -97,6 +97,7 @@ class TrialRunner:
         with StageClock(prepared.timeline, rig.images.waited) as clock:
             with contextlib.closing(sides := ClusterSides(rig, prepared, plan, clock, rolls=roll)):
                 found = judge(plan, plan.in_order(rig.lock.target), self._ledger, sides.perform, terms)
+                sides.count_lines()
             if found.verdict == "pass" and _may_change_nothing(prepared, sides.footage):
                 with clock.stage("build"):
                     assert prepared.build

@@ -76,12 +76,14 @@ class ClusterSides:
             self._reader = reader_for(rig.lock.kube, subject.build, subject.artifacts.images, Path(folder))
 
     def close(self) -> None:
-        with self._stack:
-            if self._reader and self._subject.build and self.footage.image:
-                try:
-                    self.footage.lines = lines_that_ran(self._subject.build, self._reader, self._rig.images)
-                except RigError as error:
-                    self.footage.warnings.append(f"Which lines ran is unknown: {error}")
+        self._stack.close()
+
+    def count_lines(self) -> None:
+        if self._reader and self._subject.build and self.footage.image:
+            try:
+                self.footage.lines = lines_that_ran(self._subject.build, self._reader, self._rig.images)
+            except RigError as error:
+                self.footage.warnings.append(f"Which lines ran is unknown: {error}")
 
     def perform(self, request: RunRequest) -> Iterator[tuple[str, CheckRun]]:
         ours, (*_, last) = request.side == "candidate", request.checks
@@ -157,7 +159,8 @@ class ClusterSides:
                 done.append((entry, run))
                 yield entry.key, run
             if ours:
-                self._keep(smoke, runner.logs())
+                with contextlib.suppress(RigError):
+                    self._keep(smoke, runner.logs())
             if reader:
                 with contextlib.suppress(RigError):
                     reader.read(

@@ -3,7 +3,9 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict, Unpack
 
+from pipeline.arguments import Names, listed, require_arguments
 from pipeline.errors import Untestable, UsageError
 from pipeline.image.builder import Program
 from pipeline.image.recipe import dockerfile_paths
@@ -118,31 +120,39 @@ class Submission:
         )
 
 
+class SourceArguments(TypedDict, total=False):
+    """The arguments of a task that say what is tried, beside its patches."""
+
+    rev: str
+    base_patches: Names
+    commits: Names
+    worktree: bool
+    exclude: Names
+
+
 @contextlib.contextmanager
 def open_submission(
     src: str,
-    rev: str,
-    base: Sequence[str],
-    patches: Sequence[str],
-    commits: Sequence[str],
-    worktree: bool,
     progress: Progress,
-    exclude: Sequence[str] = (),
+    patches: Names = (),
     *,
     watched: bool = False,
+    **given: Unpack[SourceArguments],
 ) -> Iterator[Submission]:
     """The candidates of a checkout that is `watched` come later."""
-    base_patches, candidates = read_patches(base), read_patches(patches)
+    require_arguments(given, SourceArguments)
+    rev, exclude = given.get("rev", "HEAD"), listed(given.get("exclude"))
+    base_patches, candidates = read_patches(listed(given.get("base_patches"))), read_patches(listed(patches))
     with open_checkout(src, progress) as checkout:
         commit = checkout.resolve(rev)
         checkout.require_fission(commit)
-        for spec in commits:
+        for spec in listed(given.get("commits")):
             candidates += checkout.commit_patches(spec)
             if warning := checkout.branch_warning(spec, rev):
                 progress.warn(warning)
         if watched:
             watchable(checkout)
-        elif worktree:
+        elif given.get("worktree"):
             candidates += (checkout.worktree_patch(),)
         elif checkout.uncommitted():
             progress.warn(f"{checkout.name} has uncommitted work, which is left out. --worktree tries it.")

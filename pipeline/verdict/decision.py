@@ -83,7 +83,7 @@ class Decision:
             return self.rulings[self.deciding].effect
         compared = any(run.finished and run.summary for run in self.history.runs("control"))
         if not self.rulings:
-            return "unchanged" if compared else None
+            return "unchanged" if compared and not self.history.broken("control") else None
         return "unchanged" if all(one.effect for one in self.rulings.values()) else None
 
     @property
@@ -119,20 +119,19 @@ def next_move(agenda: Sequence[AgendaItem], ledger: Ledger) -> RunRequest | list
 
 
 def _with_fix(agenda: Sequence[AgendaItem], decisions: list[Decision]) -> RunRequest | list[Decision]:
-    for at, (item, decision) in enumerate(zip(agenda, decisions, strict=True)):
-        keys = [key for key in decision.history.broken("control") if key not in decision.rulings]
-        move = _decide(
-            item, decision, [key for key in keys if decision.history.standing(key).ours.held], decisions[:at]
-        )
+    found: list[Decision] = []
+    for item, decision in zip(agenda, decisions, strict=False):
+        history = decision.history
+        keys = [
+            key
+            for key in history.broken("control")
+            if key not in decision.rulings and history.standing(key).ours.held
+        ]
+        move = _decide(item, decision, keys if item.terms.seeks_effect else (), found)
         if isinstance(move, RunRequest):
             return move
-        decisions[at] = move
-        if move.effect == "fixes":
-            agenda = [replace(one, terms=replace(one.terms, seeks_effect=False)) for one in agenda]
-            rest = _with_fix(agenda[at + 1 :], decisions[at + 1 :])
-            assert isinstance(rest, list)
-            return [*decisions[: at + 1], *rest]
-    return decisions
+        found.append(move)
+    return found
 
 
 def _decide(

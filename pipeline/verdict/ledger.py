@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pipeline.verdict.run import Break, CheckRun
+from pipeline.verdict.run import WHOLE, Break, CheckRun
 
 Side = Literal["control", "candidate"]
 # The rig may spoil the control's run once. A second time, or a run of the candidate's, ends the repeats.
@@ -35,16 +35,18 @@ class LedgerEntry:
         return next((one for one in self.run.broke if StepKey(one.step, one.variant) == key), None)
 
     def tried(self, key: StepKey) -> bool:
-        """A run that looked for a fault in a workload or a test that its side does not have has tried that too."""
-        run = self.run
-        steps = {*run.held, *run.blocked, *run.undecided, *(one.step for one in run.broke)}
-        return not run.spoiled and (key.step in steps or self.aim == key)
+        return not self.run.spoiled and (self.aim == key or key.step in self.run.steps)
 
     def held(self, key: StepKey) -> bool:
         run = self.run
-        reached = run.finished or key.step in {*run.held, *(one.step for one in run.broke)}
-        answered = reached and key.step not in {*run.blocked, *run.undecided}
-        return self.tried(key) and answered and not self.break_of(key)
+        if key.step in run.steps:
+            return not (self.break_of(key) or key.step in run.blocked or key.step in run.undecided)
+        # It looked for a fault in a workload or a test that its side does not have.
+        return (
+            self.tried(key)
+            and run.finished
+            and not (run.blocked or any(one.step == WHOLE for one in run.broke))
+        )
 
 
 @dataclass(frozen=True)

@@ -32,35 +32,42 @@ class Ruling:
 def rule(step: Standing, terms: Terms) -> Side | Ruling:
     """For one step of one check: the side to run next, or the answer."""
     ours, theirs, needed = step.ours, step.theirs, needed_runs(step, terms)
-    ended = step.halted or max(ours.runs, step.since.runs) >= _PATIENCE * needed
+    out_of_runs = step.halted or max(ours.runs, step.since.runs) >= _PATIENCE * needed
+    proven = ours.certain and not terms.guard
 
-    if not ours.broke and not ours.held:  # Its samples have decided nothing yet.
-        return Ruling("untried") if ended or ours.runs >= needed else _behind(ours, theirs)
-    if not ours.broke:  # Only the control broke it.
+    # The candidate's samples have decided nothing yet.
+    if not ours.broke and not ours.held:
+        return Ruling("untried") if out_of_runs or ours.runs >= needed else _behind(ours, theirs)
+
+    # Only the control broke it, which is a fix once luck is ruled out.
+    if not ours.broke:
         if _worse(theirs, ours, needed, terms.repeat):
             return Ruling("pass", "fixes")
-        if ended or not (terms.seeks_effect and theirs.broke) or _is_hiccup(theirs, ours, needed):
+        if out_of_runs or not (terms.seeks_effect and theirs.broke) or _is_hiccup(theirs, ours, needed):
             return Ruling("pass")
         return "candidate" if ours.runs < max(terms.repeat, theirs.runs) else "control"
 
-    proven = ours.certain and not terms.guard
+    # The candidate broke it. The control must hold in between, or the cluster may have broken meanwhile.
     if _worse(ours, theirs, needed, terms.repeat) and (proven or step.between.held):
         return Ruling("fail", "regresses")
     if ours.down and step.since.down and not proven:
         return Ruling("error")
+
+    # A guard lets off what the control always breaks, and a hiccup.
     if terms.guard:
         if theirs.broke >= needed and step.since.broke and not (theirs.held or theirs.down):
             return Ruling("untried") if theirs.doubtful else Ruling("excused", "unchanged")
         if _is_hiccup(ours, theirs, needed):
             return Ruling("pass")
-        return Ruling("error") if ended else _next_side(step, terms, needed)
+        return Ruling("error") if out_of_runs else _next_side(step, terms, needed)
 
-    witnessed = step.between.held or step.between.plain if terms.has_control else not ours.doubtful
-    real = proven or (ours.broke + theirs.plain >= needed and (ours.plain or witnessed))
+    # Any other check fails once the break is known to be real, whatever the control does.
+    rig_is_sound = step.between.held or step.between.plain if terms.has_control else not ours.doubtful
+    real = proven or (ours.broke + theirs.plain >= needed and (ours.plain or rig_is_sound))
     if real and theirs.broke and (ours.held or not theirs.held):
         return Ruling("fail", "unchanged")
-    hopeless = ours.held >= needed or (ours.doubtful and (step.since.doubtful or not terms.has_control))
-    if ended or hopeless or (real and not terms.seeks_effect):
+    stays_in_doubt = ours.doubtful and (step.since.doubtful or not terms.has_control)
+    if out_of_runs or stays_in_doubt or ours.held >= needed or (real and not terms.seeks_effect):
         return Ruling("fail" if real else "error")
     return _next_side(step, terms, needed)
 
@@ -79,11 +86,8 @@ def _worse(one: Tally, other: Tally, needed: int, repeat: int) -> bool:
     if one.broke >= needed and other.held >= repeat and not (one.held or other.broke):
         return True
     # Fisher's exact test.
-    mine, total, breaks = (
-        one.held + one.broke,
-        one.held + one.broke + other.held + other.broke,
-        one.broke + other.broke,
-    )
+    mine, breaks = one.held + one.broke, one.broke + other.broke
+    total = mine + other.held + other.broke
     ways = sum(math.comb(breaks, n) * math.comb(total - breaks, mine - n) for n in range(one.broke, mine + 1))
     return ways / math.comb(total, mine) <= _CHANCE
 

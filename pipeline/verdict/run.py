@@ -83,6 +83,11 @@ class CheckRun:
     control: "CheckRun | None" = None
     """The control's run, from a check that runs both sides itself."""
 
+    @property
+    def steps(self) -> set[str]:
+        """All that it came to."""
+        return {*self.held, *self.blocked, *self.undecided, *(one.step for one in self.broke)}
+
 
 def held(summary: str, **saw: Any) -> CheckRun:
     return CheckRun(summary, frozenset({WHOLE}), saw=Observations(**saw))

@@ -48,9 +48,7 @@ def conclude(
         decision, row = deciders[0]
         several = sum(other.name == row.name for _, other in shown) > 1
         reason, run = f"{row.function}: {row.reason}" if several else row.reason, _shown_run(decision)
-    effects = [
-        one.effect for one, _ in deciders if verdict == "fail" or one.effect or one.history.broken("control")
-    ]
+    effects = [one.effect for one, _ in deciders if verdict == "fail" or one.effect or one.rulings]
     effect: Effect | None = None
     if verdict in ("pass", "fail"):
         effect = "regresses" if "regresses" in effects else "fixes" if "fixes" in effects else None

@@ -98,15 +98,6 @@ class User:
         assert done.code == code, done
         return done.documents
 
-    def copy_the_program(self):
-        """From now on, runs a copy to which a test may add files. Returns the copy's root."""
-        copy = self.folder / "program"
-        shutil.copytree(ROOT / "pipeline", copy / "pipeline")
-        self.program = shutil.copy(ROOT / "tasks.py", copy)
-        for name in ("manifests", "patches", "results", "sample"):
-            (copy / name).symlink_to(ROOT / name)
-        return copy
-
 
 def ended(process):
     with process:

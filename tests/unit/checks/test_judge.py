@@ -73,15 +73,15 @@ def edited(key, value, **spec):
     ],
 )
 def test_a_round_is_judged_on_all_its_evidence(seen, outcome):
-    assert judge(seen, frozenset()).outcome == outcome
+    assert judge(seen, frozenset()).finding == outcome
 
 
 def test_pods_that_the_executor_released_still_count_as_not_reused():
-    assert judge(round_of("abcd", gone=frozenset("ab")), frozenset("ab")).outcome == "leak"
+    assert judge(round_of("abcd", gone=frozenset("ab")), frozenset("ab")).finding == "leak"
 
 
 def test_a_repeat_on_the_same_function_may_take_no_new_pod():
-    assert judge(round_of("acac", ours=False, before="ab"), frozenset(), allowed=0).outcome == "extra-pod"
+    assert judge(round_of("acac", ours=False, before="ab"), frozenset(), allowed=0).finding == "extra-pod"
 
 
 @settings(derandomize=True, database=None, max_examples=300, deadline=None)
@@ -89,7 +89,7 @@ def test_a_repeat_on_the_same_function_may_take_no_new_pod():
 def test_reuse_needs_every_call_answered_by_one_pod_that_the_counter_confirms(served, failed, cold_starts):
     seen = round_of(served + "!" * failed, cold_starts=cold_starts)
     proven = len(set(served)) == 1 and not failed and cold_starts == 1
-    assert (judge(seen, frozenset()).outcome == "reused") == proven
+    assert (judge(seen, frozenset()).finding == "reused") == proven
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_the_printed_git_commands_commit_the_tree_that_was_tried(tmp_path, monke
     if worktree:
         repo.write(EDITS)
     bases, patches = [str(base)] * with_base, [str(fix)] * (not worktree)
-    with open_submission(str(repo.path), "HEAD", bases, patches, [], worktree, Progress()) as work:
+    with open_submission(str(repo.path), Progress(), patches, base_patches=bases, worktree=worktree) as work:
         change = work.sources.apply(work.subjects[0])
         commands = git_commands(
             work.sources, change, ResultFolder.create(tmp_path / "my results", "validate")
