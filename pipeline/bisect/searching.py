@@ -65,12 +65,14 @@ def steps(
 def bisect(tester: CommitTester, ends: Ends, *, restart: bool = False) -> Ending:
     """The answer goes into the journal. Trials that are there already count as evidence."""
     span, journal = span_of(tester.checkout, ends), tester.journal
-    state = search_state(journal.run.folder.parent, tester.question, ends)
+    results = journal.run.folder.parent
+    state = search_state(results, tester.question, ends)
     with state.locked("Another run is making this same search. Wait for it to end."):
         if restart:
             state.forget()
         saved = state.load()
-        journal.update(trials=(*saved.moved_to(journal.run), *journal.result.trials))
+        earlier = (journal.run.with_logs(trial, results / Path(saved.run).name) for trial in saved.trials)
+        journal.update(trials=(*earlier, *journal.result.trials))
         if saved.trials:
             tester.progress.note(f"Going on from {count(len(saved.trials), 'saved trial')}.")
         search = _Search(tester, ends, state, span)

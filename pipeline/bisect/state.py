@@ -18,7 +18,6 @@ from pipeline.errors import RigError, UsageError
 from pipeline.image.cache import key_of
 from pipeline.model import Trial
 from pipeline.paths import make_results_folder, write_atomically
-from pipeline.report.store import ResultFolder
 
 T = TypeVar("T")
 # A hash of every setting that can change a verdict: in today's form, then as earlier releases made it.
@@ -90,17 +89,3 @@ class SavedSearch:
     run: str = ""
     """The run whose folder holds the trials' logs."""
     trials: tuple[Trial, ...] = ()
-
-    def moved_to(self, run: ResultFolder) -> tuple[Trial, ...]:
-        """The trials, with a copy in `run` of each log that is still there."""
-        earlier = (run.folder.parent / Path(self.run).name).resolve()
-
-        def copied(logs: dict[str, str]) -> dict[str, str]:
-            paths = {name: (earlier / relative).resolve() for name, relative in logs.items()}
-            return {
-                name: run.keep(path.parent.name, path.name, path.read_bytes())
-                for name, path in paths.items()
-                if path.is_relative_to(earlier) and path.is_file()
-            }
-
-        return tuple(dataclasses.replace(trial, logs=copied(trial.logs)) for trial in self.trials)

@@ -11,9 +11,8 @@ from pydantic import BaseModel, PositiveInt, ValidationError
 from pipeline.checks.plan import SmokePlan
 from pipeline.errors import UsageError
 from pipeline.flows.shard_settings import setting_digests, shared_settings
-from pipeline.model import PatchRecord, Result, Trial, worst
+from pipeline.model import Result, Trial, worst
 from pipeline.patch.patches import Patch
-from pipeline.report.attachments import attached
 from pipeline.report.journal import Journal
 from pipeline.report.store import ResultFolder
 from pipeline.report.wording import trouble
@@ -96,7 +95,9 @@ def merge(parts: Sequence[ShardRun], journal: Journal) -> None:
     if len(verdicts) > 1:
         notes.insert(0, "The shards' controls disagree. Each effect is against its own shard's control.")
     if source:
-        bases = tuple(_moved_patch(patch, "base", first.folder, run) for patch in source.base_patches)
+        bases = tuple(
+            replace(patch, file=run.copy(first.folder, patch.file)) for patch in source.base_patches
+        )
         source = replace(source, base_patches=bases)
     troubles = [f"Shard {part.shard.number}: {said}" for part in parts if (said := trouble(part.result))]
     needed = range(1, min(shards, len(trials)) + 1)
@@ -127,19 +128,8 @@ def _job(part: ShardRun) -> dict[str, Any]:
 
 
 def _moved(trial: Trial, folder: Path, run: ResultFolder) -> Trial:
-    logs = {name: _copy(file, trial.name, folder, run) for name, file in trial.logs.items()}
     return replace(
-        trial,
-        logs={name: file for name, file in logs.items() if file},
-        patch=trial.patch and _moved_patch(trial.patch, trial.name, folder, run),
-        lines=trial.lines and replace(trial.lines, patch=_copy(trial.lines.patch, trial.name, folder, run)),
+        run.with_logs(trial, folder),
+        patch=trial.patch and replace(trial.patch, file=run.copy(folder, trial.patch.file)),
+        lines=trial.lines and replace(trial.lines, patch=run.copy(folder, trial.lines.patch)),
     )
-
-
-def _moved_patch(patch: PatchRecord, place: str, folder: Path, run: ResultFolder) -> PatchRecord:
-    return replace(patch, file=_copy(patch.file, place, folder, run))
-
-
-def _copy(relative: str | None, place: str, folder: Path, run: ResultFolder) -> str | None:
-    file = attached(folder, relative) if relative else None
-    return run.keep(place, file.name, file.read_bytes()) if file else None

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from pipeline import text
 from pipeline.errors import RigError, UsageError
-from pipeline.model import Kind, Result
+from pipeline.model import Kind, Result, Trial
 from pipeline.paths import make_results_folder, write_atomically
 from pipeline.report import codec
+from pipeline.report.attachments import attached
 
 RESULT_FILE = "result.json"
 PAGE_FILE = "report.html"
@@ -85,6 +86,16 @@ class ResultFolder:
                 raise self._unwritable(error) from error
         return free.as_posix()
 
+    def copy(self, other: Path, relative: str | None) -> str | None:
+        """Keep a file that the run in `other` saved. None if it is not there."""
+        file = attached(other, relative) if relative else None
+        return self.keep(file.parent.name, file.name, file.read_bytes()) if file else None
+
+    def with_logs(self, trial: Trial, other: Path) -> Trial:
+        """A trial of the run in `other`, with a copy here of each log that is still there."""
+        logs = {name: self.copy(other, relative) for name, relative in trial.logs.items()}
+        return dataclasses.replace(trial, logs={name: file for name, file in logs.items() if file})
+
     def _unwritable(self, error: OSError) -> RigError:
         return RigError(
             f"Cannot write to {self.folder}: {error.strerror or error}. "
@@ -102,7 +113,6 @@ class Saved:
     """A run on disk, with its result or the reason that it cannot be read."""
 
     id: str
-    folder: Path
     result: Result | None
     problem: str | None = None
 
@@ -156,9 +166,9 @@ def find(results: Path, name: str | None) -> Path:
 
 def _saved(folder: Path) -> Saved:
     try:
-        return Saved(folder.name, folder, load(folder))
+        return Saved(folder.name, load(folder))
     except UsageError as error:
-        return Saved(folder.name, folder, None, str(error))
+        return Saved(folder.name, None, str(error))
 
 
 def _run_folders(results: Path) -> list[Path]:

@@ -100,7 +100,7 @@ def test_only_a_pass_that_left_something_untried_is_called_partial(form):
 )
 def test_a_headline_says_that_a_pass_is_partial(result, headline, tmp_path):
     assert [form for form in FOR_READING if headline not in render(result, form)] == []
-    assert overview.listing([Saved("id", tmp_path, result)]).document["runs"][0]["summary"] == headline
+    assert overview.listing([Saved("id", result)]).document["runs"][0]["summary"] == headline
 
 
 @pytest.mark.parametrize("result", results.every_kind()[:-1], ids=lambda result: result.kind)
