@@ -1,5 +1,6 @@
 """What `bisect` and `nightly` ask of every commit, and the key that their state is saved under."""
 
+import contextlib
 import gzip
 import json
 import shutil
@@ -35,6 +36,7 @@ _ALL_IN_KEY = ("burst", "go-test", "recovery", "release", "reuse", "update")
 # It is compressed because the texts have their large bodies written out, 9 MB in all.
 _SCENARIOS_IN_KEY = Path(__file__).with_name("scenarios_in_key.json.gz")
 
+_NOT_IN_VERSION_1 = {"disposable", "roll", "debug", "environment_spec", "expect_status", "expect_body"}
 # Version 1 of the key held this text. It must never change.
 _VERSION_1 = (
     "Target(name={t.name!r}, lab={t.lab!r}, kubeconfig={t.kubeconfig!r}, context={t.context!r}, ssh={t.ssh!r}, "
@@ -77,21 +79,9 @@ class Question:
             [_script(command) for command in (smoke.command, target.prepare)],
         )
         texts = _scenario_texts(smoke)
-        settings = (
-            texts,
-            _not_default(target, _TARGET_KEYS),
-            _not_default(target.calls, _CALLS_KEYS),
-            _not_default(target.timeouts, "call"),
-        )
-        if (
-            texts
-            or target.disposable
-            or target.debug
-            or target.environment_spec
-            or target.roll != Target.roll
-            or target.calls.expect_status
-            or target.calls.expect_body
-        ):
+        own, calls = _not_default(target, _TARGET_KEYS), _not_default(target.calls, _CALLS_KEYS)
+        settings = texts, own, calls, _not_default(target.timeouts, "call")
+        if texts or _NOT_IN_VERSION_1 & {*own, *calls}:
             return (key_of(2, source, settings, *rest),)
         return key_of(2, source, settings, *rest), key_of(
             source, _VERSION_1.format(t=target, c=target.calls), *rest
@@ -136,12 +126,14 @@ def _not_default(settings: object, keys: str) -> dict[str, object]:
 
 def _script(command: Sequence[str]) -> str | None:
     """The text of `./check.sh` or of `sh check.sh`: editing it changes the question."""
-    for word in command[:2]:
-        try:
-            file = Path(shutil.which(word) or word)
-            small = file.is_file() and file.stat().st_size < _MOST_SCRIPT_BYTES
-            if small and b"\0" not in (data := file.read_bytes()):
-                return data.hex()
-        except OSError:
-            continue
+    texts = (script_text(shutil.which(word) or word) for word in command[:2])
+    return next((text for text in texts if text is not None), None)
+
+
+def script_text(path: str) -> str | None:
+    """In hex. None unless it names a small file of text."""
+    with contextlib.suppress(OSError):
+        if (file := Path(path)).is_file() and file.stat().st_size < _MOST_SCRIPT_BYTES:
+            data = file.read_bytes()
+            return None if b"\0" in data else data.hex()
     return None

@@ -8,6 +8,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+from pipeline.bisect.question import script_text
 from pipeline.checks.plan import SmokePlan
 from pipeline.checks.scenario.format import Scenario
 from pipeline.model import Result
@@ -27,7 +28,6 @@ _MAY_DIFFER = frozenset(
 _CREDENTIAL_HEADER = re.compile(r"auth|cookie|key|secret|token", re.IGNORECASE)
 # A setting may hold a password, so its digest is made slow to guess at: about 50 ms for each try.
 _HASH_ROUNDS = 100_000
-_MOST_SCRIPT_BYTES = 2**20
 
 
 def setting_digests(target: Target, smoke: SmokePlan, salt: bytes) -> dict[str, str]:
@@ -89,18 +89,8 @@ def _without_host(url: str) -> str:
 def _command(words: Sequence[str]) -> list[str]:
     """With the script's text in place of `./check.sh`, or of the file in `sh check.sh`."""
     program, *arguments = words
-    first = [_script(word) or word for word in arguments[:1]]
-    return [_script(program) or Path(program).name, *first, *arguments[1:]]
-
-
-def _script(word: str) -> str | None:
-    try:
-        if (file := Path(word)).is_file() and file.stat().st_size < _MOST_SCRIPT_BYTES:
-            data = file.read_bytes()
-            return None if b"\0" in data else data.hex()
-    except OSError:
-        pass
-    return None
+    first = [script_text(word) or word for word in arguments[:1]]
+    return [script_text(program) or Path(program).name, *first, *arguments[1:]]
 
 
 def _digest(content: Any, salt: bytes) -> str:
