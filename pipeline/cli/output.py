@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.cli.invocation import Invocation
+from pipeline.cli.terminal import defused, on_actions
 from pipeline.flows.doctor import DoctorItem
 from pipeline.model import Result
 from pipeline.report.console import to_console
@@ -22,8 +22,6 @@ from pipeline.text import count, printable
 
 # GitHub drops a step's whole summary when it is over 1 MiB.
 _MOST_SUMMARY_BYTES = 900_000
-# What stands for `#` and `:` in each format, where it has a way to spell them.
-_SPELLED = {"json": ("\\u0023", "\\u003a"), "junit": ("&#35;", "&#58;"), "html": ("&#35;", "&#58;")}
 
 
 def check_format(invocation: Invocation) -> str:
@@ -79,17 +77,12 @@ def doctors_table(items: Sequence[DoctorItem]) -> str:
 
 def print_result(invocation: Invocation, result: Result, folder: Path | None) -> None:
     emit(invocation, render(result, check_format(invocation), folder, width(), colour()))
-    if _on_actions() and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+    if on_actions() and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
         _append_summary(invocation, result, Path(summary))
 
 
 def emit(invocation: Invocation, text: str) -> None:
-    if _on_actions():
-        # The runner obeys a line that starts with :: or holds ##[, and users' text is in ours.
-        hash_mark, colon = _SPELLED.get(check_format(invocation), ("# ", "| :"))
-        text = re.sub(r"(?m)^([^\S\n]*):(?=:)", lambda found: found[1] + colon, text)
-        text = text.replace("##[", f"#{hash_mark}[")
-    invocation.terminal.result(text)
+    invocation.terminal.result(defused(text, invocation.options.get("format", "table")))
 
 
 def width() -> int:
@@ -98,10 +91,6 @@ def width() -> int:
 
 def colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def _on_actions() -> bool:
-    return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
 def _append_summary(invocation: Invocation, result: Result, file: Path) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 import threading
 import time
@@ -16,6 +17,9 @@ from pipeline.errors import UsageError
 from pipeline.progress import Progress
 from pipeline.text import printable
 
+# What stands for `#` and `:` in each format, where it has a way to spell them.
+_SPELLED = {"json": ("\\u0023", "\\u003a"), "junit": ("&#35;", "&#58;"), "html": ("&#35;", "&#58;")}
+
 
 class Terminal(Progress):
     """A spinner on a terminal, plain lines elsewhere."""
@@ -24,7 +28,6 @@ class Terminal(Progress):
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._live = sys.stderr.isatty() and self._console.is_terminal
         self.interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-        self._actions = os.environ.get("GITHUB_ACTIONS") == "true"
         self._lock = threading.RLock()
         self._steps: list[str] = []
         self._spinner: Status | None = None
@@ -51,10 +54,10 @@ class Terminal(Progress):
         if not text.strip():
             return
         with self._lock:
-            if self._actions:
+            if on_actions():
                 _write(sys.stderr, f"::group::{' '.join(printable(title).split())}\n")
             self._say("\n".join(f"  | {line}" for line in text.strip("\n").splitlines()[-40:]), "dim")
-            if self._actions:
+            if on_actions():
                 _write(sys.stderr, "::endgroup::\n")
 
     @contextlib.contextmanager
@@ -83,13 +86,7 @@ class Terminal(Progress):
             raise UsageError("Declined; nothing was changed.")
 
     def _say(self, text: str, style: str) -> None:
-        text = printable(text)
-        if self._actions:
-            # The runner obeys a line that starts with :: or holds ##[, and users' text is in ours.
-            text = "\n".join(
-                f"| {line}" if line.lstrip().startswith("::") else line for line in text.split("\n")
-            )
-            text = text.replace("##[", "## [")
+        text = defused(printable(text))
         with self._lock:
             if self._live:
                 with contextlib.suppress(OSError):
@@ -108,6 +105,19 @@ class Terminal(Progress):
             elif self._spinner:
                 self._spinner.stop()
                 self._spinner = None
+
+
+def on_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def defused(text: str, form: str = "table") -> str:
+    """The runner of GitHub Actions obeys a line that starts with :: or holds ##[, and users' text is in ours."""
+    if not on_actions():
+        return text
+    hash_mark, colon = _SPELLED.get(form, ("# ", "| :"))
+    text = re.sub(r"(?m)^([^\S\n]*):(?=:)", lambda found: found[1] + colon, text)
+    return text.replace("##[", f"#{hash_mark}[")
 
 
 def _write(stream: TextIO, text: str) -> OSError | None:
