@@ -52,12 +52,12 @@ class _Checklist:
         self.items.append(DoctorItem(name, status, detail))
 
     @contextlib.contextmanager
-    def checking(self, name: str) -> Iterator[Callable[[str], None]]:
+    def checking(self, name: str, remedy: str = "") -> Iterator[Callable[[str], None]]:
         """Yields a function that marks the item ok. An error inside the block becomes this item's problem."""
         try:
             yield lambda detail: self.add(name, "ok", detail)
         except PipelineError as error:
-            self.add(name, "problem", " ".join(str(error).split()))
+            self.add(name, "problem", " ".join(f"{error} {remedy}".split()))
 
 
 def examine(settings: Settings, rev: str, progress: Progress) -> list[DoctorItem]:
@@ -206,13 +206,9 @@ def _permissions(checklist: _Checklist, cluster: Connection, pod_namespace: str)
 
 def _images(checklist: _Checklist, target: Target) -> None:
     engine = None
-    try:
+    with checklist.checking("docker", "Start it, or name another with --docker-host.") as ok:
         engine = Engine(target.docker_host, _REGISTRY_SECONDS)
-        checklist.add(
-            "docker", "ok", f"Docker {engine.version} at {target.ssh if target.ssh_docker else engine.host}."
-        )
-    except RigError as error:
-        checklist.add("docker", "problem", f"{error} Start it, or name another with --docker-host.")
+        ok(f"Docker {engine.version} at {target.ssh if target.ssh_docker else engine.host}.")
     if not target.repository:
         checklist.add(
             "registry", "problem", "There is no repository to push to. Set one, or pass --repository."
@@ -222,14 +218,6 @@ def _images(checklist: _Checklist, target: Target) -> None:
     if engine:
         with contextlib.closing(engine):
             for repository in dict.fromkeys(filter(None, (target.repository, target.release_repository))):
-                _registry(checklist, engine, repository)
-
-
-def _registry(checklist: _Checklist, engine: Engine, repository: str) -> None:
-    try:
-        engine.digest_of(f"{repository}:doctor")
-        checklist.add(
-            "registry", "ok", f"{repository} answers. Only a push shows whether you may write there."
-        )
-    except RigError as error:
-        checklist.add("registry", "problem", f"{error} Check the name, and log in with `docker login`.")
+                with checklist.checking("registry", "Check the name, and log in with `docker login`.") as ok:
+                    engine.digest_of(f"{repository}:doctor")
+                    ok(f"{repository} answers. Only a push shows whether you may write there.")
