@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from kubernetes.utils.quantity import parse_quantity
 
+from pipeline.cluster.kube import name_of
 from pipeline.cluster.quota import room_for
 from pipeline.diagnosis.facts import DEFAULT_IDLE_TIMEOUT, ColdStart, Live, LogFile, ReuseFacts
 from pipeline.diagnosis.judge import judge
@@ -32,8 +33,8 @@ def facts_of(evidence: Evidence) -> ReuseFacts:
         reader.read("The router's log", [log + "\n"])
     facts = reader.log.facts_about(function)
 
-    old = {_name(pod) for pod in evidence.pods_before}
-    pods = {_name(pod): pod for pod in evidence.pods if _name(pod) not in old}
+    old = {name_of(pod) for pod in evidence.pods_before}
+    pods = {name_of(pod): pod for pod in evidence.pods if name_of(pod) not in old}
     starts = _during_the_calls(facts.starts, pods)
     # A pod whose specialization failed is relabelled too, and never gets this annotation.
     served = {name: pod for name, pod in pods.items() if _annotation(pod, "svcHost")}
@@ -60,7 +61,7 @@ def _from_pods(pods: dict[str, Json]) -> tuple[ColdStart, ...]:
     file = LogFile("The pods", untimed=len(pods))
     ordered = sorted(pods.values(), key=lambda pod: pod["metadata"].get("creationTimestamp") or "")
     return tuple(
-        ColdStart(at, _annotation(pod, "executorInstanceId") or "", file, pod=_name(pod), added=at)
+        ColdStart(at, _annotation(pod, "executorInstanceId") or "", file, pod=name_of(pod), added=at)
         for at, pod in enumerate(ordered)
     )
 
@@ -85,13 +86,13 @@ def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[ColdStart, ..
         written=len(versions) > 1,
         by_others=evidence.by_others,
         cold_starts=evidence.cold_starts,
-        steady=frozenset(_name(pod) for start, pod in present if _ready(pod) and not _flapped(pod, start)),
+        steady=frozenset(name_of(pod) for start, pod in present if _ready(pod) and not _flapped(pod, start)),
         unready=frozenset(
-            _name(pod)
+            name_of(pod)
             for start, pod in known
             if start.released is None and (start.pod in evidence.gone or not _ready(pod))
         ),
-        over_cpu=frozenset(_name(pod) for start, pod in known if _over_cpu(pod, start.cpu)),
+        over_cpu=frozenset(name_of(pod) for start, pod in known if _over_cpu(pod, start.cpu)),
         consequences=_quota(evidence, len(pods)),
     )
 
@@ -99,10 +100,6 @@ def _live(evidence: Evidence, pods: dict[str, Json], starts: tuple[ColdStart, ..
 def idle_timeout(function: Json) -> int:
     seconds = (function.get("spec") or {}).get("idletimeout")
     return DEFAULT_IDLE_TIMEOUT if seconds is None else int(seconds)
-
-
-def _name(pod: Json) -> str:
-    return str(pod["metadata"]["name"])
 
 
 def _annotation(pod: Json, key: str) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any, get_origin, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from pipeline.errors import UsageError
+from pipeline.errors import UsageError, spelled
 from pipeline.settings import values
 from pipeline.settings.target import Target
 
@@ -134,8 +134,7 @@ def from_options(options: Mapping[str, Any], environ: Mapping[str, str]) -> Laye
             # Python callers also pass numbers and paths, and one item for a list of one.
             if several and isinstance(passed, Path if is_words else Path | int | str):
                 passed = [passed]
-            flag = "--" + setting.option.replace("_", "-")
-            given = Given(to_jsonable_python(passed, fallback=str), flag, Rank.FLAG)
+            given = Given(to_jsonable_python(passed, fallback=str), spelled(setting.option), Rank.FLAG)
             layer[setting.key] = replace(given, value=setting.read(given))
     return layer
 

@@ -93,7 +93,7 @@ def _build(name: str, given: Layer, *, lab: bool) -> Target:
             # Over SSH, the kubeconfig is a path on that host.
             local = setting.key != "kubeconfig" or "ssh" not in layer
             parts[section][attribute] = setting.read(entry, locate=local)
-    parts[""]["fresh_namespace"] = rules.wants_fresh_namespace(layer)
+    parts[""]["fresh_namespace"] = any(key in layer for key in rules.FRESH)
     return Target(
         name, lab, **parts[""], calls=Calls(**parts["calls"]), timeouts=Timeouts(**parts["timeouts"])
     )

@@ -3,11 +3,11 @@
 from pipeline.errors import UsageError
 from pipeline.settings.layers import Layer, Rank
 
-_FRESH = ("fresh_namespace", "namespace_labels", "namespace_annotations")
+FRESH = ("fresh_namespace", "namespace_labels", "namespace_annotations")
 
 _RIVALS = (
-    (("functions",), _FRESH, "a new namespace holds none of your functions"),
-    (("namespace",), _FRESH, "a new namespace gets a name of its own"),
+    (("functions",), FRESH, "a new namespace holds none of your functions"),
+    (("namespace",), FRESH, "a new namespace gets a name of its own"),
     (("functions",), ("runtime_image", "runtime_code"), "your function has its own runtime"),
     (("calls.token_env",), ("calls.token_file",), "there is one token"),
     (("calls.ca_file",), ("calls.insecure",), "a certificate is either checked or not"),
@@ -42,10 +42,6 @@ def reconciled(given: Layer) -> Layer:
                 del layer[min(one, other, key=lambda key: layer[key].rank)]
     _refuse_orphans(layer)
     return layer
-
-
-def wants_fresh_namespace(layer: Layer) -> bool:
-    return any(key in layer for key in _FRESH)
 
 
 def _refuse_orphans(layer: Layer) -> None:
