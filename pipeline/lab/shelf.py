@@ -7,7 +7,7 @@ import json
 import os
 import tarfile
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
@@ -55,7 +55,7 @@ class Shelf:
             return None
         at, name = found[0]
         with (
-            self._draft() as draft,
+            tempfile.NamedTemporaryFile(dir=self.root) as draft,
             tarfile.open(self._blob(layers[at]["digest"])) as before,
             binary.open("rb") as content,
         ):
@@ -90,12 +90,10 @@ class Shelf:
         return digest
 
     def _link(self, place: str, digest: str) -> None:
-        folder = self.root / "repositories" / self.name / place
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / "link", digest)
+        write_atomically(self.root / "repositories" / self.name / place / "link", digest)
 
     def _copy(self, source: IO[bytes], form: str) -> Json:
-        with self._draft() as draft:
+        with tempfile.NamedTemporaryFile(dir=self.root) as draft:
             draft.writelines(iter(lambda: source.read(_CHUNK), b""))
             return self._keep(draft, form)
 
@@ -107,11 +105,6 @@ class Shelf:
         with contextlib.suppress(FileExistsError):
             blob.hardlink_to(draft.name)
         return {"mediaType": form, "size": size, "digest": digest}
-
-    @contextlib.contextmanager
-    def _draft(self) -> Iterator[IO[bytes]]:
-        with tempfile.NamedTemporaryFile(dir=self.root) as draft:
-            yield draft
 
     def _blob(self, digest: str) -> Path:
         code = digest.removeprefix("sha256:")
