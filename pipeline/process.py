@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.errors import RigError
@@ -23,7 +23,7 @@ class Finished:
     """`code` is negative when a signal ended the child."""
 
     code: int
-    stdout: str
+    stdout: str = field(repr=False)  # It may hold credentials.
     stderr: str
 
     @property

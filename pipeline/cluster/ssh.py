@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from pipeline.cluster.ssh_link import Link, open_link
 from pipeline.errors import RigError, UsageError
+from pipeline.process import Finished
 from pipeline.progress import Progress
 from pipeline.settings.target import Target
 
@@ -36,16 +37,8 @@ class SshAccess:
     """`server` is the API's address as the SSH host knows it."""
 
     kubeconfig: dict[str, Any] = field(repr=False)
-    context: str
     docker_host: str | None
     server: str = ""
-
-
-@dataclass(frozen=True)
-class _RemoteOutput:
-    code: int
-    stdout: str = field(repr=False)
-    stderr: str
 
 
 @contextlib.contextmanager
@@ -65,10 +58,10 @@ def open_ssh(target: Target, progress: Progress) -> Iterator[SshAccess]:
             "clusters": [{"name": context, "cluster": _tunnelled(link, cluster)}],
             "users": [{"name": context, "user": user}],
         }
-        yield SshAccess(kubeconfig, context, _docker(link) if target.ssh_docker else None, cluster["server"])
+        yield SshAccess(kubeconfig, _docker(link) if target.ssh_docker else None, cluster["server"])
 
 
-def _ask(link: Link, script: str) -> _RemoteOutput:
+def _ask(link: Link, script: str) -> Finished:
     """A login shell first, as PATH and KUBECONFIG are often set there. The marks cut off its banners."""
     mark = secrets.token_hex(8)
     marked = shlex.quote(f"printf '<{mark}>'; ({script}); printf '</{mark} %s>' $?")
@@ -77,7 +70,7 @@ def _ask(link: Link, script: str) -> _RemoteOutput:
         start = f'"${{SHELL:-sh}}" -l -c {shell}' if shell else 'sh -c "$script"'
         finished = link.run(f"script={marked}; export script; {start} </dev/null\n")
         if found := re.search(rf"<{mark}>(.*)</{mark} (\d+)>", finished.stdout, re.DOTALL):
-            answer = _RemoteOutput(int(found[2]), found[1], finished.stderr)
+            answer = Finished(int(found[2]), found[1], finished.stderr)
             if answer.code != _NOT_FOUND:
                 break
     if answer is None:

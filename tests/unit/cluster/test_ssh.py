@@ -127,7 +127,8 @@ def clients(host):
 def test_the_api_is_reached_with_the_kubeconfig_that_a_login_shell_finds(host, api):
     with opened(host) as access:
         assert admitted(access)
-        assert (access.context, access.server) == ("prod", f"https://localhost:{api.port}")
+        assert access.kubeconfig["current-context"] == "prod"
+        assert access.server == f"https://localhost:{api.port}"
         port = int(access.kubeconfig["clusters"][0]["cluster"]["server"].rpartition(":")[2])
         assert port != api.port
         assert not any(TOKEN in line for _, _, line in processes())
