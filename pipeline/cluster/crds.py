@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, path_of
-from pipeline.cluster.resources import collection_path, drop_finalizers, metadata_at, resources_of
+from pipeline.cluster.resources import collection_path, metadata_at, object_path, resources_of
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
 
@@ -67,7 +67,7 @@ def remove_crd(kube: Kube, crd: Json) -> None:
         api_version, plural = f"{spec['group']}/{version}", spec["names"]["plural"]
         for thing in metadata_at(kube, collection_path(api_version, plural, None)):
             collection = collection_path(api_version, plural, thing["metadata"].get("namespace"))
-            drop_finalizers(kube, collection, thing)
+            kube.drop_finalizers(object_path(collection, thing), thing)
 
 
 def _created_by_us(crd: Json) -> bool:

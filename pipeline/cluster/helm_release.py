@@ -16,14 +16,7 @@ import yaml
 
 from pipeline.cluster.crds import remove_crd
 from pipeline.cluster.kube import Kube, name_of
-from pipeline.cluster.resources import (
-    collection_path,
-    drop_finalizers,
-    metadata_at,
-    object_path,
-    resources_of,
-    unless_missing,
-)
+from pipeline.cluster.resources import collection_path, metadata_at, object_path, resources_of
 from pipeline.evidence import Json
 
 # The cluster clears their finalizers itself, after it has freed a disk, an address or their contents.
@@ -86,20 +79,19 @@ def remove_objects(kube: Kube, revision: HelmRevision) -> bool:
     for kind, collection in _collections(kube, revision):
         for thing in metadata_at(kube, collection):
             if revision.made(kind, thing) and (kind, name_of(thing)) not in spared:
-                _remove(kube, kind, collection, thing)
+                _remove(kube, kind, object_path(collection, thing), thing)
                 found = True
     return found
 
 
-def _remove(kube: Kube, kind: str, collection: str, thing: Json) -> None:
+def _remove(kube: Kube, kind: str, path: str, thing: Json) -> None:
     if kind == "CustomResourceDefinition":
         remove_crd(kube, thing)
         return
     if "deletionTimestamp" not in thing["metadata"]:
-        options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
-        unless_missing(kube, "DELETE", object_path(collection, thing), options)
+        kube.delete_now(path)
     if kind not in _FINALIZED_BY_CLUSTER:
-        drop_finalizers(kube, collection, thing)
+        kube.drop_finalizers(path, thing)
 
 
 def _collections(kube: Kube, revision: HelmRevision) -> Iterator[tuple[str, str]]:

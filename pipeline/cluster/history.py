@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, uid_of
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, tolerating, uid_of
 from pipeline.cluster.workloads import RESTART, Workload, reread
 from pipeline.evidence import Json
 
@@ -27,17 +27,13 @@ class History:
 
 def read_history(kube: Kube, workload: Workload) -> History | None:
     """None without the right to list the revisions."""
-    try:
-        revisions = _revisions(kube, workload)
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return None
-    numbers = {
-        name_of(one): {key: one["metadata"].get("annotations", {}).get(key) for key in _NUMBERS}
-        for one in revisions
-    }
-    return History(numbers, workload.raw["spec"].get("revisionHistoryLimit", 10))
+    with tolerating(403):
+        numbers = {
+            name_of(one): {key: one["metadata"].get("annotations", {}).get(key) for key in _NUMBERS}
+            for one in _revisions(kube, workload)
+        }
+        return History(numbers, workload.raw["spec"].get("revisionHistoryLimit", 10))
+    return None
 
 
 def make_room(kube: Kube, workload: Workload, history: History) -> None:

@@ -14,7 +14,7 @@ import yaml
 from pipeline import process
 from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
 from pipeline.cluster.helm_release import helm_revisions, remove_objects
-from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
+from pipeline.cluster.kube import MANAGER, Kube, name_of, tolerating
 from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.proxy import no_proxy_env
 from pipeline.cluster.resources import resources_of
@@ -191,11 +191,8 @@ def create_namespace(kube: Kube, **metadata: object) -> None:
 
 def ensure_namespace(kube: Kube, name: str) -> None:
     if not kube.get("namespaces", None, name):
-        try:
+        with tolerating(409):
             create_namespace(kube, name=name)
-        except ApiError as error:
-            if error.status != 409:
-                raise
 
 
 def installed_stamp(kube: Kube, namespace: str) -> str | None:

@@ -1,5 +1,6 @@
 """The API server, as plain JSON. Every call has a deadline, and every failure is a RigError."""
 
+import contextlib
 import copy
 import json
 import logging
@@ -42,6 +43,16 @@ class ApiError(RigError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextlib.contextmanager
+def tolerating(status: int) -> Iterator[None]:
+    """Like `contextlib.suppress`, for one answer of the API server."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status != status:
+            raise
 
 
 def path_of(kind: str, namespace: str | None = None, name: str | None = None) -> str:
@@ -104,11 +115,11 @@ class Kube:
         self._client.close()  # type: ignore[no-untyped-call]
 
     def get(self, kind: str, namespace: str | None, name: str) -> Json | None:
-        return self._unless_missing("GET", path_of(kind, namespace, name))
+        return self.unless_missing("GET", path_of(kind, namespace, name))
 
     def items(self, kind: str, namespace: str | None, labels: str = "", fields: str = "") -> list[Json]:
         query = {"labelSelector": labels, "fieldSelector": fields}
-        found = self._unless_missing("GET", path_of(kind, namespace), query=query)
+        found = self.unless_missing("GET", path_of(kind, namespace), query=query)
         return list(found["items"] or ()) if found else []
 
     def create(self, kind: str, namespace: str | None, body: Json | str) -> Json:
@@ -121,11 +132,26 @@ class Kube:
 
     def patch(self, kind: str, namespace: str | None, name: str, body: Json | list[Json]) -> Json | None:
         form = "application/json-patch+json" if isinstance(body, list) else "application/merge-patch+json"
-        return self._unless_missing("PATCH", path_of(kind, namespace, name), body, form=form)
+        return self.unless_missing("PATCH", path_of(kind, namespace, name), body, form=form)
 
     def delete(self, kind: str, namespace: str | None, name: str, **options: Any) -> Json | None:
         body = {"propagationPolicy": "Background", **options}
-        return self._unless_missing("DELETE", path_of(kind, namespace, name), body)
+        return self.unless_missing("DELETE", path_of(kind, namespace, name), body)
+
+    def delete_now(self, path: str) -> Json:
+        """With no grace period. Returns what is left of the object."""
+        options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
+        return self.unless_missing("DELETE", path, options) or {}
+
+    def drop_finalizers(self, path: str, thing: Json) -> None:
+        if thing.get("metadata", {}).get("finalizers"):
+            change = {"metadata": {"finalizers": None}}
+            self.unless_missing("PATCH", path, change, form="application/merge-patch+json")
+
+    def unless_missing(self, method: str, path: str, body: Any = None, **options: Any) -> Json | None:
+        with tolerating(404):
+            return self.json(method, path, body, **options)
+        return None
 
     def json(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
         reply = self.request(method, path, body, **options)
@@ -163,22 +189,18 @@ class Kube:
 
     def changes(self, path: str, query: Mapping[str, str], seconds: int) -> Iterator[tuple[str, Json]]:
         """A watch: each object that is ADDED, MODIFIED or DELETED in the next `seconds`. It is tried once."""
-        timeout = (_CONNECT * self.slowness, seconds + _READ * self.slowness)
+        watch = {**query, "watch": "true", "timeoutSeconds": str(seconds)}
         try:
-            url, headers = self.signed(path, {**query, "watch": "true", "timeoutSeconds": str(seconds)})
-            with self._client.call_api("GET", url, headers, _request_timeout=timeout).response as reply:
-                if reply.status >= 300:
-                    raise ApiError(_refusal("GET", path, reply.status, reply.read()), reply.status)
-                for event in map(json.loads, reply):
-                    if event["type"] == "ERROR":
-                        raise ApiError(event["object"]["message"], event["object"]["code"])
-                    yield event["type"], event["object"]
-        except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
+            for event in map(json.loads, self.lines(path, watch, seconds)):
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"]["message"], event["object"]["code"])
+                yield event["type"], event["object"]
+        except ValueError as error:
             raise RigError(f"The watch of {path} broke: {root_cause(error)}.") from error
 
-    def lines(self, path: str, query: Mapping[str, str]) -> Iterator[str]:
-        """A reply of any length, line by line. It is tried once."""
-        timeout = (_CONNECT * self.slowness, _READ * self.slowness)
+    def lines(self, path: str, query: Mapping[str, str], silence: int = 0) -> Iterator[str]:
+        """A reply of any length, line by line, which may pause for `silence` seconds. It is tried once."""
+        timeout = (_CONNECT * self.slowness, silence + _READ * self.slowness)
         try:
             url, headers = self.signed(path, query)
             with self._client.call_api("GET", url, headers, _request_timeout=timeout).response as reply:
@@ -211,14 +233,6 @@ class Kube:
         if reply.status >= 300:
             raise ApiError(_refusal(method, path, reply.status, data), reply.status)
         return data
-
-    def _unless_missing(self, method: str, path: str, body: Any = None, **options: Any) -> Json | None:
-        try:
-            return self.json(method, path, body, **options)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
 
 
 def _entry(kubeconfig: Json, kind: str) -> Json:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pipeline.cluster.kube import MANAGER, ApiError, Kube, uid_of
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, tolerating, uid_of
 from pipeline.errors import RigError
 from pipeline.evidence import Json
 from pipeline.progress import Progress
@@ -72,12 +72,9 @@ class Lease:
                 {"op": "test", "path": "/spec/holderIdentity", "value": self._holder},
                 {"op": "replace", "path": "/spec/renewTime", "value": _now()},
             ]
-            try:
+            with tolerating(422):
                 if self._kube.patch("leases", self._namespace, MANAGER, steps):
                     return
-            except ApiError as error:
-                if error.status != 422:
-                    raise
             raise LeaseLost("This run lost its Lease to another, which now answers for the cluster.")
 
     def release(self) -> None:

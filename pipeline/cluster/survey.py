@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from pipeline.cluster.kube import ApiError, Kube
+from pipeline.cluster.kube import ApiError, Kube, tolerating
 from pipeline.cluster.workloads import NotInstalled, Workload, find
 from pipeline.errors import UsageError
 from pipeline.evidence import Json
@@ -45,12 +45,9 @@ def survey(kube: Kube, namespace: str, *, search: bool) -> Survey:
 
 
 def _visible(kube: Kube, kind: str, namespace: str | None, labels: str = "") -> list[Json]:
-    try:
+    with tolerating(403):
         return kube.items(kind, namespace, labels)
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return []
+    return []
 
 
 def _labelled(kube: Kube, namespace: str | None, role: str) -> list[Workload]:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, path_of
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
 
@@ -25,21 +25,19 @@ class Smoked:
 def remove(kube: Kube, kind: str, things: Iterable[Json]) -> None:
     """At once: an Environment's grace period can be 360 s, all of it charged to the quota."""
     for thing in things:
-        namespace, name = thing["metadata"].get("namespace"), name_of(thing)
-        left = kube.delete(kind, namespace, name, gracePeriodSeconds=0)
+        path = path_of(kind, thing["metadata"].get("namespace"), name_of(thing))
+        left = kube.delete_now(path)
         # From v1.25.0 a Function waits for the executor, which may be the thing that is broken.
-        if kind != "pods" and left and left.get("metadata", {}).get("finalizers"):
-            kube.patch(kind, namespace, name, {"metadata": {"finalizers": None}})
+        if kind != "pods":
+            kube.drop_finalizers(path, left)
 
 
 def remove_at(kube: Kube, path: str) -> None:
     try:
-        left = kube.json("DELETE", path, {"propagationPolicy": "Background", "gracePeriodSeconds": 0})
-        if left.get("metadata", {}).get("finalizers"):
-            kube.json("PATCH", path, {"metadata": {"finalizers": None}}, form="application/merge-patch+json")
+        kube.drop_finalizers(path, kube.delete_now(path))
     except ApiError as error:
         # Where we may not delete, we were not allowed to create either.
-        if error.status not in (403, 404) or (error.status == 403 and exists(kube, path)):
+        if error.status != 403 or exists(kube, path):
             raise
 
 
