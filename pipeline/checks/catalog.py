@@ -27,6 +27,7 @@ class CheckEntry:
     order: float = _SCENARIO_ORDER
     calls: str | None = "ours"
     reads_source: bool = False
+    looks_back: bool = False
     guards: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
     role: str = "guard"
@@ -56,7 +57,7 @@ class CheckEntry:
 
 
 def coded(names: Iterable[str]) -> list[CheckEntry]:
-    keys = ("calls", "reads_source", "guards", "ignores", "role")
+    keys = ("calls", "reads_source", "looks_back", "guards", "ignores", "role")
     return [
         CheckEntry(
             name,

@@ -48,7 +48,7 @@ class CheckRunner:
         self._smoke, self._fission, self._unseen_start = smoke, smoke.fission, fresh
         self._since = self._fission.mark()
         self._first: LogMarks = {} if fresh else self._since
-        smoke.logged[START] = CheckRun(saw=Observations(logs=self.logs()))
+        smoke.logged.append((START, self.logs()))
 
     def run(self, entry: CheckEntry, extent: Extent) -> CheckRun:
         workspace, outages = Workspace(self._smoke, self._since), self._smoke.lock.kube.outages
@@ -62,7 +62,10 @@ class CheckRunner:
             run = replace(spoiled(str(error)), saw=run.saw)
         if run.broke and self._smoke.lock.kube.outages != outages:
             run = replace(spoiled(_OUTAGE), saw=run.saw)
-        self._smoke.logged[entry.key] = run
+        if entry.looks_back:
+            self._smoke.logged.clear()
+        else:
+            self._smoke.logged.append((entry.key, run.saw.logs))
         return run
 
     def logs(self, since: LogMarks | None = None) -> dict[str, str]:

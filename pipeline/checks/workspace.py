@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pipeline.checks.plan import SmokePlan
@@ -21,7 +21,7 @@ from pipeline.fission.running import LogMarks, RunningFission
 from pipeline.model import Invoke
 from pipeline.progress import Progress
 from pipeline.settings.target import Calls, Target
-from pipeline.verdict.run import Break, CheckRun
+from pipeline.verdict.run import Break
 
 # The error of a log line that tells of a failed specialization.
 _SPECIALIZE_FAILED = re.compile(
@@ -60,8 +60,8 @@ class Smoke:
     """None when what is deployed is smoked as it runs."""
     count_lines: Callable[[Sequence[Json]], None] | None = None
     """It gets each pod of a check before that is deleted."""
-    logged: dict[str, CheckRun] = field(default_factory=dict)
-    """The runs so far, by check, for their logs. The first is that of the start."""
+    logged: list[tuple[str, Mapping[str, str]]] = field(default_factory=list)
+    """What each pod logged during the start and during each check, until a check has looked back at it."""
 
 
 class Workspace:

@@ -1,16 +1,12 @@
 """What a namespace asks of its pods, so that ours are admitted wherever Fission's own are."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TypeVar
 
-from pipeline.cluster.kube import ApiError, Kube
+from pipeline.cluster.kube import Kube, tolerating
 from pipeline.cluster.quota import amount
 from pipeline.evidence import Json
-
-T = TypeVar("T")
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 # One user for all containers, as a fetcher leaves the function's code readable by its own user alone.
@@ -78,21 +74,16 @@ class Admission:
 
 def admission_in(kube: Kube, namespace: str) -> Admission:
     """As far as we may read it."""
-    found = _if_allowed(lambda: kube.get("namespaces", None, namespace)) or {"metadata": {}}
-    ranges = _if_allowed(lambda: kube.items("limitranges", namespace)) or ()
+    found: Json = {"metadata": {}}
+    ranges: list[Json] = []
+    with tolerating(403):
+        found = kube.get("namespaces", None, namespace) or found
+    with tolerating(403):
+        ranges = kube.items("limitranges", namespace)
     return Admission(
         found["metadata"].get("labels", {}).get(_ENFORCE) == "restricted",
         tuple(entry for one in ranges for entry in one["spec"].get("limits") or ()),
     )
-
-
-def _if_allowed(read: Callable[[], T]) -> T | None:
-    try:
-        return read()
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return None
 
 
 def _quantity(name: str, value: Decimal) -> str:

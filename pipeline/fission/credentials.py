@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from pipeline.cluster.kube import ApiError, Kube
+from pipeline.cluster.kube import Kube, tolerating
 from pipeline.cluster.workloads import Workload
 from pipeline.errors import NoAnswer
 from pipeline.evidence import Json
@@ -40,15 +40,14 @@ class RouterLogin:
 
     def _log_in(self) -> float:
         """Returns when to do it again."""
-        try:
+        user, password, stored = b"", b"", None
+        with tolerating(403):
             user, password = (
                 _secret(self.kube, self.router, f"AUTH_{part}") for part in ("USERNAME", "PASSWORD")
             )
-            stored = password and self.kube.get("configmaps", self.router.namespace, "feature-config")
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            return math.inf
+            stored = (
+                self.kube.get("configmaps", self.router.namespace, "feature-config") if password else None
+            )
         if not password:
             return math.inf
         self.secrets.append(password.decode())

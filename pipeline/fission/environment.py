@@ -92,7 +92,8 @@ class OwnEnvironment:
             return
         # Or this check's leak would starve the next of quota.
         remove(self._kube, "httptriggers", [trigger])
-        remove(self._kube, "functions", [raw] * (shape.executor != "poolmgr"))
+        if shape.executor != "poolmgr":
+            remove(self._kube, "functions", [raw])
         remove_pods(self._kube, function.pod_namespace, function.specialized)
 
     def fitted(self, name: str, spec: Json) -> Json:

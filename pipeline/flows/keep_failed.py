@@ -16,6 +16,7 @@ from pipeline.report.journal import Journal
 from pipeline.settings.target import Target
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.recording import StageClock
+from pipeline.trial.runner import TrialRunner
 from pipeline.trial.smoking import ClusterSides, Rig
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import Subject
@@ -36,7 +37,9 @@ def failing_checks(trial: Trial) -> list[str] | None:
     return [] if (trial.verdict, trial.stage) == ("untestable", "roll") and trial.deployed else None
 
 
-def keep_failed(rig: Rig, builder: TrialBuilder, subjects: Sequence[Subject], journal: Journal) -> None:
+def keep_failed(
+    rig: Rig, runner: TrialRunner, builder: TrialBuilder, subjects: Sequence[Subject], journal: Journal
+) -> None:
     """After every verdict is in, so that what is left in place can change none of them."""
     trials = zip(subjects, journal.result.trials, strict=True)
     failures = [
@@ -52,14 +55,23 @@ def keep_failed(rig: Rig, builder: TrialBuilder, subjects: Sequence[Subject], jo
             raise prepared.timeline.error
         assert prepared.change and prepared.change.footprint
         plan = rig.plan.for_changes([prepared.change.footprint]).only(checks)
+        excused = {
+            one.key: runner.control_breaks(one.key) if one.name in plan.guards else frozenset()
+            for one in plan.in_order(lock.target)
+        }
         request = RunRequest(
-            "candidate", {START: Extent()} | {one.key: Extent() for one in plan.in_order(lock.target)}
+            "candidate", {START: Extent()} | {check: Extent(past) for check, past in excused.items()}
         )
         with (
             lock.holding() as made,
             contextlib.closing(ClusterSides(rig, prepared, plan, StageClock())) as sides,
         ):
-            reasons = [one.reason for _, run in sides.perform(request) for one in run.broke]
+            reasons = [
+                one.reason
+                for check, run in sides.perform(request)
+                for one in run.broke
+                if one.step not in excused.get(check, ())
+            ]
             lines = _commands(lock, made, trial.deployed)
     except PipelineError as error:
         journal.note(f"The failure of {trial.name} could not be kept. {error}")

@@ -211,7 +211,7 @@ def validate(
                 journal.note(f"{trial.name} did not pass, so it was not kept.")
         journal.note(*advice(journal.result, control_rolled=job.builds_control))
         if job.keep_failed:
-            keep_failed(rig, builder, job.work.subjects, journal)
+            keep_failed(rig, runner, builder, job.work.subjects, journal)
 
 
 def _deployed(commit: str, builder: TrialBuilder, image: str) -> Subject:

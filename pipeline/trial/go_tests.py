@@ -204,13 +204,14 @@ def _run(compiler: Compiler, folder: Path, folders: Iterable[str]) -> TestRun:
         lines.append(event.get("Output", ""))
         if event.get("Action") in ("pass", "fail") and subtest:
             subtests[f"{name}/{subtest}"] = event["Action"]
-        elif event.get("Action") in ("pass", "fail"):
+        elif event.get("Action") in ("pass", "fail", "skip") and not subtest:
             ends[name] = f"{event['Action']} {'test' if test else 'package'}"
     text = "".join(lines) + done.stderr
     failed = {name: "".join(outputs[name]) for name, end in ends.items() if end == "fail test"}
     for package in (name for name, end in ends.items() if end == "fail package"):
-        if not any(test.startswith(f"{package}.") for test in failed):
-            unended = (name for name in outputs if name.startswith(f"{package}.") and name not in ends)
+        # A test that takes the program down with it never ends.
+        unended = [name for name in outputs if name.startswith(f"{package}.") and name not in ends]
+        if unended or not any(test.startswith(f"{package}.") for test in failed):
             failed[package] = "".join(line for name in (package, *unended) for line in outputs[name])
     broken = frozenset(re.findall(r"(?m)^FAIL\t(\S+) \[(?:build|setup) failed\]", text))
     if trouble := _MACHINE.search("".join(failed.values())):

@@ -75,7 +75,8 @@ def is_pointless(entry: CheckEntry, plan: SmokePlan, earlier: Iterable[tuple[Che
     """Whether a check's first run can wait until the rule has looked into those before it."""
     waits = entry.name in plan.extras or plan.stop_early
     for before, run in earlier if waits else ():
-        counts = plan.stop_early or before.name not in plan.guards
+        # One that looks back must come after every repeat, as a repeat can reach steps that this run did not.
+        counts = plan.stop_early or before.name not in plan.guards or entry.looks_back
         if (counts and (run.broke or run.spoiled)) or any(
             not one.serving or one.symptom == "crash" for one in run.broke
         ):

@@ -73,6 +73,9 @@ class TrialRunner:
             prepared, plan, Terms(has_control=True, seeks_effect=self._has_verdict, repeat=self._repeat)
         )
 
+    def control_breaks(self, check: str) -> frozenset[str]:
+        return frozenset(key.step for key in self._ledger.history(check).broken("control"))
+
     def redeploy(self, prepared: Prepared) -> None:
         """A comparison may have left the control in the candidate's place."""
         rig = self._rig

@@ -70,6 +70,7 @@ class ClusterSides:
         self._entries = {entry.key: entry for entry in plan.in_order(rig.lock.target)}
         self._stack, self._reader = contextlib.ExitStack(), None
         self._last: Subject | None = None
+        self._logged: list[tuple[str, Mapping[str, str]]] = []
         self.footage = Footage()
         if subject.build and subject.artifacts and subject.build.edits is not None:
             folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="fission-coverage-"))
@@ -115,18 +116,21 @@ class ClusterSides:
         if side.timeline.error:
             raise side.timeline.error
         # Where it serves people, Fission is restarted only to change sides.
-        again, self._last = self._last == side.subject, side.subject
+        again = self._last == side.subject
         if not rig.builder or (ours and not self._rolls) or (again and not rig.lock.target.is_disposable):
             rig.lock.sweep()
             return None, None
+        self._last = None
         deployer = Deployer(rig.lock, rig.builder, rig.progress)
         placement = deployer.place(side)
         if ours:
             self.footage.placement = placement
         elif self.footage.placement:
             placement = replace(placement, restart=placement.restart | self.footage.placement.restart)
-        rig.deployed = subject
-        return placement, deployer.roll(side, placement, lambda: rig.runtime)
+        rig.deployed = None
+        builder = deployer.roll(side, placement, lambda: rig.runtime)
+        rig.deployed, self._last = subject, side.subject
+        return placement, builder
 
     def _smoke(
         self,
@@ -146,6 +150,7 @@ class ClusterSides:
                 opened,
                 source=self._source(side, reader, ours=ours),
                 count_lines=reader.read if reader else None,
+                logged=self._logged if ours else [],
             )
             runner = CheckRunner(smoke, fresh=bool(placement))
             for entry in (self._entries[check] for check in request.checks if check != START):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pipeline.model import Effect, Verdict
 from pipeline.verdict.ledger import CheckHistory, Ledger, Side, StepKey
 from pipeline.verdict.rule import Ruling, Terms, rule
-from pipeline.verdict.run import Break, CheckRun
+from pipeline.verdict.run import START, Break, CheckRun
 
 # A check's own comparison. It gets a run of the candidate's and the control's runs, and marks the steps.
 Comparison = Callable[[CheckRun, Sequence[CheckRun]], CheckRun]
@@ -113,7 +113,8 @@ def next_move(agenda: Sequence[AgendaItem], ledger: Ledger) -> RunRequest | list
             # Its breaks so far are excused, and it has yet to get past them.
             return RunRequest("candidate", {item.check: Extent(move.past | _known(item, ledger))})
         decisions.append(move)
-        if item.terms.has_control and move.verdict != "pass" and move.effect != "unchanged":
+        decides_trial = item.check == START or (item.terms.has_control and move.effect != "unchanged")
+        if move.verdict != "pass" and decides_trial:
             return [*decisions, *_first_impressions(agenda[at + 1 :], ledger)]
     return _with_fix(agenda, decisions) if all(one.verdict == "pass" for one in decisions) else decisions
 

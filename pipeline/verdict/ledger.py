@@ -63,6 +63,13 @@ class Tally:
         breaks = filter(None, (one.break_of(key) for one in tried))
         return cls(len(tried), sum(one.held(key) for one in tried), tuple(breaks))
 
+    def beside(self, other: "Tally") -> "Tally":
+        """Beside a side that stops serving each time, a break that leaves Fission serving is as good as a hold."""
+        if not other.breaks or any(one.serving for one in other.breaks):
+            return self
+        down = tuple(one for one in self.breaks if not one.serving or one.certainty == "doubtful")
+        return Tally(self.runs, self.held + self.broke - len(down), down)
+
     @property
     def broke(self) -> int:
         return len(self.breaks)
@@ -128,13 +135,12 @@ class CheckHistory:
         entries = self.entries
         at = [n for n, one in enumerate(entries) if one.side == "candidate" and one.break_of(key)]
         first, last = (at[0], at[-1]) if at else (len(entries), 0)
-        return Standing(
-            Tally.of(entries, "candidate", key),
-            Tally.of(entries, "control", key),
-            Tally.of(entries[first:], "control", key),
-            Tally.of(entries[first:last], "control", key),
-            halted=bool(self.spoiled),
+        ours = Tally.of(entries, "candidate", key)
+        theirs, since, between = (
+            Tally.of(some, "control", key).beside(ours)
+            for some in (entries, entries[first:], entries[first:last])
         )
+        return Standing(ours, theirs, since, between, bool(self.spoiled))
 
 
 class Ledger:

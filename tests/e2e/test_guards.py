@@ -77,7 +77,7 @@ def test_auto_chooses_the_guard_that_each_fault_fails_and_the_control_passes(cli
         [failed] = [check for check in trial["checks"] if check["verdict"] != "pass"]
         assert (trial["verdict"], trial["effect"], failed["name"]) == ("fail", "regresses", name), trial
         assert (failed["effect"], bool(failed["why"])) == ("regresses", True)
-    assert set(verdicts(ended.trials["http.patch"])) == {"reuse", "http", "latency", "healthy"}
+    assert set(verdicts(ended.trials["http.patch"])) == {"reuse", "http", "latency"}
     assert 'expected json.headers.Authorization to be "Basic' in ended.trials["http.patch"]["reason"]
 
 

@@ -13,6 +13,7 @@ from pipeline.verdict.run import Break, CheckRun, Observations
 
 ORDER = 99
 CALLS = None
+LOOKS_BACK = True
 GUARDS = ("*",)
 # Addresses, names of pods and indexes differ between two panics of one cause.
 _VARYING = re.compile(r"\S*\d\S*")
@@ -29,7 +30,7 @@ def run(workspace: Workspace) -> CheckRun:
     latest = {
         role: "".join(workspace.fission.logs(role, workspace.since)) for role in workspace.fission.workloads
     }
-    windows = [*((check, run.saw.logs) for check, run in workspace.smoke.logged.items()), (None, latest)]
+    windows = [*workspace.smoke.logged, (None, latest)]
     for check, by_pod in windows:
         for name, log in by_pod.items():
             role = name if name in workloads else name.rpartition("-")[0]

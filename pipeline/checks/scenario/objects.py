@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from pipeline.checks.scenario.format import Objects
 from pipeline.checks.workspace import Workspace
-from pipeline.cluster.kube import ApiError, name_of, uid_of
+from pipeline.cluster.kube import name_of, tolerating, uid_of
 from pipeline.cluster.sweep import SMOKE_LABEL
 from pipeline.errors import RigError
 from pipeline.evidence import Json
@@ -47,13 +47,10 @@ class ScenarioObjects:
                 self._kube.json("DELETE", path, {"gracePeriodSeconds": 0})
                 continue
             self._kube.json("PATCH", path, merge, form=_MERGE)
-            try:
-                # Where the status is a subresource, as a Package's is from v1.25.0, the patch above drops it.
-                if "status" in merge:
+            # Where the status is a subresource, as a Package's is from v1.25.0, the patch above drops it.
+            if "status" in merge:
+                with tolerating(404):
                     self._kube.json("PATCH", f"{path}/status", {"status": merge["status"]}, form=_MERGE)
-            except ApiError as error:
-                if error.status != 404:
-                    raise
 
     def find(self, wanted: Objects) -> dict[str, Json]:
         """By path. What is on its way out is left out."""
@@ -83,12 +80,9 @@ class ScenarioObjects:
     def _discover(self, kind: str, api_version: str | None) -> tuple[str, str]:
         for version in [api_version] if api_version else _USUAL:
             root = f"/apis/{quote(version)}" if "/" in version else f"/api/{quote(version)}"
-            try:
+            resources = []
+            with tolerating(404):
                 resources = self._kube.json("GET", root)["resources"]
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-                continue
             for one in (one for one in resources if one["kind"] == kind and "/" not in one["name"]):
                 if not one["namespaced"]:
                     raise RigError(f"A {kind} is in no namespace, and a scenario stays inside its own.")

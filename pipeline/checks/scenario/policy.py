@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pipeline.cluster.kube import ApiError, Kube
+from pipeline.cluster.kube import Kube, tolerating
 
 _OTHERS_RULE = re.compile(r'ValidatingAdmissionPolicy|admission webhook "(?![^"]*fission\.io")')
 # Fission keeps this much of a function's name in the names of what it makes for it.
@@ -16,12 +16,9 @@ def quotes_a_rule(problem: str) -> bool:
 
 def refused_pod(kube: Kube, namespace: str, names: Iterable[str]) -> str | None:
     """Why a pod for one of `names` was not made. From events, as Fission deletes a Deployment that stays empty."""
-    try:
+    events = []
+    with tolerating(403):
         events = kube.items("events", namespace, fields="reason=FailedCreate")
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return None
     ours = [name[:_KEPT] for name in names]
     refusals = (one for one in events if any(name in one["involvedObject"].get("name", "") for name in ours))
     return next((one["message"].removeprefix("Error creating: ").rstrip(".") for one in refusals), None)

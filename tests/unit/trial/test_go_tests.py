@@ -41,6 +41,9 @@ CANDIDATES = {
         CODE: RIGHT + '\nconst host = "lookup typo: no such host"\n',
         TEST: go_test(Twos=TWOS, Host="t.Fatal(host)"),
     },
+    "exits": {
+        "pkg/old/b_test.go": 'package old\n\nimport ("log"; "testing")\n\nfunc TestZ(*testing.T) { log.Fatal() }\n'
+    },
     "as-bad": {"pkg/old/b.go": "package old\n"},
     "worse": {"pkg/old/a.go": "package old\n\nvar n = 2\n"},
 }
@@ -92,6 +95,7 @@ def ended(tmp_path_factory):
         ("typo", "untestable", None, "undefined: c"),
         ("needs-more", "pass", "unchanged", "1 Go test passed."),
         ("as-bad", "fail", "unchanged", "old.TestOld"),
+        ("exits", "fail", "regresses", "Go tests failed: old, old.TestOld"),
         ("worse", "fail", "regresses", "old.TestOld"),
     ],
 )

@@ -337,3 +337,22 @@ def test_each_of_the_users_functions_is_compared_with_itself():
         ("fail", "regresses"),
         ["fail", "pass"],
     )
+
+
+@pytest.mark.parametrize(
+    ("start", "verdict"), [(broke("It panics.", None, "certain"), "untestable"), (DOUBTFUL, "error")]
+)
+def test_a_side_with_no_control_that_does_not_start_is_asked_nothing_more(start, verdict):
+    assert Scripted(guards=["burst"]).alone({START: start}).verdict == verdict
+
+
+def test_a_milder_failure_of_the_controls_excuses_no_patch_that_stops_fission_serving():
+    world = compared({"recovery": WRONG}, guards=["recovery"])
+    assert answer(world.candidate({"recovery": SILENT})) == ("fail", "regresses")
+
+
+@pytest.mark.parametrize("control", [{}, {"http": {2}}])
+def test_the_logs_are_read_for_panics_after_a_guards_repeats(control):
+    world = compared(control, guards=[calls("http", 3), "healthy"])
+    assert world.candidate({"http": turns({2}, control.get("http", ()))}).verdict == "pass"
+    assert [checks[-1] for _, checks in world.asked[-2:]] == ["http", "healthy"]
