@@ -40,7 +40,7 @@ def check(trial, name):
 
 def test_a_candidate_cannot_switch_off_its_guard_by_dropping_a_workload(cli, installed, sample):
     with left_as_found(installed):
-        ended = cli.json(*command(sample, "--check=timer", *cases("timer-off")))
+        ended = cli.json(*command(sample, *cases("timer-off")))
     trial = ended.trials["timer-off.patch"]
     assert (trial["verdict"], check(trial, "timer")["effect"]) == ("fail", "regresses"), ended
     assert "needs timer, which the control has" in trial["reason"]
@@ -61,8 +61,8 @@ def test_a_step_that_the_base_fails_hides_no_later_one(cli, installed, sample):
 
 def test_a_panic_that_the_base_logs_is_failing_already(cli, installed, sample):
     base = cases("timer-logs-panic", flag="--base-patch")
-    ended = cli.json(*command(sample, *base, *patches("whole/timer-harmless")))
-    healthy = check(ended.trials["timer-harmless.patch"], "healthy")
+    ended = cli.json(*command(sample, *base, *patches("whole/router-and-idle-timer")))
+    healthy = check(ended.trials["router-and-idle-timer.patch"], "healthy")
     assert (ended.code, healthy["verdict"], healthy["counts"]) == (0, "fail", False), ended
 
 
