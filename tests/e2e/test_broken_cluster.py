@@ -15,7 +15,9 @@ REVISION = "good"
 def trial(cli, installed, sample, *flags, env=None):
     source = ("--src", sample, "--rev", REVISION, *patches("harmless"))
     with live.left_as_found(installed):
-        yield cli.start("validate", *source, "--no-control", "--no-lines", "--format=json", *flags, env=env)
+        yield cli.start(
+            "validate", *source, "--no-control", "--no-lines", "--repeat=1", "--format=json", *flags, env=env
+        )
 
 
 def require_error(ended):

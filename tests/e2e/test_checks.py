@@ -12,6 +12,7 @@ def validate(cli, sample, patch, *flags):
         "--src",
         sample,
         "--no-control",
+        "--repeat=1",
         "--invokes",
         "4",
         *base,
