@@ -81,7 +81,8 @@ def test_saved_state_is_kept_apart_by_all_that_changes_the_question(tmp_path, mo
     script.write_text("exit 0")
 
     def key(checks=(), invokes=10, confidence=0.95, budget="6h", **options):
-        return Driver(**options)._question((), checks, "sh check.sh", invokes, confidence, budget)[0].key[0]
+        asked = {"checks": checks, "invokes": invokes, "confidence": confidence, "budget": budget}
+        return Driver(**options)._question({**asked, "check_command": "sh check.sh"})[0].key[0]
 
     assert key() == key(budget="1m", confidence="0.99", docker_host="unix:///elsewhere.sock")
     others = [key(), key(invokes="5"), key(namespace="tenant"), key(checks=["burst"]), key(src="other")]

@@ -6,7 +6,6 @@ import shlex
 import pytest
 
 from pipeline.arguments import command_line
-from pipeline.checks.runner import Outcome
 from pipeline.diagnosis.advice import advised
 from pipeline.diagnosis.facts import Denial
 from pipeline.diagnosis.offline import explain_log
@@ -18,7 +17,9 @@ from pipeline.paths import resource
 from pipeline.report.render import render
 from pipeline.report.store import ResultFolder
 from pipeline.trial.recording import record
-from pipeline.trial.values import Examined, Prepared, Subject, Timeline
+from pipeline.trial.values import Prepared, Subject, Timeline
+from pipeline.verdict.run import held
+from pipeline.verdict.wording import Conclusion
 from tests.support import results
 from tests.support.executor_log import ExecutorLog
 
@@ -119,11 +120,12 @@ def test_a_diagnosis_carries_its_errors_and_the_next_step_precedes_the_diff(diag
 @pytest.mark.parametrize(("verdict", "kinds"), [("fail", ["environment-missing"]), ("pass", [])])
 def test_any_failing_trial_carries_the_errors_of_its_logs(tmp_path, verdict, kinds):
     log = ExecutorLog().say("function environment no longer exists", level="warn", environment="web")
-    outcome = Outcome(verdict, "No pod was released.", logs={"executor": log.text})
+    found = Conclusion(verdict, "No pod was released.", deciding=held("", logs={"executor": log.text}))
     trial = record(
         ResultFolder.create(tmp_path, "smoke"),
         Prepared(Subject("x", None)),
-        Examined(Timeline("smoke"), outcome=outcome),
+        Timeline("smoke"),
+        found,
     )
     assert [error.kind for error in trial.errors] == kinds
     for form in ("table", "markdown", "html", "json"):
