@@ -92,9 +92,12 @@ steps:
     expect: {object: {spec: {minReplicas: 2, maxReplicas: 2}}}
     within: 10s
   # A call must start a pod again. With a short idle time, the reaper would race it.
-  - function: {name: lazy, executor: newdeploy, spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
+  - function: {name: lazy, executor: newdeploy, code: lazy, spec: {InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
   - call: {function: lazy}
     within: 20s
+  # The pods of `app` have the same Environment, and must get none of these.
+  - call: {function: lazy, times: 10}
+    expect: {json: {code: lazy}}
   # The router forgets an address only after five dials that time out, and a Service with no pod mostly refuses them,
   # so it can take a minute to ask the executor. An edit of the Function makes it forget at once.
   - patch: {kind: Function, name: lazy, merge: {spec: {functionTimeout: 59}}}
@@ -102,8 +105,14 @@ steps:
   - get: {kind: Deployment, function: lazy}
     expect: {object: {status: {replicas: null}}}
     within: 10s
+  - pods: {function: lazy}
+    expect: {count: 0}
+    holds: 1s
   - call: {function: lazy}
     within: 20s
+  # A pod that has been deleted can still answer for a moment, so the reply alone does not show that it woke.
+  - get: {kind: Deployment, function: lazy}
+    expect: {object: {spec: {replicas: 1}}}
   - delete: {kind: Function, name: app}
   - get: {kind: Deployment, function: app}
     expect: {count: 0}
