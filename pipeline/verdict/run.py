@@ -61,6 +61,8 @@ class Observations:
     logs: Mapping[str, str] = field(default_factory=dict)
     """What each workload logged during the run."""
     leak: Evidence | None = None
+    tested: frozenset[str] = frozenset()
+    """The files of the checkout that Go compiled into tests that passed."""
 
 
 @dataclass(frozen=True)
