@@ -23,8 +23,19 @@ from pipeline.cluster.connection import Connection, connect, obstacle
 from pipeline.cluster.lock import lock_cluster
 from pipeline.cluster.survey import survey
 from pipeline.diagnosis import advice, offline, places, saved
-from pipeline.errors import DryRun, RigError, UsageError
-from pipeline.flows import consent, diagnose, doctor, init, nightly, release, shards, single_stage, validate
+from pipeline.errors import DryRun, RigError, Untestable, UsageError
+from pipeline.flows import (
+    consent,
+    diagnose,
+    doctor,
+    gate,
+    init,
+    nightly,
+    release,
+    shards,
+    single_stage,
+    validate,
+)
 from pipeline.flows.buildable import require_buildable
 from pipeline.flows.watch import Watch
 from pipeline.flows.webhook import Webhook
@@ -121,6 +132,7 @@ class Driver:
         tag: str | None = None,
         lines: bool | None = None,
         strict: bool = False,
+        partial: bool = False,
         repeat: int = USUAL_REPEAT,
         shard: str | None = None,
         keep_failed: bool = False,
@@ -151,6 +163,7 @@ class Driver:
                 share,
                 keep_failed,
                 watch,
+                partial,
             )
             self._stop_if_dry(job.steps(), *([work] if job.needs_cluster else []))
             if not job.needs_cluster:
@@ -179,6 +192,43 @@ class Driver:
                         watcher.run(cluster, builder, journal, self._progress)
                     else:
                         validate.validate(job, cluster, builder, journal, self._progress)
+                    journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
+        return journal.result
+
+    def gate(
+        self,
+        base: str,
+        head: str = "HEAD",
+        *,
+        base_patches: Names = (),
+        checks: Names = (),
+        check_command: str | None = None,
+        invokes: int = 10,
+        repeat: int = USUAL_REPEAT,
+    ) -> Result:
+        smoke = self._smoke_plan(["auto", *arguments.listed(checks)], check_command, invokes)
+        repeat = arguments.whole_number("repeat", repeat, 1, MOST_REPEAT)
+        self._require_repository()
+        with open_checkout(self.settings.src, self._progress) as checkout:
+            sources = Sources(checkout, read_patches(arguments.listed(base_patches)), self._progress)
+            job = gate.plan_gate(sources, base, head, self.target, smoke, repeat)
+            self._stop_if_dry(job.steps(), *([job.work] if job.needs_cluster else []), untried=job.untried)
+            if not job.needs_cluster:
+                with (
+                    open_image_builder(self.target, platform.machine, self._progress) as images,
+                    self._journal("gate", job.work, job.smoke, **job.choices()) as journal,
+                ):
+                    gate.gate_without_cluster(job, images, journal, self._progress)
+                return journal.result
+            with self._cluster() as (cluster, images):
+                self._ask(
+                    cluster,
+                    f"judge {head}; {smoke.described(self.target)}",
+                    "for each run of a side",
+                    installs=True,
+                )
+                with self._journal("gate", job.work, job.smoke, **job.choices()) as journal:
+                    gate.gate(job, cluster, images, journal, self._progress)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
         return journal.result
 
@@ -273,7 +323,7 @@ class Driver:
             ends = searching.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
             checkout.require_fission(ends.bad)
             steps = searching.steps(checkout, ends, self.settings.results, question.key, restart=restart)
-            sources = Sources(checkout, question.base_patches)
+            sources = Sources(checkout, question.base_patches, self._progress)
             built = (Submission(sources, end, end) for end in (ends.good, ends.bad))
             self._stop_if_dry(steps + question.steps(), *built)
             choices = {"good": ends.good, "bad": ends.bad, "find_fix": find_fix}
@@ -453,15 +503,24 @@ class Driver:
     def lab_status(self) -> control.Lab | None:
         return control.running()
 
-    def _stop_if_dry(self, steps: list[str], *built: Submission, fetcher: bool | None = None) -> None:
-        """`fetcher` says whether that is built too. By default it is, where it can be rolled."""
+    def _stop_if_dry(
+        self,
+        steps: list[str],
+        *built: Submission,
+        fetcher: bool | None = None,
+        untried: Sequence[str] | None = None,
+    ) -> None:
+        """It first refuses bad values. `fetcher` says whether that is built too, as it is where it can be rolled."""
+        for work in built if self.target.values and fetcher is not False else ():
+            with contextlib.suppress(Untestable):
+                work.sources.renderer(self.target).require_sound_values(work.sources.base(work.commit).tree)
         if self._dry:
             for work in built:
                 whole = self.target.rolls_whole if fetcher is None else fetcher
                 require_buildable(work, self.target, self._progress, fetcher=whole)
             if built and (reason := obstacle(self.target)):
                 self._progress.warn(f"This plan cannot start here. {reason}")
-            raise DryRun(steps)
+            raise DryRun(steps, untried)
 
     def _smoke_plan(
         self, checks: Names, command: str | None, invokes: int, *, auto: bool = False
@@ -587,7 +646,11 @@ class Driver:
         **choices: Any,
     ) -> Iterator[CommitTester]:
         """The cluster is not touched before the first trial."""
-        work, progress = Submission(Sources(checkout, question.base_patches), rev, commit), self._progress
+        work, progress = (
+            Submission(Sources(checkout, question.base_patches, self._progress), rev, commit),
+            self._progress,
+        )
+        work.sources.renderer(self.target).require_sound_values(commit)
         scope = Scope.of(self.target)
         choices |= {"confidence": question.confidence, "budget": question.budget}
 
@@ -622,7 +685,7 @@ class Driver:
                 progress,
                 question.key,
                 question.base_patches,
-                reads_source=question.smoke.reads_source,
+                reads_source=question.smoke.reads_source or question.smoke.runs_cli,
                 follows=tuple(name for name in scope.beside_bundle if name != BUILDER),
                 validate=arguments.command_line("validate", flags),
                 confidence=question.confidence,

@@ -1,5 +1,7 @@
 """What went wrong. The class says whose fault it looks like, and decides the exit code."""
 
+from collections.abc import Sequence
+
 
 class PipelineError(Exception):
     """The message names the thing, the cause and the next step; `detail` is a tool's own output."""
@@ -54,9 +56,10 @@ class NoAnswer(BuildFault):
 class DryRun(Exception):
     """A dry run has checked its input, and stops here. `steps` say what it would have done."""
 
-    def __init__(self, steps: list[str]) -> None:
+    def __init__(self, steps: list[str], untried: Sequence[str] | None = None) -> None:
+        """`untried` are the changed files that it would leave uncovered, where that is known."""
         super().__init__("; ".join(steps))
-        self.steps = steps
+        self.steps, self.untried = steps, untried
 
 
 class Interrupted(KeyboardInterrupt):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 Verdict = Literal["pass", "fail", "untestable", "error"]
 Effect = Literal["fixes", "regresses", "unchanged"]
 Stage = Literal["apply", "build", "image", "roll", "smoke"]
-Kind = Literal["validate", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"]
+Kind = Literal["validate", "gate", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"]
 
 _RANK: tuple[Verdict, ...] = ("pass", "untestable", "fail", "error")
 
@@ -253,6 +253,14 @@ class Trial(ResultPart):
     """Whether a part of the candidate went untried. It follows from not_deployed, lines and untried."""
     untried: tuple[str, ...] = ()
     """The steps of checks that could not run or decide, and the changes to the chart that our values hide."""
+    tested: tuple[str, ...] = ()
+    """Those of not_deployed that Go tests ran with, and passed."""
+    rendered: tuple[str, ...] = ()
+    """Those of not_deployed that Helm rendered, with the values that they depend on."""
+    uncovered: tuple[str, ...] = ()
+    """Those of not_deployed that nothing tested or rendered either, and of which more than comments changed."""
+    accepted: tuple[str, ...] = ()
+    """Those of uncovered that a commit's Accept-Untried trailer names."""
 
     def __post_init__(self) -> None:
         untried = self.not_deployed or self.untried or (self.lines and self.lines.idle_packages)
@@ -369,6 +377,8 @@ class Result(ResultPart):
         """Of the candidates together, or of a nightly's tip. A failing control is what a fix needs."""
         if self.history:
             return self.history[-1].verdict
-        if self.problem or (self.control and self.control.verdict in ("untestable", "error")):
+        # A gate's trial has taken its control into account, and may be the repair of one that does not build.
+        unjudged = self.kind != "gate" and self.control and self.control.verdict in ("untestable", "error")
+        if self.problem or unjudged:
             return "error"
         return worst(trial.verdict for trial in self.trials)

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from pipeline.image.builder import open_image_builder, smoke_runtime
+from pipeline.image.builder import open_image_builder, smoke_program
 from pipeline.lab.programs import gather
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch, write_sample
@@ -25,7 +25,7 @@ def main() -> None:
             open_image_builder(Target(), lambda: "amd64", quiet) as images,
         ):
             builder = TrialBuilder(work.sources, images, Target(), Scope(fetcher=True, lines=True))
-            images.binary(smoke_runtime())
+            images.binary(smoke_program("runtime"))
             # From Go 1.25 this tool is compiled at its first use.
             images.compiler(builder.base(work.commit)).run(Path("/"), "tool", "-n", "covdata", env={})
             for subject in (Subject("control", work.commit), *work.subjects):

@@ -31,6 +31,7 @@ class CheckEntry:
     guards: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
     role: str = "guard"
+    disposable: bool = False
     function: str | None = None
     """For a check of `any` function, the one of the user's that it calls."""
 
@@ -39,16 +40,24 @@ class CheckEntry:
         """Its name in the ledger."""
         return f"{self.name} of {self.function}" if self.function else self.name
 
+    @property
+    def runs_cli(self) -> bool:
+        return isinstance(self.body, Scenario) and any(step.fission for step in self.body.steps)
+
     def why_for(self, footprint: Footprint) -> str | None:
         """Why `auto` runs it on this change, if it does."""
         if "*" in self.guards:
             return "it guards every change"
         if "tests" in self.guards and footprint.tests:
             return f"{footprint.tests[0]} is a test"
+        if "tests" in self.guards and footprint.undeployed:
+            return f"the usual installation does not run {footprint.undeployed[0]}"
+        if "optional" in self.guards and footprint.optional:
+            return f"the chart leaves {title(min(footprint.optional))} off"
         for path, parts in footprint.reach.items():
             if any(path.startswith(guard) for guard in self.guards if "/" in guard):
                 return f"it guards {path}"
-            broad = parts & {BUNDLE, CHART, CRDS} if set(self.guards) - {"tests"} else set()
+            broad = parts & {BUNDLE, CHART, CRDS} if set(self.guards) - {"tests", "optional"} else set()
             if not path.startswith(self.ignores) and (
                 hit := {title(p) for p in parts if title(p) in self.guards or p in broad}
             ):
@@ -57,7 +66,7 @@ class CheckEntry:
 
 
 def coded(names: Iterable[str]) -> list[CheckEntry]:
-    keys = ("calls", "reads_source", "looks_back", "guards", "ignores", "role")
+    keys = ("calls", "reads_source", "looks_back", "guards", "ignores", "role", "disposable")
     return [
         CheckEntry(
             name,
@@ -97,4 +106,5 @@ def _entry(file: Path, scenario: Scenario) -> CheckEntry:
         scenario,
         guards=scenario.guards,
         ignores=scenario.ignores,
+        disposable=any(step.fission for step in scenario.steps),
     )

@@ -35,6 +35,10 @@ class SmokePlan:
     environment_spec: Json = field(default_factory=dict, repr=False)
     everything: bool = False
     """Whether `all` was asked for."""
+    disposable: bool = True
+    """Otherwise `auto` adds no check that needs such a target."""
+    only_compares: bool = False
+    """Every check is a guard."""
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -44,12 +48,18 @@ class SmokePlan:
     def guards(self) -> frozenset[str]:
         """These count against a candidate only when the control passes them."""
         return frozenset(
-            entry.name for entry in self.entries if entry.name in self.extras and entry.role != "question"
+            entry.name
+            for entry in self.entries
+            if self.only_compares or (entry.name in self.extras and entry.role != "question")
         )
 
     @property
     def reads_source(self) -> bool:
         return any(entry.reads_source for entry in self.entries)
+
+    @property
+    def runs_cli(self) -> bool:
+        return any(entry.runs_cli for entry in self.entries)
 
     @property
     def needs_cluster(self) -> bool:
@@ -72,7 +82,9 @@ class SmokePlan:
         others = (
             one
             for one in built_in().values()
-            if one.name not in self.checks and one.role in (roles or [one.role])
+            if one.name not in self.checks
+            and one.role in (roles or [one.role])
+            and (self.disposable or not one.disposable)
         )
         chosen = (
             [(one, why) for one in others for change in footprints if (why := one.why_for(change))]
@@ -131,6 +143,10 @@ def plan_smoke(
                 entry.name in ("command", *known) and entry != known.get(entry.name)
             ):
                 raise UsageError(f"Two checks are named {entry.name}. Rename the file {name}.")
+    if not target.is_disposable:
+        known = {name: entry for name, entry in known.items() if not entry.disposable}
+        if unfit := [name for name, entry in named.items() if entry.disposable]:
+            raise UsageError(f"The check {unfit[0]} runs only in the lab or on a disposable target.")
     extras = {name: entry for name, entry in known.items() if "all" in asked and name not in named}
     entries = (*named.values(), *extras.values(), *coded(["command"] if words else []))
     invokes, token = whole_number("invokes", invokes, 4, 1000), read_token(target.calls)
@@ -144,6 +160,7 @@ def plan_smoke(
         extras=dict.fromkeys(extras),
         environment_spec=spec,
         everything="all" in asked,
+        disposable=target.is_disposable,
     )
 
 

@@ -53,6 +53,7 @@ class CheckRunner:
     def run(self, entry: CheckEntry, extent: Extent) -> CheckRun:
         workspace, outages = Workspace(self._smoke, self._since), self._smoke.lock.kube.outages
         run = self._attempt(entry, extent, workspace)
+        run = replace(run, saw=replace(run.saw, ran=frozenset(workspace.ran)))
         try:
             if run.broke and not run.spoiled:
                 run = self._explained(entry, run, workspace)

@@ -14,6 +14,7 @@ from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector, exists
 from pipeline.errors import BuildFault, NoAnswer, PipelineError, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.calls import Caller, Response, describe, front_end_client, send
+from pipeline.fission.coverage import CoverageReader
 from pipeline.fission.environment import FunctionShape, OwnEnvironment, Runtime
 from pipeline.fission.function import Function, find_function
 from pipeline.fission.readiness import wait_for_pool, wait_for_route
@@ -34,6 +35,14 @@ class OtherRuntime(RigError):
 
 
 @dataclass(frozen=True)
+class OptionalComponent:
+    mode: str
+    objects: list[Json]
+    """Its workload, and then what comes with it. Empty where this side's chart cannot run it."""
+    is_new: bool
+
+
+@dataclass(frozen=True)
 class TrialSource:
     """What a check can have of the trial's code."""
 
@@ -44,6 +53,10 @@ class TrialSource:
     is_candidate: bool
     builder_image: Callable[[], str]
     """Its builder, with our runtime as the command `/build`."""
+    cli_image: Callable[[], str]
+    """Its CLI, with our terminal."""
+    optional: Callable[[], Sequence[OptionalComponent]]
+    """The components that the candidate changes and the chart leaves off, as this side has them."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +71,8 @@ class Smoke:
     progress: Progress
     source: TrialSource | None = None
     """None when what is deployed is smoked as it runs."""
-    count_lines: Callable[[Sequence[Json]], None] | None = None
-    """It gets each pod of a check before that is deleted."""
+    coverage: CoverageReader | None = None
+    """It reads each pod of a check before that is deleted."""
     logged: list[tuple[str, Mapping[str, str]]] = field(default_factory=list)
     """What each pod logged during the start and during each check, until a check has looked back at it."""
 
@@ -72,6 +85,8 @@ class Workspace:
         self.target: Target = smoke.lock.target
         self.standing: set[str] = set()
         """The API paths of the objects that the check has made and not deleted."""
+        self.ran: set[str] = set()
+        """The parts that the check has run by itself."""
         self._environments: dict[bool, OwnEnvironment] = {}
         self._objects: list[str] = []
         self._asked_before: dict[str, int] = {}
@@ -79,10 +94,10 @@ class Workspace:
     def close(self) -> None:
         """Removes all that the check has made. After an interrupt the lock does that, from its record."""
         home = self.fission.pod_namespace(self.namespace)
-        if count_lines := self.smoke.count_lines:
+        if coverage := self.smoke.coverage:
             for name in (one.name for one in self._environments.values()):
-                count_lines(self.kube.items("pods", home, f"{SMOKE_LABEL}={name},executorType"))
-                count_lines(self.kube.items("pods", home, builder_selector(name)))
+                coverage.read(self.kube.items("pods", home, f"{SMOKE_LABEL}={name},executorType"))
+                coverage.read(self.kube.items("pods", home, builder_selector(name)))
         self.lock.sweep([one.name for one in self._environments.values()], self._objects)
 
     def environment(self, *, with_builder: bool = False) -> OwnEnvironment:
@@ -138,8 +153,8 @@ class Workspace:
         return find_function(self.kube, self.namespace, name, self.fission.pod_namespace(self.namespace))
 
     def leaving(self, function: Function) -> None:
-        if count_lines := self.smoke.count_lines:
-            count_lines(self.pods_of(function))
+        if coverage := self.smoke.coverage:
+            coverage.read(self.pods_of(function))
 
     @contextlib.contextmanager
     def calling(

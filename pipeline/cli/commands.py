@@ -65,7 +65,7 @@ SMOKE = (
     Flag(
         "check",
         "A name from the `checks` task, auto, all, or a scenario file or folder. Default: reuse, or auto for "
-        "validate on a disposable target. Repeatable.",
+        "validate on a disposable target. A gate always has auto. Repeatable.",
         "list",
     ),
     Flag("check_command", "Your own check. Exit 0 is pass, 125 untestable, 126 and above error, else fail."),
@@ -129,11 +129,28 @@ COMMANDS = (
             Flag("lines", "Count the changed lines that run, on a live cluster too.", "switch"),
             Flag("no_lines", "Do not count them, even on a disposable target.", "switch"),
             Flag(
+                "partial",
+                "Give a partial pass, not untestable, where nothing tried a changed file.",
+                "switch",
+            ),
+            Flag(
                 "strict",
                 "A pass with a file that was not deployed, or a package of which no changed line ran, is untestable.",
                 "switch",
             ),
             *_TRIALS,
+        ),
+    ),
+    Command(
+        "gate",
+        "Say whether anything is worse on a branch than on its base.",
+        (
+            Flag("base", "The branch or commit that it is to be merged into."),
+            Flag("head", "The branch or commit to judge. Default: HEAD."),
+            SRC,
+            BASE_PATCH,
+            Flag("repeat", "Runs on each side before the branch is said to regress. Default: 3."),
+            *(flag for flag in _TRIALS if flag is not _ROLL),
         ),
     ),
     Command(

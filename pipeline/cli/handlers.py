@@ -53,6 +53,7 @@ def _by_verdict(method: Callable[..., Result]) -> Callable[[Invocation], int]:
 
 
 validate = _by_verdict(Driver.validate)
+gate = _by_verdict(Driver.gate)
 apply = _by_verdict(Driver.apply)
 build = _by_verdict(Driver.build)
 roll = _by_verdict(Driver.roll)

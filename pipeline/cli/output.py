@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pipeline.cli.invocation import Invocation
 from pipeline.cli.terminal import defused, on_actions
+from pipeline.errors import DryRun
 from pipeline.flows.doctor import DoctorItem
 from pipeline.model import Result
 from pipeline.report.console import to_console
@@ -42,12 +43,14 @@ def show_interim(invocation: Invocation, result: Result) -> None:
         emit(invocation, render(result, "table", None, width(), colour()) + "\n")
 
 
-def show_plan(invocation: Invocation, steps: Sequence[str]) -> None:
+def show_plan(invocation: Invocation, plan: DryRun) -> None:
     """The answer to --dry."""
     if invocation.options.get("format") == "json":
-        invocation.terminal.result(json.dumps({"dry": True, "plan": steps}, indent=2))
+        untried = {} if plan.untried is None else {"uncovered": plan.untried}
+        invocation.terminal.result(json.dumps({"dry": True, "plan": plan.steps, **untried}, indent=2))
     else:
-        lines = [f"{number}. {step[0].upper()}{step[1:]}." for number, step in enumerate(steps, 1)]
+        lines = [f"{number}. {step[0].upper()}{step[1:]}." for number, step in enumerate(plan.steps, 1)]
+        lines += (f"Nothing would try {path}." for path in plan.untried or ())
         invocation.terminal.result(printable("\n".join(["Dry run: nothing is changed. The plan:", *lines])))
 
 

@@ -34,7 +34,7 @@ def _exit_code_of(command: Command, invocation: Invocation) -> int:
             handler = getattr(importlib.import_module(command.module), command.name.replace(".", "_"))
             return handler(invocation) or exits.OK
     except DryRun as plan:
-        output.show_plan(invocation, plan.steps)
+        output.show_plan(invocation, plan)
         return exits.OK
     except Interrupted as interrupt:
         invocation.terminal.note("Interrupted.")

@@ -4,20 +4,16 @@ import contextlib
 import re
 import shutil
 import tempfile
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
-from pipeline import process
 from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
+from pipeline.cluster.helm import RELEASE, ChartInput, Helm, Manifests, objects_in
 from pipeline.cluster.helm_release import helm_revisions, remove_objects
-from pipeline.cluster.kube import MANAGER, Kube, name_of, tolerating
+from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, tolerating
 from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.proxy import no_proxy_env
-from pipeline.cluster.resources import resources_of
+from pipeline.cluster.resources import collection_of, resources_of
 from pipeline.cluster.rollout import wait_rolled
 from pipeline.cluster.sweep import remove
 from pipeline.cluster.workloads import Workload
@@ -28,28 +24,15 @@ from pipeline.settings.target import Target
 from pipeline.source.components import CHART_FOLDER, CRDS_FOLDER
 from pipeline.waiting import wait_until
 
-_RELEASE = "fission"
 _STAMP = f"{MANAGER}/installed"
-# After the user's values, so that nothing turns them back on.
-_NO_ANALYTICS = "analytics=false,analyticsNonHelmInstall=false,gaTrackingID="
-
-
-# Certificates and keys, which are new at each render.
-_RANDOM = re.compile(r"[A-Za-z0-9+/=]{32,}")
 
 
 @dataclass(frozen=True)
-class Kit:
-    """All that an install takes. `folder` has the chart and the CRDs where a checkout has them.
+class Kit(ChartInput):
+    """All that an install takes. Its folder has the CRDs too."""
 
-    `stamp` is a hash of what went in. `installed_stamp` reads it back from the cluster.
-    """
-
-    folder: Path
-    values: tuple[Path, ...]
-    bundle: str
-    fetcher: str
     stamp: str = ""
+    """A hash of what went in. `installed_stamp` reads it back from the cluster."""
 
     def save(self) -> None:
         """Copies it into the cache, so that `restore` can install it with no checkout."""
@@ -75,14 +58,24 @@ class Installer:
     kube: Kube
     kubeconfig: Json
     target: Target
-    helm: Path
+    program: Path
+    """Helm's."""
 
-    def render(self, kit: Kit) -> dict[str, str]:
-        """What each file of the chart gives, by its path in the checkout, with its random parts left out."""
-        rendered = defaultdict[str, str](str)
-        for path, document in self._template(kit):
-            rendered[f"{CHART_FOLDER}/{path}"] += f"---\n{_RANDOM.sub('random', document)}\n"
-        return dict(rendered)
+    @property
+    def helm(self) -> Helm:
+        return Helm(self.program, self.target.fission_namespace, self.target.timeouts.roll)
+
+    def refusal(self, rendered: Manifests) -> str | None:
+        """Why the API server would not take one of these objects. Nothing is changed."""
+        for one in objects_in(rendered.values()):
+            try:
+                if collection := collection_of(self.kube, one, self.target.fission_namespace):
+                    self.kube.request("POST", collection, one, query={"dryRun": "All"})
+            except ApiError as error:
+                # A port may be held by the very Service that this one would replace.
+                if error.status in (400, 422) and "already allocated" not in str(error):
+                    return str(error).partition(": ")[2]
+        return None
 
     def install(self, kit: Kit, *, must_start: bool) -> None:
         """Without `must_start`, a workload may crash: the control reports that, and a candidate may fix it."""
@@ -91,7 +84,7 @@ class Installer:
         except RigError as error:
             raise Unproven(f"The CRDs do not install: {error}", error.detail) from error
         try:
-            self._helm("install", *_chart_arguments(kit), "--skip-crds", "--disable-openapi-validation")
+            self._install_chart(kit)
         except RigError as error:
             raise Unproven(f"The chart does not install: {error}", error.detail) from error
         kinds = ("deployments", "daemonsets")
@@ -114,7 +107,7 @@ class Installer:
         self._stamp(None)
         kube, namespace = self.kube, self.target.fission_namespace
         recorded = helm_revisions(kube, namespace)
-        releases = {_RELEASE, *(one.release for one in recorded if one.has_deployment(self.target.executor))}
+        releases = {RELEASE, *(one.release for one in recorded if one.has_deployment(self.target.executor))}
         revisions = [one for one in recorded if one.release in releases]
 
         def gone() -> bool:
@@ -131,12 +124,6 @@ class Installer:
 
         wait_until(gone, "the old Fission to go", self.target.timeouts.roll, 0.2)
         remove(kube, "secrets", [revision.secret for revision in revisions])
-
-    def _template(self, kit: Kit) -> list[tuple[str, str]]:
-        """Each rendered text, after the path of its file in the chart."""
-        version = self.kube.json("GET", "/version")["gitVersion"]
-        text = self._helm("template", *_chart_arguments(kit), "--include-crds", f"--kube-version={version}")
-        return re.findall(r"(?ms)^# Source: [^/\n]+/([^\n]+)\n(.*?)(?=^---\n# Source: |\Z)", text)
 
     def _create_crds(self, kit: Kit) -> None:
         """The chart's own too: Helm would keep no record of those, so they could never be removed."""
@@ -157,32 +144,29 @@ class Installer:
         """What is in the `crds` folder of the chart, and of each subchart that is enabled."""
         if not any((kit.folder / CHART_FOLDER / name).is_dir() for name in ("crds", "charts")):
             return []
-        texts = (text for path, text in self._template(kit) if re.match(r"(charts/[^/]+/)*crds/", path))
+        rendered = self.helm.render(kit, self.kube.json("GET", "/version")["gitVersion"])
+        texts = (
+            text
+            for path, text in rendered.items()
+            if re.match(rf"{CHART_FOLDER}/(charts/[^/]+/)*crds/", path)
+        )
         return [document for text in texts for document in documents_in(text)]
 
     def _stamp(self, stamp: str | None) -> None:
         change = {"metadata": {"annotations": {_STAMP: stamp}}}
         self.kube.patch("namespaces", None, self.target.fission_namespace, change)
 
-    def _helm(self, *arguments: str | Path) -> str:
+    def _install_chart(self, kit: Kit) -> None:
         with as_file(self.kubeconfig) as path:
-            argv: Sequence[str | Path] = [
-                self.helm,
-                *arguments,
-                f"--namespace={self.target.fission_namespace}",
+            self.helm.run(
+                "install",
+                *kit.arguments,
+                "--skip-crds",
+                "--disable-openapi-validation",
                 f"--kubeconfig={path}",
                 f"--kube-context={self.kubeconfig['current-context']}",
-            ]
-            # Helm's variables would outrank the kubeconfig, and could point it at another cluster.
-            unset = dict.fromkeys(("HELM_KUBEAPISERVER", "HELM_KUBETOKEN", "HELM_DRIVER"), "")
-            env = unset | no_proxy_env(self.kubeconfig, direct=self.target.lab)
-            done = process.run(argv, seconds=self.target.timeouts.roll, env=env, check=False)
-        if done.code:
-            # After "1 error occurred:", the cause is on the next line.
-            said = re.search(r"(?m)^Error: (?:INSTALLATION FAILED: )?(.*(?:\n\s+\* .*)?)", done.stderr)
-            cause = " ".join(said[1].split()) if said else f"exit code {done.code}"
-            raise RigError(f"helm {arguments[0]} failed: {cause}", done.stderr)
-        return done.stdout
+                env=no_proxy_env(self.kubeconfig, direct=self.target.lab),
+            )
 
 
 def create_namespace(kube: Kube, **metadata: object) -> None:
@@ -203,30 +187,3 @@ def installed_stamp(kube: Kube, namespace: str) -> str | None:
 
 def has_fission(kube: Kube) -> bool:
     return bool(resources_of(kube, "fission.io/v1"))
-
-
-def workloads_in(rendered: Mapping[str, str]) -> dict[str, Workload]:
-    """Those of a rendered chart that run the bundle."""
-    texts = (text for text in rendered.values() if re.search(r"(?m)^kind:\W*(Deployment|DaemonSet)", text))
-    documents = (one for text in texts for one in yaml.safe_load_all(text) if one)
-    found = (
-        Workload(name_of(one), "", one) for one in documents if one.get("kind") in ("Deployment", "DaemonSet")
-    )
-    return {one.name: one for one in found if one.replicas and one.runs_bundle}
-
-
-def _chart_arguments(kit: Kit) -> list[str | Path]:
-    images = {"repository": "", **_image_values("", kit.bundle), **_image_values("fetcher.", kit.fetcher)}
-    return [
-        _RELEASE,
-        kit.folder / CHART_FOLDER,
-        *(f"--values={file.absolute()}" for file in kit.values),
-        *(f"--set-string={key}={value}" for key, value in images.items()),
-        f"--set={_NO_ANALYTICS}",
-    ]
-
-
-def _image_values(prefix: str, image: str) -> dict[str, str]:
-    """The chart joins name and tag with a colon, which also rebuilds `name@sha256:hex`."""
-    name, _, digest = image.rpartition(":")
-    return {f"{prefix}image": name, f"{prefix}imageTag": digest}

@@ -207,6 +207,13 @@ class ClusterLock:
         self._save()
         return name
 
+    def new_namespace(self) -> str:
+        """The name of an empty one, which is gone by the end of the run."""
+        self._record.namespaces.append(name := _new_name())
+        self._save()
+        create_namespace(self.kube, name=name)
+        return name
+
     def will_create(self, path: str) -> None:
         """Any other object, by its path in the API."""
         self._record.objects.append(path)

@@ -19,6 +19,15 @@ def collection_path(api_version: str, plural: str, namespace: str | None) -> str
     return f"{_root(api_version)}{scope}/{plural}"
 
 
+def collection_of(kube: Kube, thing: Json, namespace: str) -> str | None:
+    """Where this object would be created, if its kind is served. `namespace` is for one that names none."""
+    version = str(thing.get("apiVersion"))
+    for resource in (one for one in resources_of(kube, version) if one["kind"] == thing.get("kind")):
+        scope = thing["metadata"].get("namespace") or namespace
+        return collection_path(version, resource["name"], scope if resource["namespaced"] else None)
+    return None
+
+
 def metadata_at(kube: Kube, collection: str) -> list[Json]:
     """The collection's objects, each with nothing but its `metadata`."""
     found = kube.unless_missing("GET", collection, accept=_METADATA_ONLY) or {}

@@ -45,6 +45,13 @@ class CoverageReader:
                 if program := self._programs.get(container["image"].rpartition("@")[2]):
                     self._read(program, pod, container["name"])
 
+    def add(self, files: Mapping[str, bytes]) -> None:
+        """What a program left in its GOCOVERDIR as it ended."""
+        for name, content in files.items():
+            if re.fullmatch(r"cov(meta|counters)[.0-9a-f]+", name):
+                self._files += 1
+                (self._folder / name).write_bytes(content)
+
     def blocks(
         self, compiler: Compiler, module: str, nested_packages: Mapping[str, str]
     ) -> list[CoverageBlock]:

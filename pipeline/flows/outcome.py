@@ -20,6 +20,8 @@ def advice(result: Result, *, control_rolled: bool) -> list[str]:
             "The control was not restarted and the candidates were, so a restart alone could explain a fix. "
             "--roll-control rules that out."
         )
+    if any(trial.uncovered and trial.verdict == "untestable" for trial in result.trials):
+        notes.append("To accept a pass that leaves files untried, run again with --partial.")
     if any({check.name for check in trial.checks} == {"reuse"} for trial in fixes):
         notes.append(
             "A wrong fix can pass the reuse check too. Before you ship one, run again with --check all."

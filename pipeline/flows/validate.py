@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,25 +16,19 @@ from pipeline.flows.keep_failed import keep_failed
 from pipeline.flows.outcome import advice
 from pipeline.flows.shards import Shard
 from pipeline.image.builder import ImageBuilder
-from pipeline.model import Trial
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.settings.target import Target
 from pipeline.text import count
 from pipeline.trial.ahead import ahead
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.go_tests import require_compiles, run_go_tests
-from pipeline.trial.judging import judge
-from pipeline.trial.recording import StageClock, record
-from pipeline.trial.runner import TrialRunner, announced, bounded
+from pipeline.trial.offline import trial_without_cluster
+from pipeline.trial.runner import TrialRunner
 from pipeline.trial.smoking import Rig
 from pipeline.trial.sources import Submission
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import CONTROL, Change, Prepared, Scope, Subject
-from pipeline.verdict.decision import RunRequest
-from pipeline.verdict.ledger import Ledger
-from pipeline.verdict.rule import Terms
-from pipeline.verdict.run import CheckRun
+from pipeline.verdict.reach import Demands
 
 _KEEP_FAILED = "deploy the first candidate that fails again, and leave it running until `restore`"
 
@@ -55,6 +48,7 @@ class Validation:
     shard: Shard | None = None
     keep_failed: bool = False
     watch: bool = False
+    partial: bool = False
 
     def __post_init__(self) -> None:
         if self.watch:
@@ -73,6 +67,8 @@ class Validation:
             )
         if self.keep_failed and not self.needs_cluster:
             raise UsageError("--keep-failed has nothing to keep, as go-test deploys nothing. Drop one.")
+        if self.partial and self.strict:
+            raise UsageError("--partial and --strict contradict each other. Drop one.")
         if self.roll_control and not self.control:
             raise UsageError("--roll-control and --no-control contradict each other. Drop one.")
 
@@ -104,8 +100,9 @@ class Validation:
         return replace(
             scope,
             lines=lines,
-            strict=self.strict,
+            demands=Demands(self.partial, self.strict, lines),
             tests=lambda one: self.smoke.for_changes([one]).reads_source,
+            runs_cli=lambda one: self.smoke.for_changes([one]).runs_cli,
         )
 
     @property
@@ -115,7 +112,12 @@ class Validation:
         return control + ([Subject("worktree", self.work.commit)] if self.watch else self.work.subjects)
 
     def choices(self) -> dict[str, Any]:
-        chosen = {"lines": self.scope.lines, "strict": self.strict, "repeat": self.repeat}
+        chosen = {
+            "lines": self.scope.lines,
+            "strict": self.strict,
+            "partial": self.partial,
+            "repeat": self.repeat,
+        }
         shard = {"shard": self.shard.model_dump(mode="json")} if self.shard else {}
         return {
             **shard,
@@ -184,7 +186,7 @@ def validate(
         ) as built,
         lock_cluster(cluster, progress) as lock,
     ):
-        changes = _changes(job)
+        changes = _changes(job, builder)
         footprints = [change.footprint for change in changes if change.footprint]
         touched = tuple(file for change in changes for file in change.files)
         rig = Rig(lock, builder.images, job.smoke, progress, builder, job.builds_control, touched)
@@ -225,42 +227,19 @@ def _deployed(commit: str, builder: TrialBuilder, image: str) -> Subject:
     return Subject(CONTROL, None, warnings=(warning,))
 
 
-def _changes(job: Validation) -> list[Change]:
+def _changes(job: Validation, builder: TrialBuilder) -> list[Change]:
     """The candidates that apply, where the control's checks depend on them."""
     changes = []
     for subject in job.work.subjects if job.control and (job.smoke.reads_source or job.smoke.auto) else ():
         with contextlib.suppress(PipelineError):
-            changes.append(job.work.sources.apply(subject))
+            changes.append(builder.apply(subject))
     return changes
 
 
 def validate_by_tests(job: Validation, images: ImageBuilder, journal: Journal, progress: Progress) -> None:
     """With go-test as the only check, nothing is deployed. The check itself compares with the control."""
-    builder = TrialBuilder(job.work.sources, images, job.target)
+    demands = replace(job.scope.demands, counts_lines=False)
+    builder = TrialBuilder(job.work.sources, images, job.target, Scope(demands=demands))
     for subject in job.work.subjects:
-        journal.add_trial(_tested(job, builder, subject, journal, progress))
-
-
-def _tested(
-    job: Validation, builder: TrialBuilder, subject: Subject, journal: Journal, progress: Progress
-) -> Trial:
-    change = found = None
-
-    def perform(request: RunRequest) -> Iterator[tuple[str, CheckRun]]:
-        assert change
-        return ((check, run_go_tests(builder, change, progress)) for check in request.checks)
-
-    with StageClock() as clock:
-        with clock.stage("apply"):
-            change = builder.sources.apply(subject)
-        with clock.stage("build"), progress.step(f"Compiling {subject.name}"):
-            require_compiles(builder.images.compiler(builder.program(change)), change)
-        with clock.stage("smoke"):
-            terms = Terms(has_control=True, repeat=job.repeat)
-            found = judge(job.smoke, job.smoke.entries, Ledger(), perform, terms, starts=False)
-    trial = record(journal.run, Prepared(subject, change=change), clock.timeline, found)
-    if change and change.footprint:
-        effect = next((check.effect for check in trial.checks), None) if job.control else None
-        trial = replace(trial, effect=effect, not_deployed=tuple(change.footprint.owners))
-        trial = bounded(trial, change.footprint, replace(job.scope, lines=False), job.smoke)
-    return announced(trial, clock.timeline, progress)
+        trial = trial_without_cluster(builder, subject, job.smoke, job.repeat, journal.run, progress)
+        journal.add_trial(trial if job.control else replace(trial, effect=None))

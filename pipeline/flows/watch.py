@@ -87,7 +87,7 @@ class _Trials:
             footprint = None
             # The trial reports a patch that does not apply.
             with contextlib.suppress(PipelineError):
-                footprint = self._builder.sources.apply(subject).footprint
+                footprint = self._builder.apply(subject).footprint
             self.control(footprint)
         return self._runner.candidate(prepare(self._builder, subject))
 

@@ -50,19 +50,18 @@ class Program:
     """The files that the candidate changes. Empty for the control."""
 
 
-def smoke_runtime() -> Program:
-    folder = resource("manifests/runtime")
-    files = {
-        name: (folder / name).read_text(encoding="utf-8") for name in ("go.mod", "Dockerfile", "main.go")
-    }
+def smoke_program(name: str, base: str | None = None, at: str = "/") -> Program:
+    """One of our own, from its folder in manifests/. With a `base`, it is added to that image `at` this path."""
+    folder = resource(f"manifests/{name}")
+    files = {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
     return Program(
-        "smoke-runtime",
-        "the smoke's runtime",
+        f"smoke-{name}",
+        f"the smoke's {name}",
         ".",
         cache.key_of(files),
         lambda: contextlib.nullcontext(folder),
         files["go.mod"],
-        files["Dockerfile"],
+        f"FROM {base}\nCOPY smoke-{name} {at}\n" if base else files["Dockerfile"],
     )
 
 

@@ -22,7 +22,7 @@ from pipeline.paths import resource
 FLAGS = ("-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=")
 
 # Each program has its own port, since a fetcher and a builder share a pod.
-COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319}
+COVERAGE_PORTS = {"fission-bundle": 29317, "fetcher": 29318, "builder": 29319, "fission-cli": 29320}
 _MARKER = "manifests/mark_statements.go"
 # Linux shares the CPU among process sessions before it applies `nice`, so a build's session is niced too.
 _NICE_SESSION = '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec "$@"'

@@ -47,6 +47,13 @@ def dockerfile_paths(program: str) -> tuple[str, str]:
     return usual, f"{usual}.fission-{program.removeprefix('fission-')}"
 
 
+def with_base(dockerfile: str, image: str) -> str:
+    """With `image` under its last stage."""
+    for last in list(_FROM.finditer(dockerfile))[-1:]:
+        return dockerfile[: last.start(2)] + image + dockerfile[last.end(2) :]
+    return dockerfile
+
+
 def recipe_for(
     dockerfile: str, program: str, arch: str, base_image: str | None, labels: Mapping[str, str]
 ) -> Recipe:
@@ -60,7 +67,7 @@ def recipe_for(
             f"The Dockerfile in cmd/{program} does not copy a prebuilt {program}, so it cannot be used."
         )
     if base_image:
-        dockerfile = dockerfile[: stages[-1].start(2)] + base_image + dockerfile[stages[-1].end(2) :]
+        dockerfile = with_base(dockerfile, base_image)
     if labels:
         # One instruction: the classic builder makes a container for each.
         dockerfile += (

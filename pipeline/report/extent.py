@@ -11,6 +11,8 @@ from pipeline.text import count
 _MOST_IN_A_REMARK = 3
 _MOST_COMPONENTS = 20
 _MOST_LISTED = 30
+_TESTED, _RENDERED = "Tested, not deployed", "Rendered, not installed"
+_TRIED = ("Deployed", _TESTED, _RENDERED, "Ran")
 
 
 def is_known(trial: Trial) -> bool:
@@ -28,8 +30,11 @@ def remarks(trial: Trial) -> tuple[str, ...]:
     said = []
     if trial.deployed and (trial.patch or trial.partial):
         said.append(f"Deployed: {', '.join(_first(trial.deployed, _MOST_COMPONENTS))}.")
-    if trial.not_deployed:
-        said.append(f"Not deployed: {', '.join(_first(trial.not_deployed, _MOST_IN_A_REMARK))}.")
+    said += (
+        f"{label}: {', '.join(_first(files, _MOST_IN_A_REMARK))}."
+        for label, files in _not_deployed(trial).items()
+        if files
+    )
     said += (f"Untried: {one}" for one in _first(trial.untried, _MOST_IN_A_REMARK))
     lines = trial.lines
     if lines and lines.changed == 1 and not lines.ran:
@@ -46,12 +51,34 @@ def facts(trial: Trial) -> tuple[tuple[str, str], ...]:
     lines = trial.lines
     lists = {
         "Deployed": [", ".join(_first(trial.deployed, _MOST_COMPONENTS))] if trial.deployed else [],
-        "Not deployed": _first(trial.not_deployed, _MOST_LISTED),
+        **{label: _first(files, _MOST_LISTED) for label, files in _not_deployed(trial).items()},
         "Untried": _first(trial.untried, _MOST_LISTED),
         "Ran": [_of_changed(lines.ran, lines)] if lines and lines.changed else [],
         "Did not run": _missed_ranges(lines) if lines else [],
     }
     return tuple(("" if at else label, one) for label, items in lists.items() for at, one in enumerate(items))
+
+
+def for_reviewer(trials: Sequence[Trial]) -> Iterator[Block]:
+    """Of a gate's one trial, in full."""
+    for trial in (one for one in trials if one.checks or is_known(one)):
+        rows = facts(trial)
+        passed = [one.name for one in trial.checks if one.verdict == "pass"]
+        already = [f"{one.name}, as it fails on the base too" for one in trial.checks if not one.counts]
+        tried, left, label = [f"Checks that passed: {', '.join(passed)}"] if passed else [], already, ""
+        for own, text in rows:
+            label = own or label
+            (tried if label in _TRIED else left).append(f"{label}: {text}")
+        for heading, items in (("What was tried", tried), ("What was not", left)):
+            if items:
+                yield Heading(heading)
+                yield Bullets(tuple(map(Item, items)))
+
+
+def _not_deployed(trial: Trial) -> dict[str, Sequence[str]]:
+    known = {_TESTED: trial.tested, _RENDERED: trial.rendered, "Not tried, and accepted": trial.accepted}
+    rest = [path for path in trial.not_deployed if not any(path in files for files in known.values())]
+    return {**known, "Not deployed": rest}
 
 
 def fields(trial: Trial) -> dict[str, str | int | None]:

@@ -9,8 +9,10 @@ from pipeline.report.blocks import Block, FactList, Heading, Paragraph
 
 def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     yield Heading(wording.title(result))
-    if wording.PARTIAL in map(wording.verdict, result.trials) or (
-        result.control and result.control.verdict == "pass"
+    if (
+        result.kind == "gate"
+        or wording.PARTIAL in map(wording.verdict, result.trials)
+        or (result.control and result.control.verdict == "pass")
     ):
         yield Paragraph(wording.headline(result))
     if result.source and result.source.base_patches:
@@ -18,7 +20,7 @@ def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     if tip := wording.tip(result):
         yield FactList((("Tip", f"{wording.short(tip.commit)} {tip.subject}"), ("Verdict", tip.verdict)))
     yield from verdicts(result)
-    if missed_lines:
+    if missed_lines and result.kind != "gate":
         yield from extent.missed(result.trials)
     yield from sections.search(result)
     yield from sections.history(result)
@@ -39,5 +41,8 @@ def verdicts(result: Result) -> Iterator[Block]:
         yield sections.stages_table(trials)
         yield from sections.images(trials)
     else:
-        yield sections.trials_table(trials, effect=result.kind == "validate")
-    yield from extent.caution(trials)
+        yield sections.trials_table(trials, effect=result.kind in ("validate", "gate"))
+    if result.kind == "gate":
+        yield from extent.for_reviewer(result.trials)
+    else:
+        yield from extent.caution(trials)

@@ -130,10 +130,25 @@ def headline(result: Result) -> str:
         return f"Undecided: {count(len(result.suspects), 'suspect')}." if result.suspects else "No culprit."
     if not result.trials:
         return "No trial finished." if result.control is None else "Only the control finished."
+    if result.kind == "gate":
+        return _gate_headline(result.trials[0])
     if result.kind in _STAGE_DONE:
         done = sum(trial.verdict == "pass" for trial in result.trials)
         return f"{done} of {len(result.trials)} {_STAGE_DONE[result.kind]}{_but_partial(result.trials)}."
     return _validate_headline(result)
+
+
+def _gate_headline(trial: Trial) -> str:
+    if trial.verdict == "pass":
+        tried = trial.checks or trial.rendered or trial.accepted
+        return "Nothing is worse than on the base." if tried else "There is nothing to try."
+    if trial.verdict == "untestable":
+        return "Part of the change was not tried." if trial.uncovered else "The change could not be tried."
+    return (
+        "Something is worse than on the base."
+        if trial.verdict == "fail"
+        else "An error kept the gate from an answer."
+    )
 
 
 def _validate_headline(result: Result) -> str:

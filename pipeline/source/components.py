@@ -1,7 +1,7 @@
 """Which parts of Fission a change reaches, from the checkout's own imports.
 
-A part is the fetcher, the builder, the chart, the CRDs, one mode of the bundle (named by its flag, such as
-`--timer`), or the code that the bundle runs in every mode (BUNDLE).
+A part is the fetcher, the builder, the CLI, the chart, the CRDs, one mode of the bundle (named by its flag, such
+as `--timer`), or the code that the bundle runs in every mode (BUNDLE).
 """
 
 import re
@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from pipeline.source.inputs import Module
 from pipeline.source.modes import COMMON, imports_by_mode
 
-BUNDLE, FETCHER, BUILDER = "fission-bundle", "fetcher", "builder"
+BUNDLE, FETCHER, BUILDER, CLI = "fission-bundle", "fetcher", "builder", "fission-cli"
 CHART, CRDS = "chart", "crds"
 CHART_FOLDER, CRDS_FOLDER = "charts/fission-all", "crds/v1"
 
 _CODE = re.compile(r"(charts|crds)/.*\.(ya?ml|tpl|json|conf|tgz)|.*\.go|(.*/)?Dockerfile[^/]*")
 _TEST = re.compile(r".*_test\.go|test/.*|(.*/)?testdata/.*")
+# What maintainers run on their own machines is no code of Fission's, unless a program imports it.
+_TOOLING = re.compile(r"(hack|tools|docs|\.[^/]+)/.*")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Footprint:
     """All the parts that hold each file. BUNDLE is among them only if no mode is as near."""
     tests: tuple[str, ...]
     """The changed files of Go tests."""
+    optional: frozenset[str] = frozenset()
+    """The modes that it changes and the chart leaves off."""
+    undeployed: tuple[str, ...] = ()
+    """The changed Go files that no part of the usual installation owns."""
 
     def reaches(self, program: str) -> bool:
         return any(map(in_bundle, self.parts)) if program == BUNDLE else program in self.parts
@@ -83,7 +89,7 @@ def layout_of(module: Module) -> Layout:
         BUNDLE
     ]
     files |= {
-        name: module.program(f"cmd/{name}") for name in (FETCHER, BUILDER) if module.under(f"cmd/{name}")
+        name: module.program(f"cmd/{name}") for name in (FETCHER, BUILDER, CLI) if module.under(f"cmd/{name}")
     }
     files |= {
         name: dict.fromkeys(module.under(folder), -1)
@@ -98,10 +104,12 @@ def footprint(old: Layout, new: Layout, changed: Sequence[str]) -> Footprint:
         # A deleted file belongs where it was.
         distances = _distances(new, path) or _distances(old, path)
         is_input = bool(distances) and not distances.keys() & {CHART, CRDS} and not path.endswith(".md")
-        if (is_input or _CODE.fullmatch(path)) and not _TEST.fullmatch(path):
-            owners[path] = frozenset(
-                part for part, steps in distances.items() if steps == min(distances.values())
-            )
+        if (is_input or (_CODE.fullmatch(path) and not _TOOLING.fullmatch(path))) and not _TEST.fullmatch(
+            path
+        ):
+            # What the cluster runs is not tried by running the CLI.
+            rivals = {part: steps for part, steps in distances.items() if part != CLI} or distances
+            owners[path] = frozenset(part for part, steps in rivals.items() if steps == min(rivals.values()))
             owned = any(part.startswith("--") for part in owners[path])
             reach[path] = frozenset(distances) - ({BUNDLE} if owned else set())
     parts = {part for part in new.digests if old.digests.get(part) != new.digests[part]}

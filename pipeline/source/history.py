@@ -65,6 +65,12 @@ def subjects(checkout: Checkout, commits: Sequence[str]) -> dict[str, str]:
     return {record[:40]: record[40:] for record in answer.out.decode(errors="replace").split("\0") if record}
 
 
+def trailers(checkout: Checkout, old: str, new: str, key: str) -> tuple[str, ...]:
+    """Its values in the commits that `new` has and `old` lacks. Any line counts, as a squash joins messages."""
+    messages = checkout.store.git("log", "--format=%B", new, f"^{old}").text
+    return tuple(dict.fromkeys(re.findall(rf"(?mi)^[ \t]*{re.escape(key)}:[ \t]*(\S.*?)\s*$", messages)))
+
+
 def diff(checkout: Checkout, old: str, new: str, paths: Sequence[str] = ()) -> str:
     """A diff to show to people, not to apply."""
     return checkout.store.git("diff-tree", "-p", "-M", old, new, "--", *paths).out.decode(errors="replace")

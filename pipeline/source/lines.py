@@ -11,6 +11,8 @@ from pipeline.source.checkout import Checkout
 from pipeline.source.modes import tokens
 
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_DIRECTIVE = re.compile(rb"(?m)^\s*//(?:go:| ?\+build).*")
+_COMMENT = re.compile(rb"(?ms)\{\{-?\s*/\*.*?\*/\s*-?\}\}|^[ \t]*#(?!\s*(?:syntax|escape)=|[^\n]*\{\{)[^\n]*")
 # Go's own positions: a line and a byte in it, both counted from 1.
 Position = tuple[int, int]
 # From a statement's end to the inside of the `;{}` that manifests/mark_statements.go puts there.
@@ -61,6 +63,18 @@ def edits_between(checkout: Checkout, old: str, new: str) -> Edits:
         same_shape &= _shape(was) == _shape(now)
         edits += _edits(path, checkout.store.git("diff", "-U0", "--text", before, after).out, was, now)
     return Edits(tuple(edits), same_shape)
+
+
+def changes_only_comments(path: str, old: bytes, new: bytes) -> bool:
+    """Of Go, YAML, a template or a Dockerfile. A directive to the compiler or to Docker is no comment."""
+
+    def code(source: bytes) -> list[object]:
+        if path.endswith(".go"):
+            lines = ([word for _, word in line] for line in _code_by_line(source).values())
+            return [*lines, *_DIRECTIVE.findall(source)]
+        return [line for line in _COMMENT.sub(b"", source).splitlines() if line.strip()]
+
+    return bool(re.search(r"\.(go|ya?ml|tpl)$|Dockerfile", path)) and code(old) == code(new)
 
 
 def sort_out(edits: Iterable[Edit], blocks: Iterable[CoverageBlock]) -> tuple[list[Line], list[Line]]:

@@ -1,24 +1,32 @@
 """The build and image stages."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from pipeline.errors import PipelineError, Untestable
 from pipeline.image import cache
 from pipeline.image.builder import ImageBuilder, Program
-from pipeline.image.gobuild import CompiledSource
+from pipeline.image.gobuild import CompiledSource, blame
 from pipeline.image.recipe import BuildFailed, dockerfile_paths
 from pipeline.patch.patches import Patch
 from pipeline.settings.target import Target
-from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Layout, title
+from pipeline.source.components import BUILDER, BUNDLE, CHART, CLI, CRDS, FETCHER, Layout, title
 from pipeline.source.lines import Edits, edits_between
+from pipeline.trial.outlook import with_outlook
+from pipeline.trial.rendering import Renderer
 from pipeline.trial.sources import Sources
-from pipeline.trial.values import Artifacts, Build, Change, Scope
+from pipeline.trial.values import Artifacts, Build, Change, Scope, Subject
 
 
 class NothingNew(Untestable):
     """Nothing that this run would deploy differs from the control."""
+
+    def __init__(self, message: str, unbuilt: tuple[str, ...]) -> None:
+        """`unbuilt` are the changed files that went into none of the programs that were compared."""
+        super().__init__(message)
+        self.unbuilt = unbuilt
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,16 @@ class TrialBuilder:
     scope: Scope = field(default_factory=Scope)
     always: tuple[str, ...] = ()
     """Programs to deploy even where they are not changed."""
+
+    def apply(self, subject: Subject) -> Change:
+        return self.with_outlook(self.sources.apply(subject))
+
+    def with_outlook(self, change: Change) -> Change:
+        return with_outlook(change, self.sources.base(change.commit).tree, self.renderer, self.scope)
+
+    @property
+    def renderer(self) -> Renderer:
+        return self.sources.renderer(self.target)
 
     def program(self, change: Change, name: str = BUNDLE) -> Program:
         title = change.name if name == BUNDLE else f"{change.name}'s {name}"
@@ -57,13 +75,16 @@ class TrialBuilder:
         else:
             edits = self._edits(change)
             changed = self._changed(change, edits)
-            self._require_something_new(change, changed)
             programs = {
                 name: replace(self.base(change.commit, name), touched=change.files) for name in names
             } | changed
         try:
             binaries = {name: self.images.binary(program) for name, program in programs.items()}
             compiled = [self.images.compiled_source(self.program(change, n)) for n in self._reached(change)]
+            not_compiled = self._not_compiled(change, compiled)
+            if change.footprint and self.scope.demands.gate:
+                self.require_every_program_compiles(change)
+            self._require_something_new(change, changed, not_compiled)
         except PipelineError:
             self._discard(programs)
             raise
@@ -74,7 +95,7 @@ class TrialBuilder:
             edits.all if edits else None,
             binaries[BUNDLE],
             cached=self.images.compiles() == compiles,
-            not_compiled=self._not_compiled(change, compiled),
+            not_compiled=not_compiled,
             nested_packages={name: home for one in compiled for name, home in one.nested_packages.items()},
         )
 
@@ -99,11 +120,35 @@ class TrialBuilder:
         """Raises NothingNew if the plain binaries equal the control's. Instrumented ones always differ."""
         plain = {name: self.program(build.change, name) for name in build.changed}
         try:
-            self._require_something_new(
-                build.change, {n: p for n, p in plain.items() if self._differs(build.change, p)}
-            )
+            changed = {name: one for name, one in plain.items() if self._differs(build.change, one)}
+            self._require_something_new(build.change, changed, build.not_compiled)
         finally:
             self._discard(plain)
+
+    def is_tried_elsewhere(self, change: Change, changed: Collection[str]) -> bool:
+        """Whether there is something to try though no workload gets the change."""
+        footprint = change.footprint
+        return not footprint or bool(
+            self.scope.tests(footprint) or change.outlook.chart.rendered or CLI in changed
+        )
+
+    def require_every_program_compiles(self, change: Change) -> None:
+        """Also those that no trial runs, unless the control's do not compile either."""
+        if not any(re.search(r"(?<!_test)\.go$|go\.(mod|sum)$", path) for path in change.files):
+            return
+        program = self.program(change)
+
+        def problem(tree: str) -> PipelineError | None:
+            with self.sources.checkout.worktree(tree) as folder:
+                done = self.images.compiler(program).run(
+                    folder, "list", "-export", "-trimpath", "./cmd/...", env={}
+                )
+            return blame(replace(done, stdout=""), own_modules=program.own_modules) if done.code else None
+
+        if (error := problem(change.tree)) and not isinstance(
+            problem(self.sources.base(change.commit).tree), Untestable
+        ):
+            raise error
 
     def _edits(self, change: Change) -> Edits | None:
         base = self.sources.base(change.commit).tree
@@ -111,9 +156,16 @@ class TrialBuilder:
 
     def _reached(self, change: Change) -> list[str]:
         """The programs that this run may deploy and that a candidate reaches."""
-        deployable = {BUNDLE: True, FETCHER: self.scope.fetcher, BUILDER: self.scope.install}
-        footprint = change.footprint
-        return [name for name in deployable if deployable[name] and footprint and footprint.reaches(name)]
+        if not (footprint := change.footprint):
+            return []
+        scope = self.scope
+        deployable = {
+            BUNDLE: True,
+            FETCHER: scope.fetcher,
+            BUILDER: scope.install,
+            CLI: scope.runs_cli(footprint),
+        }
+        return [name for name in deployable if deployable[name] and footprint.reaches(name)]
 
     def _not_compiled(self, change: Change, compiled: Iterable[CompiledSource]) -> tuple[str, ...]:
         if not change.footprint:
@@ -144,14 +196,21 @@ class TrialBuilder:
             # The control does not compile and the candidate does, so they differ.
             return True
 
-    def _require_something_new(self, change: Change, changed: Mapping[str, Program]) -> None:
-        assert change.footprint
-        parts = change.footprint.parts
-        if changed or self.scope.tests(change.footprint) or (self.scope.install and parts & {CHART, CRDS}):
+    def _require_something_new(
+        self, change: Change, changed: Mapping[str, Program], not_compiled: Iterable[str]
+    ) -> None:
+        if not change.footprint:
             return
+        parts, installs = change.footprint.parts, self.scope.install
+        if changed or self.is_tried_elsewhere(change, changed) or (installs and parts & {CHART, CRDS}):
+            return
+        compared = {*self._reached(change), *change.layout.bundle_parts}
         beyond = parts & ({CHART, CRDS, BUILDER} if self.scope.fetcher else {CHART, CRDS, BUILDER, FETCHER})
         why = "" if self.scope.install or not beyond else f" {not_deployed_here(beyond)}"
-        raise NothingNew(f"It leaves the {BUNDLE} binary unchanged, so there is nothing new to test.{why}")
+        raise NothingNew(
+            f"It leaves the {BUNDLE} binary unchanged, so there is nothing new to test.{why}",
+            (*change.footprint.outside(compared), *not_compiled),
+        )
 
     def _image(self, program: Program, commit: str, patch: Patch | None) -> tuple[str, bool]:
         """Returns the image, and whether the registry had it already."""

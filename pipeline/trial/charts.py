@@ -1,70 +1,169 @@
-"""What a change to the chart does to the manifests: with our values, and with the chart's own defaults."""
+"""What a change to the chart does: with our values, with its own defaults, and with the values that it depends on."""
 
-import contextlib
+import difflib
+import itertools
+import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from pipeline.errors import RigError, Untestable
+from pipeline.cluster.helm import HelmRefused, Manifests
+from pipeline.errors import Untestable
+from pipeline.source.components import CHART_FOLDER
+from pipeline.source.templates import Assignments, failing_at, is_certain, is_random, leaves
+from pipeline.trial.rendering import VALUES_FILE, Renderer
 
-# What each template gives, by its path in the checkout.
-Manifests = Mapping[str, str]
+# For one file. Each costs two runs of Helm.
+_MOST_VARIANTS = 16
 
 
 @dataclass(frozen=True)
 class ChartChange:
     before: Manifests = field(default_factory=dict)
     after: Manifests = field(default_factory=dict)
+    differs: bool = False
+    """With our values, so that it is installed."""
     idle: tuple[str, ...] = ()
-    """The changed files that make no difference with our values."""
-    hidden: tuple[str, ...] = ()
-    """Sentences on what changes with the chart's defaults, and not with our values."""
-
-    @property
-    def differs(self) -> bool:
-        return self.before != self.after
+    """The changed files of which something is not installed."""
+    rendered: tuple[str, ...] = ()
+    """Those of them that Helm has rendered, with other values where it needed them."""
+    untried: tuple[str, ...] = ()
+    """Sentences on what our values hide, and on what Helm would not render."""
 
 
-def chart_change(
-    render: Callable[[str, bool], Manifests], old: str, new: str, changed: Sequence[str]
-) -> ChartChange:
-    """`render` takes a tree, and whether to leave out our values."""
-    before: Manifests = {}
-    with contextlib.suppress(RigError):
-        before = render(old, False)
-    try:
-        after = render(new, False)
-    except RigError as error:
-        if not before:
-            raise
-        raise Untestable(f"The chart does not render: {error}", error.detail) from error
-    templates = (
-        path for path in changed if "/templates/" in path and not path.rpartition("/")[2].startswith("_")
+def chart_change(renderer: Renderer, old: str, new: str, changed: Sequence[str]) -> ChartChange:
+    """Raises Untestable where the new chart does not render and the old one does."""
+    comparison = _Comparison(renderer, old, new)
+    before, after = comparison.both({})
+    if after is None:
+        # With no chart that renders to compare with, it may be our values that are at fault.
+        return ChartChange(before or {}, renderer.render(new), differs=True)
+    texts = renderer.templates(new).texts
+    # What goes into a key or a password does not show in the comparison.
+    blind = [path for path in changed if is_random(texts.get(path, ""))]
+    differs = after != before or bool(blind and any(comparison.is_reached(path, {}) for path in blind))
+    overridden = comparison.overridden_defaults()
+    idle, rendered = [], []
+    for path in changed:
+        variants = [one for one in comparison.variants(path) if comparison.both(one)[1] is not None]
+        if path == VALUES_FILE and overridden:
+            idle.append(path)
+        elif not (differs and comparison.is_reached(path, {})):
+            idle.append(path)
+            rendered += [path] if any(comparison.is_reached(path, one) for one in [{}, *variants]) else []
+    untried = (
+        *comparison.hidden_by_our_values(),
+        *(f"{VALUES_FILE}: our values replace its new default for {key}." for key in overridden),
+        *comparison.refusals,
     )
-    idle = changed if after == before else [path for path in templates if after.get(path) == before.get(path)]
-    return ChartChange(before, after, tuple(idle), _hidden(render, old, new, (before, after)))
+    return ChartChange(before or {}, after, differs, tuple(idle), tuple(rendered), untried)
 
 
-def _hidden(
-    render: Callable[[str, bool], Manifests], old: str, new: str, ours: tuple[Manifests, Manifests]
-) -> tuple[str, ...]:
-    try:
-        before = render(old, True)
-    except RigError:
-        return ()  # This chart has required values, so nobody runs its defaults.
-    try:
-        after = render(new, True)
-    except RigError as error:
-        raise Untestable(f"The chart does not render with its own defaults: {error}", error.detail) from error
-    said = []
-    for path in sorted({*before, *after}):
-        added, removed = _difference(before, after, path)
-        seen = _difference(*ours, path)
-        if lines := [*added - seen[0], *removed - seen[1]]:
-            said.append(
-                f"{path}: with the chart's defaults it changes at `{lines[0][:80]}`, which our values hide."
-            )
-    return tuple(said)
+@dataclass
+class _Comparison:
+    renderer: Renderer
+    old: str
+    new: str
+    refusals: dict[str, None] = field(default_factory=dict)
+
+    def both(self, values: Assignments) -> tuple[Manifests | None, Manifests | None]:
+        """None for a side that does not render."""
+        renderer = self.renderer
+        before, after = (renderer.comparable(tree, values) for tree in (self.old, self.new))
+        if after is None and before is not None:
+            try:
+                after = renderer.render(self.new, values)
+            except HelmRefused as error:
+                said = f"The chart does not render{_with(values)}: {error}"
+                # A new feature may well ask for more values than we gave it.
+                asks_for_more = "execution error" in str(error) and before == renderer.comparable(self.old)
+                if not values or (is_certain(values) and not asks_for_more):
+                    raise Untestable(said, error.detail) from error
+                self.refusals[said] = None
+        return before, after
+
+    def variants(self, path: str) -> list[Assignments]:
+        """The sets of values under which the change to this file may show."""
+        plain, fuller = list[Assignments](), list[Assignments]()
+        for tree in (self.new, self.old):
+            templates = self.renderer.templates(tree)
+            places = self._places(tree, path)
+            lines = {(name, at): templates.texts[name][at:].partition("\n")[0] for name, at in places}
+            filled = templates.filled("\n".join(lines.values()))
+            for place, line in lines.items():
+                for around in templates.reaching(*place):
+                    plain.append(around)
+                    fuller += [{**templates.filled(line), **around}, {**filled, **around}]
+        distinct = {repr(sorted(one.items())): one for one in (*plain, *fuller) if one}
+        return list(distinct.values())[:_MOST_VARIANTS]
+
+    def is_reached(self, path: str, values: Assignments) -> bool:
+        """Whether Helm gets to the change in this file. If it does, spoiling that place changes the outcome."""
+        renderer, (before, after) = self.renderer, self.both(values)
+        if path in (VALUES_FILE, f"{CHART_FOLDER}/Chart.yaml") or before is None or after is None:
+            return after is not None
+        if before.get(path) != after.get(path) or path.endswith(".tgz"):
+            return before != after
+        tree, usual = (self.new, after) if renderer.checkout.entry(self.new, path) else (self.old, before)
+        text = renderer.templates(tree).texts.get(path)
+        spoiled = failing_at(text, self._changed_offsets(tree, path)) if text is not None else "spoiled"
+        return renderer.comparable(tree, values, edits={path: spoiled}) != usual
+
+    def overridden_defaults(self) -> list[str]:
+        ours, new = leaves(self.renderer.overrides()), leaves(self.renderer.defaults(self.new))
+        return [
+            key for key in self._changed_defaults() if key in ours and key in new and ours[key] != new[key]
+        ]
+
+    def hidden_by_our_values(self) -> Iterator[str]:
+        before, after = (self.renderer.comparable(tree, files=()) for tree in (self.old, self.new))
+        if before is None:
+            return  # This chart has required values, so nobody runs its defaults.
+        try:
+            after = after or self.renderer.render(self.new, files=())
+        except HelmRefused as error:
+            raise Untestable(
+                f"The chart does not render with its own defaults: {error}", error.detail
+            ) from error
+        ours = [one or {} for one in self.both({})]
+        for path in sorted({*before, *after}):
+            (added, removed), seen = _difference(before, after, path), _difference(ours[0], ours[1], path)
+            if lines := [*added - seen[0], *removed - seen[1]]:
+                yield f"{path}: with the chart's defaults it changes at `{lines[0][:80]}`, which our values hide."
+
+    def _places(self, tree: str, path: str) -> Iterable[tuple[str, int]]:
+        """Where the templates have, or use, what has changed in this file."""
+        templates = self.renderer.templates(tree)
+        if path in templates.texts:
+            return [(path, at) for at in self._changed_offsets(tree, path)]
+        if path == VALUES_FILE:
+            return [place for key in self._changed_defaults() for place in templates.using(key)]
+        return [] if "/templates/" in path or path.endswith("Chart.yaml") else templates.places(r"\.Files\.")
+
+    def _changed_defaults(self) -> list[str]:
+        old, new = (leaves(self.renderer.defaults(tree)) for tree in (self.old, self.new))
+        return [key for key in {**old, **new} if old.get(key) != new.get(key)]
+
+    def _changed_offsets(self, tree: str, path: str) -> list[int]:
+        """The start of each line that the other side lacks, and each place where it has more."""
+        other = self.old if tree == self.new else self.new
+        own, theirs = (
+            re.findall(r".*\n|.+", self.renderer.templates(one).texts.get(path, "")) for one in (tree, other)
+        )
+        starts = [0, *itertools.accumulate(map(len, own))]
+        steps = difflib.SequenceMatcher(None, own, theirs, autojunk=False).get_opcodes()
+        return [
+            starts[at]
+            for tag, low, high, *_ in steps
+            if tag != "equal"
+            for at in range(low, max(high, low + 1))
+        ]
+
+
+def _with(values: Assignments) -> str:
+    return (
+        " with " + ", ".join(f"{key}={str(value).lower()}" for key, value in values.items()) if values else ""
+    )
 
 
 def _difference(before: Manifests, after: Manifests, path: str) -> tuple[Counter[str], Counter[str]]:

@@ -2,31 +2,31 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
-from pipeline.cluster.install import Kit, installed_stamp, workloads_in
+from pipeline.cluster.helm import workloads_in
+from pipeline.cluster.install import Kit, installed_stamp
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, NotInstalled, Version, Workload
-from pipeline.errors import Untestable
+from pipeline.errors import Untestable, UsageError
 from pipeline.fission.builder import start_builder
 from pipeline.fission.environment import Runtime
 from pipeline.image.cache import key_of
-from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.source.components import (
     BUILDER,
     BUNDLE,
     CHART,
     CHART_FOLDER,
+    CLI,
     CRDS,
     CRDS_FOLDER,
     FETCHER,
     Layout,
     in_bundle,
 )
-from pipeline.trial.building import TrialBuilder, not_deployed_here, same_code
-from pipeline.trial.charts import ChartChange, chart_change
+from pipeline.trial.building import NothingNew, TrialBuilder, not_deployed_here, same_code
+from pipeline.trial.rendering import values_files
 from pipeline.trial.values import Artifacts, Build, Change, Placement, Prepared
 
 
@@ -44,14 +44,14 @@ class Deployer:
             baselines = {role: self.lock.baseline(one) for role, one in self.lock.workloads().items()}
             return Placement(baselines, frozenset(CORE))
         change = build.change
-        charts = self._charts(change, artifacts) if scope.install else ChartChange()
+        charts = change.outlook.chart
         parts = change.footprint.parts if change.footprint else frozenset()
         installed = [
             name for name, own in ((CHART, charts.differs), (CRDS, scope.install and CRDS in parts)) if own
         ]
         if scope.install and not installed and not self._is_installed(change.commit):
             self.install(change.commit, artifacts.image, for_this_run=self.builder.target.debug)
-        rendered = charts.after or (self._rendered(change.tree, artifacts) if installed else {})
+        rendered = charts.after or (self.builder.renderer.render(change.tree) if installed else {})
         workloads = workloads_in(rendered) if installed else self.lock.workloads()
         reached = [role for role, one in workloads.items() if _reaches(build, one)]
         own = {role for role in workloads if installed or scope.every_workload or role in (*CORE, *reached)}
@@ -62,8 +62,12 @@ class Deployer:
         ran = {part for role in own for part in change.layout.parts_run_with(workloads[role].arguments)}
         ran |= {*scope.beside_bundle} - {CHART, CRDS} | {*installed}
         # On a disposable target, a mode that no workload runs is one that the chart leaves off.
-        beyond = set() if scope.install else {p for p in parts - ran if not (scope.fetcher and in_bundle(p))}
-        deployed = (*reached, *sorted(build.changed - {BUNDLE}), *installed)
+        beyond = (
+            set()
+            if scope.install
+            else {p for p in parts - ran - {CLI} if not (scope.fetcher and in_bundle(p))}
+        )
+        deployed = (*reached, *sorted(build.changed - {BUNDLE, CLI}), *installed)
         not_deployed = tuple(
             dict.fromkeys([*change.footprint.outside(ran), *build.not_compiled, *charts.idle])
         )
@@ -77,7 +81,6 @@ class Deployer:
             bool(installed),
             frozenset(workloads_in(charts.after)),
             frozenset(workloads_in(charts.before)),
-            untried=charts.hidden,
         )
 
     def roll(
@@ -87,13 +90,16 @@ class Deployer:
         lock, change, artifacts = self.lock, prepared.change, prepared.artifacts
         if (
             change
-            and change.footprint
-            and not placement.deployed
-            and not self.builder.scope.tests(change.footprint)
+            and prepared.build
+            and not (placement.deployed or self.builder.is_tried_elsewhere(change, prepared.build.changed))
         ):
-            raise Untestable("It changes nothing that is deployed here, so there is nothing new to test.")
+            raise NothingNew(
+                "It changes nothing that is deployed here, so there is nothing new to test.",
+                placement.not_deployed,
+            )
         if placement.own_chart:
             assert change and artifacts
+            self._require_admitted(self.builder.sources.base(change.commit).tree)
             with (
                 self.progress.step(f"Installing the chart of {change.name}"),
                 self._kit(change.tree, artifacts.images, self.builder.target.debug) as kit,
@@ -111,12 +117,23 @@ class Deployer:
 
     def install(self, commit: str, spare_image: str | None = None, *, for_this_run: bool = False) -> None:
         """After one `for_this_run`, the restore installs the commit without the debug log."""
+        self._require_admitted(self.builder.sources.base(commit).tree)
         with (
             self._base_kit(commit, spare_image, self.builder.target.debug) as kit,
             self._base_kit(commit, spare_image) if for_this_run else contextlib.nullcontext() as then,
             self.progress.step(f"Installing the chart of {commit[:7]}"),
         ):
             self.lock.install(kit, then=then)
+
+    def _require_admitted(self, tree: str) -> None:
+        """Raises UsageError if the user's values render to something that the cluster would refuse."""
+        renderer, installer = self.builder.renderer, self.lock.installer()
+        if not (files := self.builder.target.values):
+            return
+        if (refusal := installer.refusal(renderer.comparable(tree) or {})) and refusal != installer.refusal(
+            renderer.comparable(tree, files=renderer.files[:1]) or {}
+        ):
+            raise UsageError(f"The cluster refuses what {', '.join(map(str, files))} gives: {refusal}")
 
     def _versions(
         self, build: Build, artifacts: Artifacts, workloads: Mapping[str, Workload], own: set[str]
@@ -145,18 +162,6 @@ class Deployer:
     def _layout_under(self, change: Change) -> Layout:
         return self.builder.sources.layout(self.builder.sources.base(change.commit).tree)
 
-    def _charts(self, change: Change, artifacts: Artifacts) -> ChartChange:
-        if not change.footprint or CHART not in change.footprint.parts:
-            return ChartChange()
-        changed = [path for path, owners in change.footprint.owners.items() if CHART in owners]
-        trees = self.builder.sources.base(change.commit).tree, change.tree
-        return chart_change(lambda tree, plain: self._rendered(tree, artifacts, plain=plain), *trees, changed)
-
-    def _rendered(self, tree: str, artifacts: Artifacts, *, plain: bool = False) -> dict[str, str]:
-        """A `plain` one has the chart's own defaults, and none of our values."""
-        with self._kit(tree, artifacts.images, self.builder.target.debug) as kit:
-            return self.lock.installer().render(replace(kit, values=()) if plain else kit)
-
     def _base_image(self, commit: str, spare_image: str | None, name: str = BUNDLE) -> str:
         """`spare_image` stands in when the commit compiles only with a candidate."""
         try:
@@ -178,11 +183,9 @@ class Deployer:
     @contextlib.contextmanager
     def _kit(self, tree: str, images: Mapping[str, str], debug: bool, stamp: str = "") -> Iterator[Kit]:
         with self.builder.sources.checkout.worktree(tree) as folder:
-            yield Kit(folder, self._values(debug), images[BUNDLE], images[FETCHER], stamp)
-
-    def _values(self, debug: bool) -> tuple[Path, ...]:
-        files = (resource("manifests/values.yaml"), *self.builder.target.values)
-        return (*files, resource("manifests/debug.yaml")) if debug else files
+            yield Kit(
+                folder, values_files(self.builder.target, debug=debug), images[BUNDLE], images[FETCHER], stamp
+            )
 
     def _stamp(self, commit: str, debug: bool) -> str:
         """Not the bundle: each trial rolls its own."""
@@ -195,7 +198,7 @@ class Deployer:
             chart,
             checkout.entry(tree, CRDS_FOLDER),
             fetcher,
-            [file.read_bytes().hex() for file in self._values(debug)],
+            [file.read_bytes().hex() for file in values_files(builder.target, debug=debug)],
         )[:32]
 
     def _is_installed(self, commit: str) -> bool:

@@ -8,14 +8,16 @@ from pipeline.errors import RigError
 from pipeline.fission.coverage import CoverageReader
 from pipeline.image.builder import ImageBuilder
 from pipeline.model import Lines
-from pipeline.source.components import BUNDLE, FETCHER
+from pipeline.source.components import BUNDLE, CLI, FETCHER
 from pipeline.source.lines import sort_out
 from pipeline.trial.values import Build
 
 
 def reader_for(kube: Kube, build: Build, images: Mapping[str, str], folder: Path) -> CoverageReader:
     return CoverageReader(
-        kube, {name: images[name] for name, one in build.programs.items() if one.cover}, folder
+        kube,
+        {name: images[name] for name, one in build.programs.items() if one.cover and name != CLI},
+        folder,
     )
 
 

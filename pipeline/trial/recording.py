@@ -94,7 +94,7 @@ def record(
         not_deployed=placement.not_deployed,
         lines=footage.lines,
         errors=errors_in(deciding.saw.logs) if deciding and found.verdict == "fail" else (),
-        untried=(*placement.untried, *found.untried),
+        untried=(*(change.outlook.chart.untried if change else ()), *found.untried),
     )
 
 
@@ -102,4 +102,6 @@ def _outside(change: Change | None, timeline: Timeline) -> tuple[str, ...]:
     """Before a roll, only the files that no component holds are known to stay out."""
     if not (change and change.footprint):
         return ()
-    return change.footprint.outside(() if isinstance(timeline.error, NothingNew) else change.layout.files)
+    if isinstance(timeline.error, NothingNew):
+        return tuple(change.footprint.owners)
+    return change.footprint.outside(change.layout.files)

@@ -12,17 +12,19 @@ from pipeline.report.wording import short
 from pipeline.report.wording import verdict as shown_verdict
 from pipeline.source.components import CHART, CRDS, Footprint
 from pipeline.trial.building import TrialBuilder
+from pipeline.trial.covering import coverage_of, left_out
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.guessing import Guesses
 from pipeline.trial.judging import judge
 from pipeline.trial.recording import StageClock, record
 from pipeline.trial.smoking import ClusterSides, Rig
 from pipeline.trial.stages import prepare
-from pipeline.trial.values import Footage, Prepared, Scope, Subject, Timeline
+from pipeline.trial.values import Change, Footage, Prepared, Subject, Timeline
 from pipeline.verdict import reach
 from pipeline.verdict.decision import Extent, RunRequest
 from pipeline.verdict.ledger import Ledger
 from pipeline.verdict.rule import Terms, needed_runs
+from pipeline.verdict.wording import Conclusion
 
 # The checks of `auto` that the control runs before any candidate.
 CONTROLS_ROLES = ("question", "comparison")
@@ -39,6 +41,12 @@ class TrialRunner:
         self._ledger = Ledger()
         return self._trial(prepared, plan or self._rig.plan, Terms(), roll=roll)
 
+    def whole(self, commit: Prepared, change: Change) -> Trial:
+        """A bare commit, with the checks and the coverage of the `change` that led to it."""
+        assert change.footprint
+        self._ledger = Ledger()
+        return self._trial(commit, self._rig.plan.for_changes([change.footprint]), Terms(), stands_for=change)
+
     def trial_of(self, commit: str, expected: Sequence[str] = ()) -> Trial:
         """A bare commit, started afresh even if it is deployed: some faults are decided at start-up.
 
@@ -53,7 +61,7 @@ class TrialRunner:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
         plan = self._rig.plan.for_changes(changes, CONTROLS_ROLES)
         plan = plan.only(
-            [one.name for one in plan.entries if one.name not in plan.guards or one.role == "comparison"]
+            [one.name for one in plan.entries if one.name not in plan.extras or one.role != "guard"]
         )
         trial = self.alone(prepared, plan, roll=roll)
         if trial.verdict == "fail" and not self._rig.lock.target.is_disposable:
@@ -91,11 +99,20 @@ class TrialRunner:
     def _prepare(self, commit: str) -> Prepared:
         return prepare(self._builder, Subject(short(commit), commit))
 
-    def _trial(self, prepared: Prepared, plan: SmokePlan, terms: Terms, *, roll: bool = True) -> Trial:
+    def _trial(
+        self,
+        prepared: Prepared,
+        plan: SmokePlan,
+        terms: Terms,
+        *,
+        roll: bool = True,
+        stands_for: Change | None = None,
+    ) -> Trial:
         rig, found = self._rig, None
         if prepared.timeline.error:
+            trial = record(self._folder, prepared, prepared.timeline)
             return announced(
-                record(self._folder, prepared, prepared.timeline), prepared.timeline, rig.progress
+                self._bounded(trial, prepared, prepared.timeline), prepared.timeline, rig.progress
             )
         with StageClock(prepared.timeline, rig.images.waited) as clock:
             with contextlib.closing(sides := ClusterSides(rig, prepared, plan, clock, rolls=roll)):
@@ -110,13 +127,22 @@ class TrialRunner:
             timeline = replace(timeline, stage="smoke" if found.started else "roll")
             found = found if terms.seeks_effect else replace(found, effect=None)
         trial = record(self._folder, prepared, timeline, found, sides.footage)
-        if (change := prepared.change) and change.footprint:
-            trial = self._with_applied_patch(
-                bounded(trial, change.footprint, self._builder.scope, plan), prepared
+        if stands_for:
+            trial, prepared = (
+                replace(trial, not_deployed=left_out(stands_for)),
+                replace(prepared, change=stands_for),
             )
+        trial = self._with_applied_patch(self._bounded(trial, prepared, timeline, found), prepared)
         if found and not found.started and found.deciding:
             rig.progress.detail(f"{trial.name}: roll", found.deciding.saw.outputs.get("roll", ""))
         return announced(trial, timeline, rig.progress)
+
+    def _bounded(
+        self, trial: Trial, prepared: Prepared, timeline: Timeline, found: Conclusion | None = None
+    ) -> Trial:
+        if not (prepared.change and prepared.change.footprint):
+            return trial
+        return reach.bounded(trial, coverage_of(prepared, timeline, found), self._builder.scope.demands)
 
     def _with_applied_patch(self, trial: Trial, prepared: Prepared) -> Trial:
         if not (prepared.change and trial.lines and trial.lines.changed):
@@ -150,14 +176,6 @@ def _may_change_nothing(prepared: Prepared, footage: Footage) -> bool:
         return False
     return any(program.cover for program in build.programs.values()) and not {CHART, CRDS} & set(
         placement.deployed
-    )
-
-
-def bounded(trial: Trial, footprint: Footprint, scope: Scope, plan: SmokePlan) -> Trial:
-    reading = {entry.name for entry in plan.entries if entry.reads_source}
-    tested = any(check.name in reading and check.counts for check in trial.checks)
-    return reach.bounded(
-        trial, footprint.owners, tested=tested, strict=scope.strict, counts_lines=scope.lines
     )
 
 

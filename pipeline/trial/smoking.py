@@ -10,20 +10,22 @@ from pathlib import Path
 from pipeline.checks.catalog import CheckEntry
 from pipeline.checks.plan import SmokePlan
 from pipeline.checks.runner import CheckRunner, open_smoke
-from pipeline.checks.workspace import Smoke, TrialSource
+from pipeline.checks.workspace import OptionalComponent, Smoke, TrialSource
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, pods_of
 from pipeline.errors import RigError, Unproven, Untestable
 from pipeline.fission.coverage import CoverageReader
 from pipeline.fission.environment import Runtime
-from pipeline.image.builder import ImageBuilder, smoke_runtime
+from pipeline.image.builder import ImageBuilder, smoke_program
 from pipeline.progress import Progress
-from pipeline.source.components import BUILDER
+from pipeline.source.components import BUILDER, CLI
 from pipeline.trial.building import TrialBuilder
+from pipeline.trial.covering import tested_files
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.go_tests import REUSE_CODE, run_go_tests
 from pipeline.trial.judging import is_pointless
 from pipeline.trial.line_count import lines_that_ran, reader_for
+from pipeline.trial.outlook import optional_objects
 from pipeline.trial.recording import StageClock
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import CONTROL, Change, Footage, Placement, Prepared, Subject
@@ -51,7 +53,7 @@ class Rig:
     @functools.cached_property
     def runtime(self) -> Runtime:
         target = self.lock.target
-        image = target.runtime_image or self.images.image(smoke_runtime(), {})
+        image = target.runtime_image or self.images.image(smoke_program("runtime"), {})
         code = target.runtime_code.read_bytes() if target.runtime_code else None
         return Runtime(image, code, self.plan.environment_spec)
 
@@ -149,7 +151,7 @@ class ClusterSides:
             smoke = replace(
                 opened,
                 source=self._source(side, reader, ours=ours),
-                count_lines=reader.read if reader else None,
+                coverage=reader,
                 logged=self._logged if ours else [],
             )
             runner = CheckRunner(smoke, fresh=bool(placement))
@@ -200,29 +202,39 @@ class ClusterSides:
             return None
         other = builder.sources.base(change.commit).tree if ours else self._subject.change.tree
         workloads = placed.control_workloads if ours else placed.workloads
+        footprint = self._subject.change.footprint
 
         def in_tree(tree: str) -> Callable[[str], bool]:
             return lambda need: bool(builder.sources.checkout.entry(tree, need))
 
-        def builder_image() -> str:
+        def with_ours(program: str, ours: str, at: str) -> str:
             image = (
-                builder.image_of(side.build, BUILDER)
+                builder.image_of(side.build, program)
                 if side.build
-                else builder.base_image(change.commit, BUILDER)
+                else builder.base_image(change.commit, program)
             )
-            dockerfile = (
-                f"FROM {builder.images.repository}@{image.rpartition('@')[2]}\nCOPY smoke-runtime /build\n"
-            )
+            base = f"{builder.images.repository}@{image.rpartition('@')[2]}"
             made = builder.images.image(
-                replace(smoke_runtime(), title="the smoke's builder", dockerfile=dockerfile), {}
+                replace(smoke_program(ours, base, at), title=f"the smoke's {program}"), {}
             )
-            return reader.derived(BUILDER, made) if reader else made
+            return reader.derived(program, made) if reader else made
+
+        def optional() -> Iterator[OptionalComponent]:
+            base, images = (
+                builder.sources.base(change.commit).tree,
+                side.artifacts.images if side.artifacts else {},
+            )
+            for mode in sorted(footprint.optional) if footprint else ():
+                objects = optional_objects(builder.renderer, change.tree, change.layout, mode, images)
+                yield OptionalComponent(mode, objects, mode not in builder.sources.layout(base).files)
 
         return TrialSource(
             in_tree(change.tree),
             lambda need: in_tree(other)(need) if "/" in need else need in workloads,
             bool(change.patch),
-            builder_image,
+            lambda: with_ours(BUILDER, "runtime", "/build"),
+            lambda: with_ours(CLI, "terminal", "/"),
+            lambda: list(optional()),
         )
 
     def _go_tests(self, change: Change | None) -> CheckRun:
@@ -231,4 +243,5 @@ class ClusterSides:
             return CheckRun(
                 saw=Observations(warnings=("go-test did not run: a deployed image has no source.",))
             )
-        return run_go_tests(rig.builder, change, rig.progress, rig.touched or REUSE_CODE)
+        only = tested_files(change, self._plan)
+        return run_go_tests(rig.builder, change, rig.progress, rig.touched or REUSE_CODE, only=only)

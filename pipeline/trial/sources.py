@@ -14,21 +14,32 @@ from pipeline.patch.patches import MAX_CANDIDATES, Patch, read_patches, without_
 from pipeline.progress import Progress
 from pipeline.report.journal import record_patch
 from pipeline.report.store import ResultFolder
+from pipeline.settings.target import Target
 from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_checkout
-from pipeline.source.components import Layout, footprint, layout_of
+from pipeline.source.components import CLI, Layout, footprint, layout_of
 from pipeline.source.inputs import GoFile, Module
 from pipeline.source.saves import watchable
+from pipeline.trial.rendering import Renderer
 from pipeline.trial.values import Change, Subject
+
+# Fission ships no image of its CLI.
+_CLI_DOCKERFILE = f"FROM scratch\nCOPY {CLI} /fission\n"
 
 
 @dataclass
 class Sources:
     checkout: Checkout
     base_patches: Sequence[Patch]
+    progress: Progress = field(default_factory=Progress)
     _bases: dict[str, Applied] = field(default_factory=dict)
-
     _layouts: dict[str, Layout] = field(default_factory=dict)
     _parsed: dict[str, GoFile] = field(default_factory=dict)
+    _renderer: Renderer | None = None
+
+    def renderer(self, target: Target) -> Renderer:
+        """One for the whole run, as it remembers what it has rendered."""
+        self._renderer = self._renderer or Renderer(self.checkout, target, self.progress)
+        return self._renderer
 
     def layout(self, tree: str) -> Layout:
         if tree not in self._layouts:
@@ -86,8 +97,8 @@ class Sources:
             tree,
             lambda: self.checkout.worktree(tree),
             text("go.mod"),
-            text(*dockerfile_paths(name)),
-            base_image,
+            _CLI_DOCKERFILE if name == CLI else text(*dockerfile_paths(name)),
+            None if name == CLI else base_image,
             own_modules=bool({"go.mod", "go.sum"} & set(changed)),
         )
 
@@ -167,4 +178,4 @@ def open_submission(
         for patch in (*base_patches, *candidates):
             if patch.repairs:
                 progress.note(f"Repaired {patch.name}: {'; '.join(patch.repairs)}")
-        yield Submission(Sources(checkout, base_patches), rev, commit, candidates)
+        yield Submission(Sources(checkout, base_patches, progress), rev, commit, candidates)

@@ -15,6 +15,7 @@ def prepare(
         with clock.stage("apply"):
             change = builder.sources.apply(subject)
         with turn or nullcontext(), clock.stage("build"):
+            change = builder.with_outlook(change)
             build = builder.compile(change)
         with clock.stage("image"):
             artifacts = builder.publish(build)

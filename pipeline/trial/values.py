@@ -13,6 +13,8 @@ from pipeline.patch.patches import Patch
 from pipeline.settings.target import Target
 from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Footprint, Layout
 from pipeline.source.lines import Edit
+from pipeline.trial.charts import ChartChange
+from pipeline.verdict.reach import Demands
 
 CONTROL = "control"
 
@@ -29,7 +31,9 @@ class Scope:
     lines: bool = False
     tests: Callable[[Footprint], bool] = lambda _: False
     """Whether a check will read this change's source, so that it is tested even if nothing runs it."""
-    strict: bool = False
+    runs_cli: Callable[[Footprint], bool] = lambda _: False
+    """Whether a check will run this change's CLI, so that it is built."""
+    demands: Demands = field(default_factory=Demands)
 
     @property
     def beside_bundle(self) -> tuple[str, ...]:
@@ -54,6 +58,19 @@ class Subject:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What is known of a candidate's files before any build."""
+
+    chart: ChartChange = field(default_factory=ChartChange)
+    running: frozenset[str] = frozenset()
+    """The parts that the target can run with its usual values."""
+    inert: frozenset[str] = frozenset()
+    """The files that need no trying: only their comments changed, or they are gone."""
+    rebased: tuple[str, ...] = ()
+    """The Dockerfiles that change only a base image, which the target replaces with its own."""
+
+
+@dataclass(frozen=True)
 class Change:
     """From apply: the tree to build, and the files in which it differs from what is under the patch."""
 
@@ -67,6 +84,7 @@ class Change:
     layout: Layout
     footprint: Footprint | None = None
     """None for a bare commit."""
+    outlook: Outlook = field(default_factory=Outlook)
 
 
 @dataclass(frozen=True)
@@ -114,7 +132,6 @@ class Placement:
     """With its own chart, the names of the workloads that it has."""
     control_workloads: frozenset[str] = frozenset()
     """With its own chart, those of the control's."""
-    untried: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

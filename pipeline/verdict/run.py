@@ -61,6 +61,8 @@ class Observations:
     logs: Mapping[str, str] = field(default_factory=dict)
     """What each workload logged during the run."""
     leak: Evidence | None = None
+    ran: frozenset[str] = frozenset()
+    """The parts that the check itself ran, such as the CLI."""
     tested: frozenset[str] = frozenset()
     """The files of the checkout that Go compiled into tests that passed."""
 

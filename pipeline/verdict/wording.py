@@ -39,7 +39,7 @@ def conclude(
         for one, row in rows
         if one.confirmed and row.reason and (one.check in names or one.verdict != "pass")
     ]
-    verdict = worst(one.verdict for one, _ in counting)
+    verdict = worst(one.verdict for one, _ in counting) if counting else "untestable"
     deciders = [(one, row) for one, row in counting if one.verdict == verdict]
     decisive = "fixes" if verdict == "pass" else "regresses"
     deciders.sort(key=lambda pair: (pair[0].effect != decisive or verdict == "pass", not pair[1].counts))

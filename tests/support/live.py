@@ -6,7 +6,7 @@ import json
 
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.connection import connect
-from pipeline.image.builder import open_image_builder, smoke_runtime
+from pipeline.image.builder import open_image_builder, smoke_program
 from pipeline.paths import resource
 from pipeline.progress import Progress
 from pipeline.sample import sample_patch
@@ -60,7 +60,7 @@ def runtime_image():
         connect(Target(), Progress()) as lab,
         open_image_builder(lab.target, lambda: lab.arch, Progress()) as maker,
     ):
-        return maker.image(smoke_runtime(), {})
+        return maker.image(smoke_program("runtime"), {})
 
 
 def thing(api, kind, name, namespace=None, **fields):

@@ -22,7 +22,7 @@ MOST_TEXT = 4 << 20
 NAME = r"^[a-z]([a-z0-9-]{0,18}[a-z0-9])?$"
 KIND = r"^[A-Z][A-Za-z0-9]*$"
 REFERENCE = re.compile(r"\$\{([a-z0-9-]+)\}")
-BUILT_IN_NAMES = ("namespace", "runtime-image", "router-login")
+BUILT_IN_NAMES = ("namespace", "runtime-image", "router-login", "cli-namespace")
 API_VERSION = r"^([a-z0-9][a-z0-9.-]*/)?v\w+$"
 
 
@@ -212,6 +212,7 @@ EXPECTS = {
     "metric": ("value", *_AMOUNT),
     "log": ("contains", "lacks", "count", *_AMOUNT),
     "run": ("exit", "contains", "lacks"),
+    "fission": ("exit", "contains", "lacks"),
 }
 _CHANGES = ("function", "update", "apply", "patch", "delete")
 
@@ -228,6 +229,8 @@ class Step(ScenarioPart):
     metric: Metric | None = None
     log: LogStep | None = None
     run: Annotated[list[Text], Field(min_length=1), AfterValidator(_command)] | None = None
+    fission: Annotated[list[Text], Field(min_length=1), AfterValidator(_command)] | None = None
+    files: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")], Text] = {}
     expect: Expect = Expect()
     within: Seconds | None = None
     holds: Seconds | None = None
@@ -266,6 +269,8 @@ class Step(ScenarioPart):
             raise ValueError("counts lines, so it needs contains too")
         if len(self.given("within", "holds")) > (kind not in _CHANGES):
             raise ValueError("takes either within or holds, and only if it changes nothing")
+        if self.files and kind != "fission":
+            raise ValueError("can give files only to the CLI")
         if self.save and kind != "call":
             raise ValueError("can save only from a call's reply")
         return self

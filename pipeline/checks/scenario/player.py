@@ -1,6 +1,7 @@
 """Carrying out one step of a scenario."""
 
 import contextlib
+import functools
 import json
 import secrets
 import time
@@ -13,6 +14,7 @@ from pipeline.checks.scenario import packages, policy
 from pipeline.checks.scenario.format import REFERENCE, CallStep, LogStep, NewFunction, Step, Unquoted
 from pipeline.checks.scenario.matching import StepOutput, mismatch
 from pipeline.checks.scenario.objects import ScenarioObjects
+from pipeline.checks.scenario.terminal import CliPod
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.kube import ApiError, uid_of
@@ -49,6 +51,10 @@ class StepPlayer:
             broke = replace(Break.of(label, error), symptom=step.symptom or label.replace(" ", "-"))
             return self._workspace.examined(self._with_refusal(broke), probe=True)
         return None
+
+    @functools.cached_property
+    def _cli(self) -> CliPod:
+        return CliPod(self._workspace, self._stack)
 
     def _require(self, step: Step) -> None:
         """Raises BuildFault or Unproven unless the step holds."""
@@ -95,6 +101,8 @@ class StepPlayer:
         if isinstance(value, str) and "${" in value:
             if "${runtime-image}" in value:
                 self._names["runtime-image"] = self._workspace.smoke.runtime().image
+            if "${cli-namespace}" in value and "cli-namespace" not in self._names:
+                self._names["cli-namespace"] = self._cli.namespace
             if "${router-login}" in value:
                 login = _OUR_LOGIN if self._workspace.fission.login_headers() else _ANY_LOGIN
                 self._names.setdefault("router-login", login)
@@ -163,6 +171,8 @@ class StepPlayer:
             yield StepOutput(
                 text=text, amount=sum((step.expect.contains or "") in line for line in text.splitlines())
             )
+        elif step.fission:
+            yield self._cli.run(step.fission, step.files)
         elif step.run:
             env = {"ROUTER_URL": workspace.fission.router_forward.url}
             done = run_with_cluster(

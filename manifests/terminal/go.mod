@@ -1,0 +1,3 @@
+module smoke-terminal
+
+go 1.21

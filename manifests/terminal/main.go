@@ -1,0 +1,66 @@
+// Runs Fission's CLI inside a pod, so that a candidate's code never runs on the user's machine.
+// Only a port-forward reaches it.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+const work, counters = "/scratch/work", "/scratch/counters"
+
+// run writes the files, runs the CLI beside them, and replies with how it ended and with its line counts.
+func run(w http.ResponseWriter, r *http.Request) {
+	var request struct {
+		Arguments []string
+		Files     map[string]string
+		Seconds   float64
+	}
+	err := json.NewDecoder(r.Body).Decode(&request)
+	for name, content := range request.Files {
+		if path := filepath.Join(work, name); err == nil {
+			if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
+				err = os.WriteFile(path, []byte(content), 0o644)
+			}
+		}
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(request.Seconds*float64(time.Second)))
+	defer cancel()
+	cli := exec.CommandContext(ctx, "/fission", request.Arguments...)
+	// With an empty kubeconfig, the client logs in as the pod.
+	cli.Env = append(os.Environ(), "KUBECONFIG=/dev/null", "HOME="+work, "TMPDIR=/scratch", "GOCOVERDIR="+counters)
+	cli.Dir, cli.WaitDelay = work, time.Second
+	output, err := cli.CombinedOutput()
+	if cli.ProcessState == nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	counts := map[string][]byte{}
+	names, _ := filepath.Glob(counters + "/cov*")
+	for _, name := range names {
+		counts[filepath.Base(name)], _ = os.ReadFile(name)
+		_ = os.Remove(name)
+	}
+	_ = json.NewEncoder(w).Encode(map[string]any{
+		"exit": cli.ProcessState.ExitCode(), "output": string(output), "late": ctx.Err() != nil, "counts": counts,
+	})
+}
+
+func main() {
+	for _, folder := range []string{work, counters} {
+		if err := os.MkdirAll(folder, 0o755); err != nil {
+			log.Fatal(err)
+		}
+	}
+	log.Fatal(http.ListenAndServe("127.0.0.1:8000", http.HandlerFunc(run)))
+}

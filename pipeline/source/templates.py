@@ -1,0 +1,170 @@
+"""Which values make a line of a Helm template render, judged from the conditions around it. Pure.
+
+These are guesses, and Helm has the last word on each.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+# Values by their dotted paths.
+Assignments = Mapping[str, Any]
+
+_ACTION = re.compile(r"\{\{-?\s*(/\*.*?\*/|(?:\"(?:[^\"\\\n]|\\.)*\"|`[^`]*`|.)*?)\s*-?\}\}", re.DOTALL)
+_VALUE = re.compile(r"\.Values\.(\w+(?:\.\w+)*)")
+_TERM = re.compile(
+    rf'(?P<negations>(?:\b(?:not|empty)[\s(]+)*)(?:(?P<compare>eq|ne)[\s(]+(?:"(?P<before>[^"]*)"[\s(]+)?)?'
+    rf'(?:default\s+\S+\s+)?\$?{_VALUE.pattern}(?:\s*\|[^()]*)?\)?(?(compare)(?:\s+"(?P<after>[^"]*)")?)'
+)
+_RANDOM = re.compile(r"\b(?:(gen(?:CA|\w*SignedCert)\w*)|rand[A-Z]\w*|uuidv4|genPrivateKey)\b")
+_WORD = "example"
+# How many named templates may lie between a line and the file that renders it.
+_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Branch:
+    """An open block: the template that it defines, or each expression with whether it must be true."""
+
+    tests: tuple[tuple[str, bool], ...] = ()
+    defines: str | None = None
+    dot: str | None = None
+    """The path that `.` stands for, inside a `with`."""
+
+
+@dataclass(frozen=True)
+class Templates:
+    """`texts` are the chart's templates by path. `values` are what it is rendered with so far."""
+
+    texts: Mapping[str, str]
+    values: Mapping[str, Any]
+
+    def reaching(self, path: str, offset: int, depth: int = _DEPTH) -> Iterator[Assignments]:
+        """One for each way to this place. An empty one means that it may render as things are."""
+        branches = _open_at(self.texts[path], offset)
+        own = {
+            key: value
+            for branch in branches
+            for expression, wanted in branch.tests
+            for key, value in self._satisfying(expression, wanted)
+        }
+        if not (name := next((one.defines for one in branches if one.defines), None)):
+            yield own
+            return
+        for site in self.places(rf'(?:include|template)\s+"{re.escape(name)}"') if depth else ():
+            yield from ({**outer, **own} for outer in self.reaching(*site, depth - 1))
+
+    def places(self, pattern: str) -> list[tuple[str, int]]:
+        return [(path, at.start()) for path, text in self.texts.items() for at in re.finditer(pattern, text)]
+
+    def using(self, key: str) -> list[tuple[str, int]]:
+        """The places that name this value, one below it, or a whole map that holds it."""
+        return [
+            (path, found.start())
+            for path, text in self.texts.items()
+            for found in _VALUE.finditer(text)
+            if f"{key}.".startswith(f"{found[1]}.") or found[1].startswith(f"{key}.")
+        ]
+
+    def filled(self, text: str) -> Assignments:
+        """Something for each empty or false value that `text` names."""
+        return dict(pair for key in _VALUE.findall(text) for pair in self._turned(key, on=True))
+
+    def _satisfying(self, expression: str, wanted: bool) -> Iterator[tuple[str, Any]]:
+        for term in _TERM.finditer(expression):
+            flips = len(re.findall(r"\w+", term["negations"])) + (term["compare"] == "ne")
+            on, key, literal = wanted == (flips % 2 == 0), term[4], term["before"] or term["after"]
+            if not literal:
+                yield from self._turned(key, on=on if not term["compare"] else not on)
+            elif on != (value_at(self.values, key) == literal):
+                yield key, literal if on else _WORD
+
+    def _turned(self, key: str, *, on: bool) -> Iterator[tuple[str, Any]]:
+        now = value_at(self.values, key)
+        if bool(now) == on:
+            return
+        if isinstance(now, bool) or (now is None and "enable" in key.rpartition(".")[2].lower()):
+            yield key, on
+        elif on:
+            yield key, {dict: {_WORD: _WORD}, list: [_WORD], int: 1}.get(type(now), _WORD)
+        else:
+            yield key, None
+
+
+def is_certain(assignments: Assignments) -> bool:
+    """Whether the chart must cope with these, as none is made up."""
+    return all(
+        isinstance(one, bool) or (isinstance(one, str) and one != _WORD) for one in assignments.values()
+    )
+
+
+def is_random(text: str) -> bool:
+    return text != steadied(text)
+
+
+def steadied(text: str) -> str:
+    """The template, with a constant for each key, certificate and password that it makes up."""
+
+    def constant(call: re.Match[str]) -> str:
+        return 'dict "Cert" "steady" "Key" "steady"' if call[1] else 'print "steady"'
+
+    return _ACTION.sub(lambda action: _RANDOM.sub(constant, action[0]), text)
+
+
+def failing_at(text: str, offsets: Iterable[int]) -> str:
+    """The template, made to fail wherever Helm gets to one of these places."""
+    actions = [found.span() for found in _ACTION.finditer(text)]
+    starts = {next((start for start, end in actions if start < at < end), at) for at in offsets}
+    for at in sorted(starts, reverse=True):
+        text = text[:at] + '{{ fail "reached" }}' + text[at:]
+    return text
+
+
+def value_at(values: Any, key: str) -> Any:
+    for name in key.split("."):
+        values = values.get(name) if isinstance(values, Mapping) else None
+    return values
+
+
+def leaves(values: Any, prefix: str = "") -> dict[str, Any]:
+    if not (isinstance(values, Mapping) and values):
+        return {prefix[:-1]: values} if prefix else {}
+    return {
+        key: leaf for name, one in values.items() for key, leaf in leaves(one, f"{prefix}{name}.").items()
+    }
+
+
+def nested(assignments: Assignments) -> dict[str, Any]:
+    """Where a map and one of its keys are both assigned, the key wins."""
+    values: dict[str, Any] = {}
+    for key in sorted(assignments, key=lambda key: -key.count(".")):
+        *above, last = key.split(".")
+        at = values
+        for name in above:
+            at = at.setdefault(name, {})
+        at.setdefault(last, assignments[key])
+    return values
+
+
+def _open_at(text: str, offset: int) -> list[Branch]:
+    branches: list[Branch] = []
+    for action in _ACTION.finditer(text):
+        if action.end() > offset:
+            break
+        word, rest = (*action[1].split(None, 1), "", "")[:2]
+        if dot := next((one.dot for one in reversed(branches) if one.dot), None):
+            rest = re.sub(r"(?<![\w$)])\.(?=[a-z])", f".Values.{dot}.", rest)
+        if word in ("if", "with", "range"):
+            whole = _VALUE.fullmatch(rest.removeprefix("$")) if word == "with" else None
+            branches.append(Branch(((rest, True),), dot=whole[1] if whole else None))
+        elif word in ("define", "block"):
+            branches.append(
+                Branch(defines=rest.partition('"')[2].partition('"')[0] if word == "define" else None)
+            )
+        elif word == "else" and branches:
+            earlier = tuple((expression, False) for expression, _ in branches[-1].tests)
+            branches[-1] = Branch((*earlier, (rest, True)))
+        elif word == "end":
+            del branches[-1:]
+    return branches

@@ -1,0 +1,131 @@
+"""What can be tried of a change on this target, as far as that is known before any build."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from pipeline.cluster.helm import HelmRefused, Manifests, objects_in, workloads_in
+from pipeline.evidence import Json
+from pipeline.image.recipe import dockerfile_paths, with_base
+from pipeline.paths import resource
+from pipeline.source.components import (
+    BUILDER,
+    BUNDLE,
+    CHART,
+    CHART_FOLDER,
+    CLI,
+    CRDS,
+    FETCHER,
+    Layout,
+    in_bundle,
+)
+from pipeline.source.lines import changes_only_comments
+from pipeline.trial.charts import ChartChange, chart_change
+from pipeline.trial.rendering import ANY_BUNDLE, ANY_FETCHER, Renderer
+from pipeline.trial.values import Change, Outlook, Scope
+
+# What a workload may need in order to start.
+_SUPPORT = (
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "Secret",
+)
+
+
+def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) -> Change:
+    """`base` is the tree under the patch. Raises Untestable if its chart does not render."""
+    if not (footprint := change.footprint):
+        return change
+    texts = {
+        path: [renderer.checkout.read(tree, path) for tree in (base, change.tree)]
+        for path in footprint.owners
+    }
+    edited = {path: (old, new) for path, (old, new) in texts.items() if old and new}
+    inert = frozenset(path for path, both in edited.items() if changes_only_comments(path, *both))
+    of_chart = [path for path, owners in footprint.owners.items() if CHART in owners]
+    chart = (
+        chart_change(renderer, base, change.tree, of_chart) if scope.install and of_chart else ChartChange()
+    )
+    if scope.install and not chart.differs:
+        reach = {path: parts for path, parts in footprint.reach.items() if path not in of_chart}
+        footprint = replace(footprint, parts=footprint.parts - {CHART}, reach=reach)
+    running = _running(renderer, change, scope)
+    undeployed = [path for path in footprint.outside(running) if path.endswith(".go") and path not in inert]
+    modes = {part for path in undeployed for part in footprint.owners[path] if in_bundle(part)}
+    footprint = replace(
+        footprint,
+        optional=frozenset(modes if scope.install else ()),
+        undeployed=tuple(path for path in undeployed if texts[path][1] is not None),
+    )
+    # Nothing can run a file that is gone, and whatever still needs it does not compile.
+    gone = (path for path in undeployed if path not in footprint.undeployed)
+    replaced = renderer.target.lab or renderer.target.base_image
+    rebased = [
+        path for path, both in edited.items() if replaced and path not in inert and _is_rebased(path, *both)
+    ]
+    outlook = Outlook(chart, frozenset(running), inert.union(gone), tuple(rebased))
+    return replace(change, footprint=footprint, outlook=outlook)
+
+
+def optional_objects(
+    renderer: Renderer, tree: str, layout: Layout, mode: str, images: Mapping[str, str]
+) -> list[Json]:
+    """The workload that runs this mode once the chart's values turn it on, and then what comes with it.
+
+    Empty if no values are found that do.
+    """
+    usual, templates = renderer.comparable(tree) or {}, renderer.templates(tree)
+    files = (*renderer.files, resource("manifests/optional.yaml"))
+    for place in templates.places(rf"(?<![\w-])-?-{re.escape(mode[2:])}\b"):
+        for values in templates.reaching(*place):
+            rendered = renderer.comparable(tree, values, files=files) or {}
+            for workload in workloads_in(rendered).values():
+                if layout.parts_run_with(workload.arguments) == {BUNDLE, mode}:
+                    text = json.dumps([workload.raw, *_support(rendered, usual)], default=str)
+                    return list(
+                        json.loads(
+                            text.replace(ANY_BUNDLE, images[BUNDLE]).replace(ANY_FETCHER, images[FETCHER])
+                        )
+                    )
+    return []
+
+
+def _support(rendered: Manifests, usual: Manifests) -> Iterator[Json]:
+    known = objects_in(text for path, text in usual.items() if rendered.get(path) != text)
+    for one in objects_in(text for path, text in rendered.items() if usual.get(path) != text):
+        if one.get("kind") in _SUPPORT and one not in known:
+            yield one
+
+
+def _running(renderer: Renderer, change: Change, scope: Scope) -> set[str]:
+    """The parts that this target runs without being asked."""
+    layout, footprint = change.layout, change.footprint
+    if not scope.install:
+        modes = (
+            layout.bundle_parts
+            if scope.fetcher
+            else layout.parts_run_with(["--routerPort", "--executorPort"])
+        )
+        return {*modes, *scope.beside_bundle}
+    running = {BUNDLE, FETCHER, BUILDER, CLI, CHART, CRDS}
+    if footprint and footprint.outside(running) and renderer.checkout.entry(change.tree, CHART_FOLDER):
+        try:
+            workloads = workloads_in(renderer.comparable(change.tree) or renderer.render(change.tree))
+        except HelmRefused:
+            return running | layout.bundle_parts  # The install will say what is wrong.
+        running |= {part for one in workloads.values() for part in layout.parts_run_with(one.arguments)}
+    return running
+
+
+def _is_rebased(path: str, old: bytes, new: bytes) -> bool:
+    """Whether a Dockerfile differs only in its base image."""
+    if not any(path in dockerfile_paths(name) for name in (BUNDLE, FETCHER, BUILDER)):
+        return False
+    return changes_only_comments(
+        path, *(with_base(one.decode(errors="replace"), "any").encode() for one in (old, new))
+    )

@@ -1,0 +1,138 @@
+"""Rendering the chart of any tree with a target's values, and with more on top."""
+
+import contextlib
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pipeline.cluster.helm import ChartInput, Helm, HelmRefused, Manifests
+from pipeline.errors import UsageError
+from pipeline.fission.environment import merged
+from pipeline.image.cache import key_of
+from pipeline.lab.state import REGISTRY
+from pipeline.lab.tools.conda import conda_tool
+from pipeline.paths import resource
+from pipeline.progress import Progress
+from pipeline.settings.target import Target
+from pipeline.source.checkout import Checkout
+from pipeline.source.components import BUNDLE, CHART_FOLDER, FETCHER
+from pipeline.source.templates import Assignments, Templates, is_random, nested, steadied
+
+VALUES_FILE = f"{CHART_FOLDER}/values.yaml"
+# They stand in for images that may not be built yet.
+ANY_BUNDLE, ANY_FETCHER = (f"{REGISTRY}/{name}:unbuilt" for name in (BUNDLE, FETCHER))
+
+
+def values_files(target: Target, *, debug: bool) -> tuple[Path, ...]:
+    files = (resource("manifests/values.yaml"), *target.values)
+    return (*files, resource("manifests/debug.yaml")) if debug else files
+
+
+@dataclass(frozen=True)
+class Renderer:
+    checkout: Checkout
+    target: Target
+    progress: Progress
+    _known: dict[str, Manifests | HelmRefused] = field(default_factory=dict)
+    _templates: dict[str, Templates] = field(default_factory=dict)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return values_files(self.target, debug=self.target.debug)
+
+    def render(
+        self,
+        tree: str,
+        more: Assignments | None = None,
+        *,
+        files: tuple[Path, ...] | None = None,
+        edits: Mapping[str, str] | None = None,
+    ) -> Manifests:
+        """Raises HelmRefused. `files` replace the target's values, and `edits` some files of the tree."""
+        files = self.files if files is None else files
+        key = key_of(self.checkout.entry(tree, CHART_FOLDER), more or {}, [*map(str, files)], edits)
+        if key not in self._known:
+            try:
+                self._known[key] = self._rendered(tree, more or {}, files, edits or {})
+            except HelmRefused as error:
+                self._known[key] = error
+        if isinstance(found := self._known[key], HelmRefused):
+            raise found
+        return found
+
+    def comparable(
+        self,
+        tree: str,
+        more: Assignments | None = None,
+        *,
+        files: tuple[Path, ...] | None = None,
+        edits: Mapping[str, str] | None = None,
+    ) -> Manifests | None:
+        """With constants for keys and passwords, so that two can be compared. None if Helm refuses."""
+        texts = {path: text for path, text in self.templates(tree).texts.items() if is_random(text)}
+        steady = {path: steadied(text) for path, text in {**texts, **(edits or {})}.items()}
+        with contextlib.suppress(HelmRefused):
+            return self.render(tree, more, files=files, edits=steady)
+        return None
+
+    def templates(self, tree: str) -> Templates:
+        if tree not in self._templates:
+            with self.checkout.worktree(tree) as folder:
+                texts = {
+                    str(file.relative_to(folder)): file.read_text(encoding="utf-8", errors="replace")
+                    for file in sorted((folder / CHART_FOLDER).glob("**/templates/**/*"))
+                    if file.is_file()
+                }
+            self._templates[tree] = Templates(texts, merged(self.defaults(tree), self.overrides()))
+        return self._templates[tree]
+
+    def defaults(self, tree: str) -> Any:
+        return _parsed(self.checkout.read(tree, VALUES_FILE) or b"")
+
+    def overrides(self) -> Any:
+        values: Any = {}
+        for file in self.files:
+            values = merged(values, _parsed(file.read_bytes()), keep_nulls=True)
+        return values
+
+    def require_sound_values(self, tree: str) -> None:
+        """Raises UsageError if the user's values are why the chart does not render."""
+        for file in self.target.values:
+            if {"apiVersion", "kind"} <= (values := _parsed(file.read_bytes())).keys():
+                raise UsageError(f"{file} holds a {values['kind']}, not chart values. Pass only its values.")
+        try:
+            if self.target.values:
+                self.render(tree)
+        except HelmRefused as error:
+            if self.comparable(tree, files=self.files[:1]) is not None:
+                names = ", ".join(map(str, self.target.values))
+                raise UsageError(f"The chart does not render with {names}: {error}") from error
+
+    def _rendered(
+        self, tree: str, more: Assignments, files: tuple[Path, ...], edits: Mapping[str, str]
+    ) -> Manifests:
+        helm = Helm(
+            conda_tool("helm", self.progress), self.target.fission_namespace, self.target.timeouts.roll
+        )
+        with (
+            self.checkout.worktree(tree) as folder,
+            tempfile.NamedTemporaryFile("w", suffix=".json") as extra,
+        ):
+            json.dump(nested(more), extra)
+            extra.flush()
+            for path, content in edits.items():
+                (folder / path).unlink()
+                (folder / path).write_text(content, encoding="utf-8")
+            return helm.render(ChartInput(folder, (*files, Path(extra.name)), ANY_BUNDLE, ANY_FETCHER))
+
+
+def _parsed(text: bytes) -> dict[str, Any]:
+    """Empty for what Helm will refuse in its own words."""
+    with contextlib.suppress(yaml.YAMLError, ValueError, TypeError):
+        return dict(yaml.safe_load(text))
+    return {}
