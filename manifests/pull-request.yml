@@ -1,8 +1,16 @@
-# Copy this to .github/workflows/ in your Fission fork, and set PIPELINE_REPOSITORY below to a public copy of this
-# project. It uses no secret and can write nothing, so a fork's pull request may run it.
-name: Validate
+# Copy this to .github/workflows/ in your Fission fork, set PIPELINE_REPOSITORY below to a public copy of this project,
+# and require the check `verdict`. It uses no secret and can write nothing, so a fork's pull request may run it.
+name: Gate
 
-on: pull_request
+on:
+  pull_request:
+    # `edited` is the only sign of a new base branch, against which the old verdict says nothing.
+    types: [opened, reopened, synchronize, edited]
+  merge_group:
+  # These two only fill Go's caches. Add no schedule: after 60 idle days GitHub would turn the whole gate off.
+  push:
+    branches: [main]
+  workflow_dispatch:
 
 env:
   PIPELINE_REPOSITORY: OWNER/fission-pipeline
@@ -13,20 +21,18 @@ permissions:
   contents: read
 
 concurrency:
-  group: validate-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  group: fission-gate-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
-  validate:
+  # GitHub counts a skipped job as passed. So there is one job, with no `if`, and it is `verdict` only when it judges.
+  gate:
+    name: ${{ (github.base_ref || github.event.merge_group.base_ref) && 'verdict' || 'warm' }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
-    outputs:
-      only-documents: ${{ steps.change.outputs.only-documents }}
-    strategy:
-      fail-fast: false
-      matrix:
-        # A pull request is one candidate. If you add more with --patch below, share them out: [1, 2, 3].
-        shard: [1]
+    timeout-minutes: 120
+    env:
+      # The branch, and not a merge group's parent, which may hold a regression from further up the queue.
+      BASE: ${{ github.base_ref || github.event.merge_group.base_ref }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -34,74 +40,63 @@ jobs:
           ref: ${{ env.PIPELINE_REF }}
           persist-credentials: false
 
-      # The merge of the pull request into its base, which is its first parent.
+      # The pull request as merged into its base, with the messages of all its commits.
       - uses: actions/checkout@v5
         with:
           path: fission-src
-          fetch-depth: 2
+          fetch-depth: 0
           persist-credentials: false
 
-      - name: Make one commit of the whole pull request
-        id: change
-        working-directory: fission-src
+      - name: Name Go's caches after the modules, the compiler and the pipeline
+        id: go
         run: |
-          git reset --quiet --soft HEAD^
-          git -c user.name=CI -c user.email=ci@example.invalid commit --quiet --message "Pull request"
-          if git diff --quiet HEAD^ HEAD -- . ':(exclude,glob)*.md' ':(exclude,glob)docs/**/*.md'; then
-            echo only-documents=true >>"$GITHUB_OUTPUT"
-          fi
+          hash=$({ git -C fission-src ls-tree HEAD go.mod go.sum; go version || true; git rev-parse HEAD; } | sha256sum)
+          echo "key=fission-go-${hash:0:16}" >>"$GITHUB_OUTPUT"
 
-      - name: Keep Go's modules and compiled packages
-        uses: actions/cache@v4
+      # A branch starts from nothing, so that its caches do not grow with each new key.
+      - name: Restore Go's caches
+        id: cache
+        uses: actions/cache/restore@v5
         with:
           path: |
             ~/.cache/go-build
             ~/go/pkg/mod
-          key: fission-go-${{ hashFiles('fission-src/go.sum') }}
+          key: ${{ steps.go.outputs.key }}
           restore-keys: fission-go-
+          lookup-only: ${{ !env.BASE }}
 
-      # The next job gives the verdict. It counts a shard that left no result as an error.
-      - name: Validate
-        if: ${{ !steps.change.outputs.only-documents }}
-        continue-on-error: true
-        env:
-          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-        run: exec ./run validate --rev HEAD^ --commit HEAD --strict --shard "$SHARD" --results shards --yes
+      - name: Keep Go from dropping what was compiled more than five days ago
+        if: ${{ env.BASE && steps.cache.outputs.cache-matched-key }}
+        run: find ~/.cache/go-build -type f -exec touch {} +
 
-      - uses: actions/upload-artifact@v4
-        with:
-          name: shard-${{ matrix.shard }}
-          path: shards
-          overwrite: true
+      # Ubuntu 24.04 denies bubblewrap its namespaces. The runner is thrown away after this job.
+      - name: Let the sandbox of the Go tests start
+        if: ${{ env.BASE }}
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
 
-  verdict:
-    needs: validate
-    # Documents give nothing to try. A branch's rules count a skipped job as passed.
-    if: ${{ !cancelled() && !needs.validate.outputs.only-documents }}
-    runs-on: ubuntu-24.04
-    timeout-minutes: 10
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          repository: ${{ env.PIPELINE_REPOSITORY }}
-          ref: ${{ env.PIPELINE_REF }}
-          persist-credentials: false
-
-      - uses: actions/download-artifact@v5
-        with:
-          pattern: shard-*
-          path: shards
-          merge-multiple: true
-
-      - name: Join the shards, and write the summary
-        run: |
-          runs=(shards/*-validate)
-          ./run report "${runs[@]/#/--merge=}" --results verdict
+      - name: Judge the change
+        if: ${{ env.BASE }}
+        timeout-minutes: 110
+        run: exec ./run gate --src fission-src --base "refs/remotes/origin/${BASE#refs/heads/}" --results report --yes
 
       - name: Publish the page
-        if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        if: ${{ env.BASE && !cancelled() }}
+        uses: actions/upload-artifact@v6
         with:
           name: report
-          path: verdict
+          path: report
           overwrite: true
+
+      - name: Fill Go's caches
+        id: build
+        if: ${{ !env.BASE && steps.cache.outputs.cache-hit != 'true' }}
+        run: exec ./run build --src fission-src --yes
+
+      - name: Save Go's caches for this branch's pull requests
+        if: ${{ steps.build.outcome == 'success' }}
+        uses: actions/cache/save@v5
+        with:
+          path: |
+            ~/.cache/go-build
+            ~/go/pkg/mod
+          key: ${{ steps.go.outputs.key }}
