@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,17 @@ from pipeline.errors import RigError
 from pipeline.waiting import TimedOut, drop_if_unwanted
 
 _WATCH_SECONDS = 20.0
+# Reads a session's id, and kills that session when its input closes with no second line, as it does when we die.
+# PDEATHSIG would reach no grandchild, and only Linux has it. The search finds those that have left the group.
+_WATCHDOG = """
+read -r session || exit
+read -r _ && exit
+kill -KILL "-$session"
+for stat in $(grep -lE "[)] . [0-9]+ [0-9]+ $session [^)]*$" /proc/[0-9]*/stat); do
+    stat=${stat#/proc/}
+    kill -KILL "${stat%/stat}"
+done
+"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,7 @@ def run(
     """Run a child to its end. With `inherit`, `env` is added to ours; with `check`, a non-zero exit is a RigError.
 
     While a child takes long, `watch` is shown its standard error so far, from time to time.
+    What it leaves running in its session ends when we do, however we end.
     """
     words = [str(word) for word in argv]
     # Files, not pipes: a grandchild that keeps a pipe open would keep us waiting.
@@ -53,6 +65,7 @@ def run(
         tempfile.TemporaryFile() as feed,
         tempfile.TemporaryFile() as out,
         tempfile.TemporaryFile() as err,
+        _watchdog() as guard,
     ):
         feed.write(stdin)
         feed.seek(0)
@@ -68,6 +81,7 @@ def run(
             )
         except OSError as error:
             raise RigError(f"Cannot run {words[0]}: {error.strerror}.") from error
+        guard(child.pid)
 
         def look() -> None:
             # The child shares the file's position, so a plain read would move where it writes.
@@ -82,6 +96,52 @@ def run(
         cause = (finished.stderr.strip() or finished.output).rpartition("\n")[2] or f"exit code {code}"
         raise RigError(f"{Path(words[0]).name} failed: {cause}", f"$ {shlex.join(words)}\n{finished.output}")
     return finished
+
+
+@contextlib.contextmanager
+def _watchdog() -> Iterator[Callable[[int], None]]:
+    """Gives a function that names the session to guard. An exception ends that session at once."""
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG],
+        bufsize=0,
+        cwd="/",
+        env={"PATH": os.defpath},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    session = 0
+
+    def guard(leader: int) -> None:
+        nonlocal session
+        session = leader
+        assert watchdog.stdin
+        watchdog.stdin.write(b"%d\n" % leader)
+
+    def dismiss() -> None:
+        # Once the group is empty, its id may go to a stranger.
+        while _has_members(session):
+            time.sleep(1)
+        watchdog.communicate(b"\n")
+
+    try:
+        yield guard
+    except BaseException:
+        watchdog.communicate()
+        raise
+    if _has_members(session):
+        threading.Thread(target=dismiss, daemon=True).start()
+    else:
+        dismiss()
+
+
+def _has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
 def _wait(

@@ -1,5 +1,8 @@
 import os
 import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,7 @@ from pipeline.errors import Interrupted, RigError
 from pipeline.signals import interrupts_deferred, interrupts_raised
 from pipeline.text import printable
 from pipeline.waiting import TimedOut, wait_until
+from tests.support.cli import ROOT
 
 
 def test_a_child_that_overruns_is_ended_with_its_own_children(tmp_path):
@@ -46,3 +50,30 @@ def test_a_slow_child_is_watched_and_loses_no_output(tmp_path, monkeypatch):
             (tmp_path / "seen").write_text(said)
 
     assert process.run(["sh", "-c", script], seconds=30, cwd=tmp_path, watch=watch).stderr == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("then", ["wait", "exit"])
+def test_nothing_that_a_child_started_outlives_our_kill(tmp_path, then):
+    # `timeout` moves to a process group of its own.
+    script = f"sleep 60 & echo $! > a; timeout 60 sh -c 'echo $$ > b; exec sleep 60' & {then}"
+    ours = "import sys; from pipeline.process import run; run(sys.argv[2:], cwd=sys.argv[1], seconds=60); input()"
+    files = [tmp_path / "a", tmp_path / "b"]
+
+    def alive():
+        commands = (Path(f"/proc/{file.read_text().strip()}/cmdline") for file in files)
+        return [command.exists() and bool(command.read_bytes()) for command in commands]
+
+    argv = [sys.executable, "-c", ours, tmp_path, "sh", "-c", script]
+    with subprocess.Popen(argv, cwd=ROOT, stdin=subprocess.PIPE) as pipeline:
+        wait_until(lambda: all(file.exists() and file.read_text() for file in files), "both to start", 30)
+        assert all(alive())
+        pipeline.kill()
+    assert wait_until(lambda: not any(alive()), "both to end", 10)
+
+
+def test_a_child_outlives_the_thread_that_started_it(tmp_path):
+    argv = ["sh", "-c", "(until [ -e go ]; do sleep 0.02; done; touch went) &"]
+    with ThreadPoolExecutor() as threads:
+        threads.submit(process.run, argv, seconds=30, cwd=tmp_path).result()
+    (tmp_path / "go").touch()
+    assert wait_until((tmp_path / "went").exists, "the child to go on", 10)
