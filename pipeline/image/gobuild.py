@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-import shutil
+import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from string import Template
 
 from pipeline import process
 from pipeline.errors import PipelineError, RigError, Untestable
+from pipeline.image.sandbox import Sandbox
 from pipeline.lab.tools.go import Go
 from pipeline.paths import resource
 
@@ -149,9 +150,9 @@ class Compiler:
         packages = sorted({package, *(f"./{PurePosixPath(file).parent}" for file in files)})
         return ["-cover", "-covermode=atomic", f"-coverpkg={','.join(packages)}"]
 
-    def compiled_source(self, folder: Path, package: str) -> CompiledSource:
+    def compiled_source(self, folder: Path, *built: str, env: dict[str, str] | None = None) -> CompiledSource:
         """Asks Go, which alone knows what a file's name, its build tags and go.mod leave out."""
-        done = self.run(folder, "list", "-deps", "-json", package, env=self._platform)
+        done = self.run(folder, "list", "-deps", "-json", *built, env=self._platform if env is None else env)
         if done.code:
             raise blame(replace(done, stdout=""), own_modules=False)
         root, files, nested = folder.resolve(), set[Path](), {}
@@ -244,7 +245,10 @@ class Compiler:
             "GOWORK": "" if (folder / "go.work").exists() else "off",
             **env,
         }
-        argv = [*_wrapper(), str(self.go.path), *arguments]
+        # A relative folder would find the candidate's own files.
+        settings["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(settings)))
+        # At low priority, so that checks are not slowed.
+        argv = ["sh", "-c", _NICE_SESSION, "sh", "nice", str(self.go.path), *arguments]
         return process.run(
             argv,
             cwd=folder,
@@ -278,14 +282,6 @@ def _collector() -> dict[str, str]:
     return {"GOGC": "off", "GOMEMLIMIT": "2GiB"} if per_core >= 3 * 2**30 else {"GOGC": "400"}
 
 
-@functools.cache
-def _wrapper() -> tuple[str, ...]:
-    """Runs Go at low priority, so that checks are not slowed, and kills it if we die."""
-    tied = ("setpriv", "--pdeathsig", "KILL")
-    works = shutil.which(tied[0]) and not process.run([*tied, "true"], seconds=30, check=False).code
-    return ("sh", "-c", _NICE_SESSION, "sh", "nice", *(tied if works else ()))
-
-
 def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
     """Only a failure that is plainly the source's is the candidate's; anything unknown is the rig's."""
     lines = [line for line in done.output.splitlines() if not line.startswith("go: downloading ")]
@@ -308,12 +304,29 @@ def blame(done: process.Finished, *, own_modules: bool) -> PipelineError:
     return RigError(f"Go failed: {lines[-1] if lines else f'exit code {done.code}'}", output)
 
 
-def run_tests(compiler: Compiler, folder: Path, packages: Sequence[str]) -> process.Finished:
-    """Its output is Go's events, as JSON. The tests get neither the user's cluster nor the module proxy's login."""
-    bare, env = "-exec=env " + " ".join(f"-u {name}" for name in _FOR_DOWNLOADS), {"KUBECONFIG": os.devnull}
-    arguments = ("test", "-trimpath", "-count=1", "-json", bare, *packages)
-    done = compiler.run(folder, *arguments, env=env)
+def run_tests(
+    compiler: Compiler,
+    folder: Path,
+    packages: Sequence[str],
+    sandbox: Sandbox,
+    tell: Callable[[int], None] | None = None,
+) -> process.Finished:
+    """Its output is Go's events, as JSON. During a long compile, `tell` gets the number of packages left."""
+    # Go's own quoting cannot hold every path, so the command goes by a variable.
+    env = {**sandbox.env, "SANDBOX": f'exec {shlex.join([*sandbox.command, str(folder.resolve())])} "$@"'}
+    wrapped = """-exec=sh -c 'eval "$SANDBOX"' sh"""
+    built = ["-test", "-trimpath", *packages]
+
+    def watch(_: str) -> None:
+        uncached = '-f={{if and .Stale (not .ForTest) (ne .Name "main")}}{{.ImportPath}}{{end}}'
+        if tell and (
+            left := compiler.run(folder, "list", "-e", "-deps", uncached, *built, env=env).stdout.split()
+        ):
+            tell(len(left))
+
+    arguments = ("test", "-trimpath", "-count=1", "-json", wrapped, *packages)
+    done = compiler.run(folder, *arguments, env=env, watch=watch)
     unbuilt = re.search(r"\[(build|setup) failed\]", done.stdout)
-    if unbuilt and compiler.repair_cache(done, folder, ["-test", "-trimpath", *packages], env):
-        return compiler.run(folder, *arguments, env=env)
+    if unbuilt and compiler.repair_cache(done, folder, built, env):
+        return compiler.run(folder, *arguments, env=env, watch=watch)
     return done

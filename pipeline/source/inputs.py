@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from pipeline.errors import RigError
 from pipeline.source.checkout import Checkout
-from pipeline.source.store import ObjectStore
+from pipeline.source.store import Entries, ObjectStore
 
 _TOKEN = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|\w+', re.DOTALL)
 _DECLARATIONS = (b"func", b"type", b"var", b"const")
@@ -144,6 +144,28 @@ class Module:
     def _behind_a_link(self, folder: str) -> bool:
         parts = folder.split("/")
         return any("/".join(parts[: end + 1]) in self._entries for end in range(len(parts)))
+
+
+def importers(store: ObjectStore, tree: str, entries: Entries, folder: str) -> list[str]:
+    """The Go files, tests among them, that import the package in `folder` directly."""
+    module = (
+        _MODULE.search(store.blob(entries["go.mod"][1]).decode(errors="replace"))
+        if "go.mod" in entries
+        else None
+    )
+    if not module:
+        return []
+    package = posixpath.normpath(f"{module[1]}/{folder}")
+    mentions = store.git.attempt("grep", "-lzF", "-e", package, tree, "--", "*.go").records
+    blobs = {path: entries[path][1] for path in (one.removeprefix(f"{tree}:") for one in mentions)}
+    parsed = _parse_all(store, sorted(set(blobs.values())))
+    return [path for path, blob in blobs.items() if package in parsed[blob].imports]
+
+
+def embeds(store: ObjectStore, entries: Entries, folder: str) -> bool:
+    """Whether the package in `folder`, or a test of it, embeds any file."""
+    sources = (path for path in entries if path.endswith(".go") and posixpath.dirname(path) == folder)
+    return any(one.embeds for one in _parse_all(store, [entries[path][1] for path in sources]).values())
 
 
 def _parse_all(store: ObjectStore, blobs: Sequence[str]) -> dict[str, GoFile]:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -12,13 +13,15 @@ from pathlib import Path, PurePosixPath
 
 from pipeline.errors import RigError
 from pipeline.image.gobuild import Compiler, blame, run_tests
+from pipeline.image.sandbox import NOTHING_RUNS, NoSandbox, Sandbox, find_sandbox
 from pipeline.process import Finished
 from pipeline.progress import Progress
+from pipeline.source.inputs import embeds, importers
 from pipeline.text import count
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Change
-from pipeline.verdict.run import Break, CheckRun, Observations, spoiled
+from pipeline.verdict.run import WHOLE, Break, CheckRun, Observations, spoiled
 
 NAME = "go-test"
 # How a test says that it needs a cluster, a network or a program that is not here.
@@ -32,7 +35,10 @@ _NEEDS_OUTSIDE = re.compile(
 _NEEDS_MORE = re.compile(rf"{_NEEDS_OUTSIDE.pattern}|connection refused")
 # What runs for a bare commit: the packages that decide reuse.
 REUSE_CODE = ("pkg/executor/executortype/poolmgr/gpm.go", "pkg/executor/fscache/poolcache.go")
-_MACHINE = re.compile(r"^signal: killed$|no space left on device", re.MULTILINE)
+_MACHINE = re.compile(
+    r"^signal: killed$|no space left on device|^(bwrap|setpriv|test sandbox): .*[^.\n]", re.MULTILINE
+)
+_MOST_IMPORTERS = 3
 # Leaves out a folder that build tags exclude, or that belongs to another module.
 _LISTED = "{{if or .GoFiles .InvalidGoFiles%s}}{{.ImportPath}}{{end}}"
 
@@ -49,23 +55,87 @@ class TestRun:
     subtests: Mapping[str, str] = field(default_factory=dict)
     """Whether each is a `pass` or a `fail`."""
     output: str = ""
+    compiled: frozenset[str] = frozenset()
+    """The files in the test binaries in which a test passed."""
 
 
 def run_go_tests(
-    builder: TrialBuilder, change: Change, progress: Progress, otherwise: Iterable[str] = ()
+    builder: TrialBuilder,
+    change: Change,
+    progress: Progress,
+    otherwise: Iterable[str] = (),
+    *,
+    only: Collection[str] | None = None,
 ) -> CheckRun:
-    """Of the packages that the patch touches. With no patch, of those that hold the files in `otherwise`."""
+    """Of the files in `only`, or else of the patch's. With neither, of those in `otherwise`."""
     with progress.step(f"Testing {change.name}"):
         try:
-            compiler = builder.images.compiler(builder.program(change))
-            return go_tests(builder.sources, compiler, change, change.files if change.patch else otherwise)
+            return go_tests(
+                builder.sources,
+                builder.images.compiler(builder.program(change)),
+                change,
+                change.files if change.patch else otherwise,
+                only=only,
+                docker_host=builder.target.docker_host,
+                progress=progress,
+            )
         except RigError as error:
             return spoiled(str(error), outputs={NAME: error.detail})
 
 
-def go_tests(sources: Sources, compiler: Compiler, change: Change, files: Iterable[str]) -> CheckRun:
-    """Of the packages that hold `files`. Each test is a step."""
-    folders = _folders(files)
+def test_folders(sources: Sources, tree: str, path: str) -> tuple[str, ...]:
+    """The folders whose tests try `path`: its own, or else the nearest few that import its package."""
+    store = sources.checkout.store
+    entries = store.entries(tree)
+    packages = {_folder(file) for file in entries if file.endswith(".go")}
+    with_tests = {str(PurePosixPath(file).parent) for file in entries if file.endswith("_test.go")}
+    home = _folder(path)
+    if home not in packages and not path.endswith(".go"):
+        above = next((one for one in map(str, PurePosixPath(home).parents) if one in packages), None)
+        home = above if above and embeds(store, entries, "" if above == "." else above) else home
+    if home in with_tests:
+        return (home,)
+    if home not in packages:
+        return ()
+    modules = [file.removesuffix("go.mod") for file in entries if file.endswith("/go.mod")]
+    users = [
+        file
+        for file in importers(store, tree, entries, home)
+        if _folder(file) in with_tests
+        and "/testdata/" not in file
+        and not file.startswith(("vendor/", *modules))
+    ]
+    folders = _folders([file for file in users if file.endswith("_test.go")] or users)
+    nearest = sorted(folders, key=lambda one: (-len(posixpath.commonpath([one, home])), one))
+    return tuple(nearest[:_MOST_IMPORTERS])
+
+
+def go_tests(
+    sources: Sources,
+    compiler: Compiler,
+    change: Change,
+    files: Iterable[str],
+    *,
+    only: Collection[str] | None = None,
+    docker_host: str | None = None,
+    progress: Progress | None = None,
+) -> CheckRun:
+    """The tests that try `files`, or `only` if that is given. Each test is a step."""
+    asked, progress = frozenset(files if only is None else only), progress or Progress()
+    # Files of one kind in one folder have the same tests.
+    samples = {(_folder(path), path.endswith(".go")): path for path in asked}.values()
+    with_tests = {folder for path in samples for folder in test_folders(sources, change.tree, path)}
+    try:
+        sandbox = find_sandbox(docker_host, progress) if with_tests else NOTHING_RUNS
+    except NoSandbox as why:
+        return CheckRun(blocked={WHOLE: str(why)})
+
+    def tell(left: int) -> None:
+        progress.note(f"Testing {change.name}: {count(left, 'package')} still to compile.")
+
+    def tests_in(folder: Path) -> TestRun:
+        # A package with no tests must still compile.
+        return _run(compiler, folder, with_tests | _folders(asked), sandbox, tell)
 
     @functools.cache
     def on_control(*, new_tests: bool) -> TestRun:
@@ -73,10 +143,10 @@ def go_tests(sources: Sources, compiler: Compiler, change: Change, files: Iterab
             for path in change.files if new_tests else ():
                 if path.endswith("_test.go") or "/testdata/" in path:
                     _copy(sources.checkout.read(change.tree, path), folder, path)
-            return _run(compiler, folder, folders)
+            return tests_in(folder)
 
     with change.folder() as folder:
-        ours = _run(compiler, folder, folders)
+        ours = tests_in(folder)
     control: Callable[..., TestRun] = on_control if change.patch else lambda **_: ours
     unable = {name: why for name in ours.failed if (why := _why_unable(name, ours, control))}
     warnings = [
@@ -102,9 +172,8 @@ def go_tests(sources: Sources, compiler: Compiler, change: Change, files: Iterab
         if change.patch:
             outputs[f"{NAME}-control"] = (without := control(new_tests=True)).output
             run, theirs = _against(run, without)
-    return replace(
-        run, blocked=blocked, control=theirs, saw=Observations(warnings=tuple(warnings), outputs=outputs)
-    )
+    saw = Observations(warnings=tuple(warnings), outputs=outputs, tested=asked & ours.compiled)
+    return replace(run, blocked=blocked, control=theirs, saw=saw)
 
 
 def _why_unable(name: str, ours: TestRun, control: Callable[..., TestRun]) -> str | None:
@@ -157,22 +226,28 @@ def require_compiles(compiler: Compiler, change: Change) -> None:
     folders = _folders(path for path in change.files if path.endswith(".go"))
     own_modules = bool({"go.mod", "go.sum"} & set(change.files))
     with change.folder() as folder:
-        if packages := _packages(compiler, folder, folders, tests=False):
+        if packages := _packages(compiler, folder, folders, {}, tests=False):
             done = compiler.run(folder, "build", "-trimpath", "-o", os.devnull, *packages, env={})
             if done.code:
                 raise blame(done, own_modules=own_modules)
 
 
-def _folders(files: Iterable[str]) -> set[str]:
+def _folder(file: str) -> str:
     """Test data belongs to the package above it."""
-    return {re.sub(r"/testdata(/.*)?$", "", str(PurePosixPath(file).parent)) for file in files}
+    return re.sub(r"/testdata(/.*)?$", "", str(PurePosixPath(file).parent))
 
 
-def _packages(compiler: Compiler, folder: Path, folders: Iterable[str], *, tests: bool) -> list[str]:
+def _folders(files: Iterable[str]) -> set[str]:
+    return set(map(_folder, files))
+
+
+def _packages(
+    compiler: Compiler, folder: Path, folders: Iterable[str], env: dict[str, str], *, tests: bool
+) -> list[str]:
     if not (paths := sorted(f"./{one}" for one in folders if any((folder / one).glob("*.go")))):
         return []
     form = _LISTED % (" .TestGoFiles .XTestGoFiles" if tests else "")
-    done = compiler.run(folder, "list", "-e", "-find", "-f", form, *paths, env={})
+    done = compiler.run(folder, "list", "-e", "-find", "-f", form, *paths, env=env)
     if done.code:
         raise blame(done, own_modules=False)
     return done.stdout.split()
@@ -187,11 +262,14 @@ def _copy(data: bytes | None, folder: Path, path: str) -> None:
             file.write_bytes(data)
 
 
-def _run(compiler: Compiler, folder: Path, folders: Iterable[str]) -> TestRun:
+def _run(
+    compiler: Compiler, folder: Path, folders: Iterable[str], sandbox: Sandbox, tell: Callable[[int], None]
+) -> TestRun:
     """A failure of the machine's is raised."""
-    if not (packages := _packages(compiler, folder, folders, tests=True)):
+    env = dict(sandbox.env)
+    if not (packages := _packages(compiler, folder, folders, env, tests=True)):
         return TestRun()
-    done = run_tests(compiler, folder, packages)
+    done = run_tests(compiler, folder, packages, sandbox, tell)
     outputs, lines = defaultdict[str, list[str]](list), list[str]()
     ends, subtests = dict[str, str](), dict[str, str]()
     for line in done.stdout.splitlines():
@@ -222,7 +300,9 @@ def _run(compiler: Compiler, folder: Path, folders: Iterable[str]) -> TestRun:
         if isinstance(error, RigError) or not broken:
             raise error
     passed = frozenset(name for name, end in ends.items() if end == "pass test")
-    return TestRun(passed, failed | dict.fromkeys(broken, ""), broken, subtests, text)
+    passing = sorted({name.rpartition(".")[0] for name in passed} & set(packages))
+    compiled = compiler.compiled_source(folder, "-test", *passing, env=env).files if passing else ()
+    return TestRun(passed, failed | dict.fromkeys(broken, ""), broken, subtests, text, frozenset(compiled))
 
 
 def _short(name: str) -> str:

@@ -14,6 +14,7 @@ GO_VERSION = "1.26.3"
 # Program: package and version.
 PINS = {
     "actionlint": ("actionlint", "1.7.12"),
+    "bwrap": ("bubblewrap", "0.11.1"),
     "coredns": ("coredns", "1.8.4"),
     "etcd": ("etcd", "3.4.16"),
     "go": ("go-nocgo", GO_VERSION),

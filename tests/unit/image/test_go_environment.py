@@ -3,6 +3,7 @@ import threading
 from pathlib import Path
 
 from pipeline.image.gobuild import Compiler, run_tests
+from pipeline.image.sandbox import bubblewrap
 from pipeline.lab.tools.go import Go, go_for
 from pipeline.progress import Progress
 
@@ -26,7 +27,7 @@ def test_a_candidates_tests_see_no_secret(tmp_path, monkeypatch):
     (tmp_path / "go.mod").write_text(GO_MOD)
     (tmp_path / "m_test.go").write_text(PRINTS)
 
-    said = run_tests(compiler, tmp_path, ["."]).output
+    said = run_tests(compiler, tmp_path, ["."], bubblewrap(Progress())).output
 
     assert "KUBECONFIG=/dev/null" in said
     assert "hush" not in said
