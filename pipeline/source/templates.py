@@ -3,6 +3,7 @@
 These are guesses, and Helm has the last word on each.
 """
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from typing import Any
 Assignments = Mapping[str, Any]
 
 _ACTION = re.compile(r"\{\{-?\s*(/\*.*?\*/|(?:\"(?:[^\"\\\n]|\\.)*\"|`[^`]*`|.)*?)\s*-?\}\}", re.DOTALL)
+# An action, or the text up to the next one or to the end of the line.
+_PIECE = re.compile(rf"{_ACTION.pattern}|(?:(?!\{{\{{)[^\n])+", re.DOTALL)
+_FRAME = re.compile(r"\{\{-?\s*(?:(?:if|else|with|range|define|end)\b|/\*)|\s*(?:#|$)")
 _VALUE = re.compile(r"\.Values\.(\w+(?:\.\w+)*)")
 _TERM = re.compile(
     rf'(?P<negations>(?:\b(?:not|empty)[\s(]+)*)(?:(?P<compare>eq|ne)[\s(]+(?:"(?P<before>[^"]*)"[\s(]+)?)?'
@@ -112,11 +116,22 @@ def steadied(text: str) -> str:
     return _ACTION.sub(lambda action: _RANDOM.sub(constant, action[0]), text)
 
 
+def changed_offsets(text: str, other: str) -> list[int]:
+    """Where `text` has what `other` lacks, or lacks what it has. A block's frame counts only if nothing else does."""
+    own, theirs = (list(_PIECE.finditer(one)) for one in (text, other))
+    matcher = difflib.SequenceMatcher(
+        None, *([piece[0] for piece in one] for one in (own, theirs)), autojunk=False
+    )
+    changes = [(low, high) for tag, low, high, *_ in matcher.get_opcodes() if tag != "equal"]
+    pieces = [piece for low, high in changes for piece in own[low:high]]
+    gaps = [own[low - 1].end() if low else 0 for low, high in changes if low == high]
+    content = [piece for piece in pieces if not _FRAME.match(piece[0])]
+    return [*(piece.start() for piece in content or pieces), *gaps]
+
+
 def failing_at(text: str, offsets: Iterable[int]) -> str:
     """The template, made to fail wherever Helm gets to one of these places."""
-    actions = [found.span() for found in _ACTION.finditer(text)]
-    starts = {next((start for start, end in actions if start < at < end), at) for at in offsets}
-    for at in sorted(starts, reverse=True):
+    for at in sorted(set(offsets), reverse=True):
         text = text[:at] + '{{ fail "reached" }}' + text[at:]
     return text
 

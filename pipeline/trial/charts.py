@@ -1,8 +1,5 @@
 """What a change to the chart does: with our values, with its own defaults, and with the values that it depends on."""
 
-import difflib
-import itertools
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +7,7 @@ from dataclasses import dataclass, field
 from pipeline.cluster.helm import HelmRefused, Manifests
 from pipeline.errors import Untestable
 from pipeline.source.components import CHART_FOLDER
-from pipeline.source.templates import Assignments, failing_at, is_certain, is_random, leaves
+from pipeline.source.templates import Assignments, changed_offsets, failing_at, is_certain, is_random, leaves
 from pipeline.trial.rendering import VALUES_FILE, Renderer
 
 # For one file. Each costs two runs of Helm.
@@ -145,19 +142,9 @@ class _Comparison:
         return [key for key in {**old, **new} if old.get(key) != new.get(key)]
 
     def _changed_offsets(self, tree: str, path: str) -> list[int]:
-        """The start of each line that the other side lacks, and each place where it has more."""
         other = self.old if tree == self.new else self.new
-        own, theirs = (
-            re.findall(r".*\n|.+", self.renderer.templates(one).texts.get(path, "")) for one in (tree, other)
-        )
-        starts = [0, *itertools.accumulate(map(len, own))]
-        steps = difflib.SequenceMatcher(None, own, theirs, autojunk=False).get_opcodes()
-        return [
-            starts[at]
-            for tag, low, high, *_ in steps
-            if tag != "equal"
-            for at in range(low, max(high, low + 1))
-        ]
+        own, theirs = (self.renderer.templates(one).texts.get(path, "") for one in (tree, other))
+        return changed_offsets(own, theirs)
 
 
 def _with(values: Assignments) -> str:

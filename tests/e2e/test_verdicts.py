@@ -73,7 +73,7 @@ def test_slow_calls_a_panic_after_a_flood_and_lines_that_never_ran_are_all_seen(
     slow, flood, lying, broken = ended.result["trials"]
     assert (slow["verdict"], check(slow, "latency")["symptom"]) == ("fail", "slower"), ended
     assert (flood["verdict"], check(flood, "healthy")["symptom"]) == ("fail", "panic"), ended
-    assert (lying["partial"], lying["not_deployed"]) == (True, ["pkg/router/tune_arm64.go"]), ended
+    assert (lying["verdict"], lying["uncovered"]) == ("untestable", ["pkg/router/tune_arm64.go"]), ended
     assert [[one["line"] for one in lying["lines"][kind]] for kind in ("hit", "missed")] == [
         [31],
         [32, 33, 34],
@@ -89,7 +89,9 @@ def test_nothing_of_a_chart_outlives_its_trial_and_a_hidden_default_is_untried(c
     ]
     with left_as_found(installed):
         ended = cli.json(*command(sample, "--check=reuse", *given))
-    assert [trial["verdict"] for trial in ended.result["trials"]] == ["pass", "fail", "pass", "pass"], ended
+    assert [trial["verdict"] for trial in ended.result["trials"]] == ["pass", "fail", "pass", "untestable"], (
+        ended
+    )
     left = installed.kubectl("get", "clusterroles,clusterrolebindings,crds", "-o", "name")
     assert "hook-route-reader" not in left and "tenants" not in left
     shadowed = ended.trials["values-shadowed.patch"]

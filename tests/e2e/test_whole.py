@@ -66,7 +66,9 @@ def test_each_kind_of_change_is_deployed_and_none_survives_into_the_next(cli, in
     )
     check, seen = watcher(cli, installed)
     with left_as_found(installed) as before:
-        ended = cli.json(*flags(sample, *names, "cli-only", "unused-template"), "--no-control", *check)
+        ended = cli.json(
+            *flags(sample, *names, "cli-only", "unused-template"), "--no-control", "--partial", *check
+        )
     trials = named(ended)
     assert {name: (t["verdict"], t["deployed"], t["not_deployed"]) for name, t in trials.items()} == {
         "timer-harmless": ("pass", ["timer"], []),
@@ -75,7 +77,7 @@ def test_each_kind_of_change_is_deployed_and_none_survives_into_the_next(cli, in
         "router-and-idle-timer": ("pass", ["router", "timer"], []),
         "router-and-cli": ("pass", ["router"], ["cmd/fission-cli/main.go"]),
         "cli-only": ("untestable", [], ["cmd/fission-cli/main.go"]),
-        "unused-template": ("untestable", [], ["charts/fission-all/templates/extra.yaml"]),
+        "unused-template": ("pass", [], ["charts/fission-all/templates/extra.yaml"]),
     }, ended
     counts = [(trials[name]["lines"]["ran"], trials[name]["lines"]["changed"]) for name in names]
     assert counts == [(1, 1), (1, 1), (0, 0), (1, 2), (1, 1)]
@@ -90,10 +92,12 @@ def test_each_kind_of_change_is_deployed_and_none_survives_into_the_next(cli, in
         False,
         True,
         False,
+        False,
     ]
     assert [fetcher(one["executor"]) != fetcher(before["executor"]) for one in during] == [
         False,
         True,
+        False,
         False,
         False,
         False,
@@ -102,6 +106,7 @@ def test_each_kind_of_change_is_deployed_and_none_survives_into_the_next(cli, in
         False,
         False,
         True,
+        False,
         False,
         False,
     ]
@@ -131,12 +136,13 @@ def test_a_live_cluster_gets_no_chart_and_by_default_no_other_workload(cli, inst
     write_target(cli.folder, installed.lab, sample)
     with left_as_found(installed):
         ended = cli.json(
-            *flags(sample, "timer-harmless", "fetcher-harmless", "chart-no-router-role"),
+            *flags(sample, "timer-harmless", "fetcher-harmless", "chart-no-router-role", "timer-panics"),
             "--no-control",
             "--yes",
         )
     trials = named(ended)
-    assert [trial["verdict"] for trial in trials.values()] == ["untestable", "untestable", "pass"], ended
+    assert [trial["verdict"] for trial in trials.values()] == ["untestable"] * 4, ended
+    assert trials["timer-panics"]["uncovered"] == ["pkg/timer/timer.go"]
     assert "--roll all" in trials["timer-harmless"]["warnings"][0]
     assert "--roll all" in trials["fetcher-harmless"]["reason"]
     partial = trials["chart-no-router-role"]
