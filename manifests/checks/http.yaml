@@ -23,8 +23,11 @@ steps:
           Accept: text/x-smoke
           X-Smoke: "one, two"
           X-Fission-Function-Name: ${echo}
-  - call: {function: echo, method: PUT, body: {repeat: 0123456789abcdef, times: 65536}}
-    expect: {json: {method: PUT, body: {repeat: 0123456789abcdef, times: 65536}}}
+  # Each way by itself: a busy router can cut a long reply short if the request had a body.
+  - call: {function: echo, method: PUT, query: digest, body: {repeat: 0123456789abcdef, times: 65536}}
+    expect: {json: {method: PUT, body: aca1cd027e979588d14b877b7b0cb8585ad9fec599eb45801992ee5382b3760f}}
+  - call: {function: echo, query: text=0123456789abcdef&times=65536}
+    expect: {json: {body: {repeat: 0123456789abcdef, times: 65536}}}
   - call: {function: echo, method: PATCH, body: a}
     expect: {json: {method: PATCH, body: a}}
   - call: {function: echo, method: DELETE, body: a}

@@ -2,8 +2,10 @@
 package main
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -45,7 +47,8 @@ func specialize(w http.ResponseWriter, r *http.Request) {
 }
 
 // invoke echoes the request. In its query, ms holds the call, status and header (Name:value) shape the reply,
-// and file names a Secret's or a ConfigMap's file to read.
+// and file names a Secret's or a ConfigMap's file to read. With digest, the body is echoed as its SHA-256, and
+// with times, the query's text is echoed that often in its place.
 func invoke(w http.ResponseWriter, r *http.Request) {
 	loaded := code.Load()
 	if loaded == nil {
@@ -75,6 +78,11 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 	reply := map[string]any{"smoke_pod": pod, "code": *loaded, "in_flight": overlap}
 	reply["method"], reply["path"], reply["query"] = r.Method, r.URL.Path, r.URL.RawQuery
 	reply["headers"], reply["body"] = headers, string(body)
+	if query.Has("digest") {
+		reply["body"] = fmt.Sprintf("%x", sha256.Sum256(body))
+	} else if times, _ := strconv.Atoi(query.Get("times")); times > 0 {
+		reply["body"] = strings.Repeat(query.Get("text"), min(times, (8<<20)/(1+len(query.Get("text")))))
+	}
 	reply["entry_point"], reply["variable"] = entry.Load(), os.Getenv("SMOKE_VARIABLE")
 	if path := filepath.Clean(query.Get("file")); strings.HasPrefix(path, "/secrets/") || strings.HasPrefix(path, "/configs/") {
 		if content, err := os.ReadFile(path); err == nil {
