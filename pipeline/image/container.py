@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import docker.errors
 
-from pipeline.errors import RigError
+from pipeline.errors import explained
 from pipeline.image.engine import Engine
 
 IMAGE = "fission-pipeline-empty"
@@ -96,7 +96,8 @@ def _bare_root() -> bytes:
 
 def _pack(file: IO[bytes], tree: Path, binary: Path) -> None:
     def owned(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        return member.replace(uid=_NOBODY, gid=_NOBODY, uname="", gname="")
+        member.uid = member.gid = _NOBODY
+        return member
 
     with tarfile.open(fileobj=file, mode="w") as archive:
         archive.add(tree, "work/tree", filter=owned)
@@ -121,8 +122,8 @@ def main(host: str, tree: str, binary: str, *arguments: str) -> int:
     os.setsid()
     try:
         code = ContainerEngine(host or None).run_test(Path(tree), Path(binary), arguments)
-    except RigError as error:
-        sys.stdout.write(f"\ntest sandbox: {error}\n")
+    except Exception as error:  # It must not read as a failing test.
+        sys.stdout.write(f"\ntest sandbox: {explained(error)}\n")
         return 1
     if code == _KILLED:
         signal.raise_signal(signal.SIGKILL)
