@@ -127,8 +127,8 @@ def go_tests(
     with_tests = {folder for path in samples for folder in test_folders(sources, change.tree, path)}
     try:
         sandbox = find_sandbox(docker_host, progress) if with_tests else NOTHING_RUNS
-    except NoSandbox as why:
-        return CheckRun(blocked={WHOLE: str(why)})
+    except NoSandbox as lack:
+        return CheckRun(blocked={WHOLE: str(lack)})
 
     def tell(left: int) -> None:
         progress.note(f"Testing {change.name}: {count(left, 'package')} still to compile.")
