@@ -47,6 +47,8 @@ class ChartInput:
             *(f'--values="{file}"' for file in quoted),
             *(f"--set-string={key}={value}" for key, value in images.items()),
             f"--set={_NO_ANALYTICS}",
+            # A schema's `$ref` could name any file or host, and the error would quote it.
+            "--skip-schema-validation",
         ]
 
 

@@ -17,6 +17,7 @@ from pipeline.report.store import ResultFolder
 from pipeline.settings.target import Target
 from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_checkout
 from pipeline.source.components import CLI, Layout, footprint, layout_of
+from pipeline.source.containment import require_contained
 from pipeline.source.inputs import GoFile, Module
 from pipeline.source.saves import watchable
 from pipeline.trial.rendering import Renderer
@@ -67,6 +68,8 @@ class Sources:
         assert subject.commit
         base = self.base(subject.commit)
         applied = self.checkout.apply(base.tree, subject.patch) if subject.patch else base
+        if subject.patch:
+            require_contained(self.checkout.store, base.tree, applied.tree)
         layout = self.layout(applied.tree)
         reached = footprint(self.layout(base.tree), layout, applied.files) if subject.patch else None
         return Change(

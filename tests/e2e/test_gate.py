@@ -51,7 +51,8 @@ def test_a_check_that_the_base_fails_does_not_count_and_the_others_still_run(gat
 
 def test_the_cli_runs_in_a_pod_where_it_sees_none_of_the_users_files(gate, installed, tmp_path):
     (secret := tmp_path / "secret").touch()
-    program = 'package main\n\nimport "os"\n\nfunc main() {\n\tif _, err := os.Stat("%s"); err == nil {\n\t\tos.Exit(3)\n\t}\n}\n'
+    program = 'package main\n\nimport "os"\n\nfunc main() {\n'
+    program += '\tif _, err := os.Stat("%s"); err == nil {\n\t\tos.Exit(3)\n\t}\n}\n'
     with left_as_found(installed):
         ended, trial = gate({CLI: program % secret})
         broken, failed = gate({CLI: program % "/fission"})
