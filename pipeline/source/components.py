@@ -29,6 +29,8 @@ class Layout:
     module: str
     files: Mapping[str, Mapping[str, int]]
     digests: Mapping[str, str]
+    unrecognised: tuple[str, ...] = ()
+    """The flags that the chart starts the bundle with, and that were not found as its modes."""
 
     @property
     def bundle_parts(self) -> frozenset[str]:

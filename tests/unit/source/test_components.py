@@ -6,7 +6,7 @@ from pipeline.progress import Progress
 from pipeline.source.checkout import open_checkout
 from pipeline.source.components import footprint, layout_of
 from pipeline.source.inputs import Module
-from pipeline.source.modes import imports_by_mode
+from pipeline.source.modes import imports_by_mode, unrecognised
 from tests.support.histories import Repo
 
 MAIN = """package main
@@ -123,6 +123,10 @@ def test_a_workload_runs_the_modes_of_its_flags_or_in_doubt_all(change):
         ('"timer", false', '"timer", true'),
         ("runTimer(struct{}{})", "runTimer(nil); fallthrough"),
         ("log.Start()", "log.Start(runTimer)"),
+        ("log.Start()", "args.timer = log.Start()"),
+        ("log.Start()", 'flag.Set("timer", log.Start())'),
+        ("    switch {", "    switch false {"),
+        ("func runTimer(", "func runTimer(("),
         ('    "m/pkg/timer"', '    _ "m/pkg/timer"'),
     ],
 )
@@ -134,3 +138,99 @@ def test_what_is_not_plainly_one_modes_is_common_to_all(old, new):
 def test_flags_in_docopts_map_select_a_mode():
     main = 'package main\nimport "m/timer"\nfunc main() { if arguments["--timer"] == true { timer.Start() } }'
     assert imports_by_mode([main]) == {"--timer": {"m/timer"}, "": set()}
+
+
+TABLE = """package main
+
+import (
+    "flag"
+    "m/router"
+    "m/timer"
+)
+
+type service struct {
+    on  func(*options) bool
+    run func()
+}
+
+func services() []service {
+    return []service{
+        {on: func(o *options) bool { return o.port != 0 }, run: func() { router.Start() }},
+        {on: func(o *options) bool { return o.timer }, run: func() { timer.Start() }},
+    }
+}
+
+func chosen() *service {
+    all := services()
+    for i := range all {
+        if all[i].on(args) {
+            return &all[i]
+        }
+    }
+    return nil
+}
+
+func runTimer()                  { timer.Start() }
+func wantsTimer(o *options) bool { return o.timer }
+
+func main() {
+    flag.IntVar(&args.port, "routerPort", 0, "")
+    flag.BoolVar(&args.timer, "timer", false, "")
+    one := chosen(); one.run()
+}
+"""
+ENTRY = "{on: func(o *options) bool { return o.timer }, run: func() { timer.Start() }}"
+DISPATCH = "one := chosen(); one.run()"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (ENTRY, ENTRY),
+        (ENTRY, "{on: wantsTimer, run: runTimer}"),
+        (ENTRY, "{wantsTimer, timer.Start}"),
+        (ENTRY, "{on: args.timer, run: runTimer}"),
+        (DISPATCH, "for _, s := range services() { if s.on(args) { s.run() } }"),
+        (DISPATCH, "for _, s := range services() { if !s.on(args) { continue }; s.run() }"),
+    ],
+)
+def test_the_entries_of_a_table_are_modes(old, new):
+    assert imports_by_mode([TABLE.replace(old, new)]) == {
+        "": {"flag"},
+        "--routerPort": {"m/router"},
+        "--timer": {"m/timer"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (ENTRY, "{on: wantsTimer, run: timer.Prepare()}"),
+        (ENTRY, "{on: wantsTimer, run: runTimer, setUp: timer.Register}"),
+        ("return o.timer }, run", "return o.timer || always }, run"),
+        (DISPATCH, "for _, s := range services() { s.run() }"),
+        (DISPATCH, "for _, s := range services() { if !s.on(args) { s.run() } }"),
+        (DISPATCH, "one := chosen(); if one == nil { one = &services()[1] }; one.run()"),
+        (DISPATCH, "library.RunAll(services())"),
+        ("return nil", "return &all[1]"),
+    ],
+)
+def test_a_table_is_common_where_an_entry_can_run_without_its_flag(old, new):
+    assert "m/timer" in imports_by_mode([TABLE.replace(old, new)])[""]
+
+
+def test_go_is_asked_once_about_a_main_package_whatever_it_is_set_to_build_for(tmp_path, monkeypatch):
+    monkeypatch.setenv("FISSION_PIPELINE_CACHE", str(tmp_path))
+    monkeypatch.setenv("GOOS", "windows")
+    first = imports_by_mode([TABLE])
+    monkeypatch.setattr("pipeline.source.modes.go_for", None)
+    assert imports_by_mode([TABLE]) == first != {}
+
+
+def test_a_flag_that_the_chart_starts_the_bundle_with_and_main_does_not_explain_is_named():
+    templates = [
+        'command: ["/fission-bundle"]\nargs: ["--url", "http://a-b", "--timer"]\nenv:\n- name: --other',
+        'command:\n- /fission-bundle\nargs:\n  # --timer\n  - "--billing"\n  - {{- .Values.port }}\n  - --url',
+        'command: ["/reporter"]\nargs: ["--event"]',
+    ]
+    assert unrecognised(templates, {"", "--timer"}) == ("--billing",)
