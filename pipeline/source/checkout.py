@@ -13,14 +13,16 @@ from pipeline.errors import RigError, UsageError
 from pipeline.patch.patches import Patch, make_patch
 from pipeline.progress import Progress
 from pipeline.source.apply import AlreadyApplied, Applied, apply_patch
-from pipeline.source.folder import LocalRepository, find_folder
+from pipeline.source.folder import LocalRepository, Snapshot, find_folder
 from pipeline.source.remote import NotOnServer, Remote, is_url, without_credentials
 from pipeline.source.runner import Git
 from pipeline.source.store import ObjectStore
 from pipeline.source.worktrees import worktree
+from pipeline.text import count
 
 __all__ = ["AlreadyApplied", "Applied", "Checkout", "open_checkout"]
 
+LEFT_OUT = " The run left out "
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
@@ -62,7 +64,7 @@ class Checkout:
                 )
 
     def uncommitted(self) -> bool:
-        """Whether the folder has changes or unignored files that its HEAD lacks."""
+        """Whether the folder has changes that `worktree_patch` would take."""
         if isinstance(self.origin, Remote):
             return False
         return self.origin.differs_from(self.tree(self._lookup("HEAD") or _EMPTY_TREE), self.store)
@@ -145,27 +147,25 @@ class Checkout:
         )
 
     def worktree_patch(self) -> Patch:
-        """The uncommitted changes, new files included."""
+        """The uncommitted changes, with the new files that are staged or that something reads."""
         snapshot = self.origin.snapshot(self.store) if isinstance(self.origin, LocalRepository) else None
-        text = snapshot and self.patch_between(self.resolve("HEAD"), snapshot)
-        if not text:
-            raise UsageError(
-                f"{self.name} has no uncommitted changes. Edit a file there, or drop --worktree."
-            )
-        return make_patch("worktree", text)
+        text = snapshot and self.patch_between(self.resolve("HEAD"), snapshot.tree)
+        return _edits(
+            text, snapshot, f"{self.name} has no uncommitted changes. Edit a file there, or drop --worktree."
+        )
 
     def edits_since(self, commit: str) -> Patch:
         """The patch from `commit` to the folder's files, including what was staged or committed meanwhile."""
         assert isinstance(self.origin, LocalRepository)
         snapshot = self.origin.snapshot(self.store)
         try:
-            text = snapshot and self.patch_between(commit, snapshot)
+            text = snapshot and self.patch_between(commit, snapshot.tree)
         except RigError:
             self.store.copy_from(self.origin.common)
-            text = snapshot and self.patch_between(commit, snapshot)
-        if not text:
-            raise UsageError(f"{self.name} has no changes from {commit[:7]}, so there is nothing to try.")
-        return make_patch("worktree", text)
+            text = snapshot and self.patch_between(commit, snapshot.tree)
+        return _edits(
+            text, snapshot, f"{self.name} has no changes from {commit[:7]}, so there is nothing to try."
+        )
 
     def first_parent(self, commit: str) -> str:
         """What a commit's change is measured from: the empty tree, for the first commit of all."""
@@ -176,10 +176,23 @@ class Checkout:
         return self.store.git("diff-tree", "-p", "-M", "--binary", "--full-index", old, new).out
 
 
+def _edits(text: bytes | None, snapshot: Snapshot | None, if_empty: str) -> Patch:
+    left_out, note = snapshot.left_out if snapshot else (), ""
+    if left_out:
+        shown = ", ".join([*left_out[:10], "..."] if len(left_out) > 10 else left_out)
+        files = count(len(left_out), "untracked file")
+        note = f"{files} that no build, test or chart reads (`git add` brings one in): {shown}"
+    if not text:
+        raise UsageError(f"{if_empty}{LEFT_OUT}{note}" if note else if_empty)
+    patch = make_patch("worktree", text)
+    return replace(patch, repairs=(*patch.repairs, f"left out {note}")) if note else patch
+
+
 @contextlib.contextmanager
-def open_checkout(src: str, progress: Progress) -> Iterator[Checkout]:
+def open_checkout(src: str, progress: Progress, values: Sequence[Path] = ()) -> Iterator[Checkout]:
+    """`values` are the user's files of chart values."""
     try:
-        checkout = _open_url(src, progress) if is_url(src) else _open_folder(src, progress)
+        checkout = _open_url(src, progress) if is_url(src) else _open_folder(src, progress, values)
     except OSError as error:
         raise RigError(
             f"Cannot copy the source into the cache: {error.filename or 'disk'}: {error.strerror}."
@@ -194,8 +207,8 @@ def _open_store(source: str, progress: Progress) -> ObjectStore:
     return store
 
 
-def _open_folder(src: str, progress: Progress) -> Checkout:
-    folder = find_folder(src)
+def _open_folder(src: str, progress: Progress, values: Sequence[Path]) -> Checkout:
+    folder = replace(find_folder(src), values=values)
     store = _open_store(str(folder.common), progress)
     store.copy_from(folder.common)
     if any(folder.common.glob("objects/pack/*.promisor")):

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +12,17 @@ from pipeline.errors import UsageError
 from pipeline.paths import user_path
 from pipeline.source.runner import Git
 from pipeline.source.store import ObjectStore
+from pipeline.source.untracked import read_by_something
 
 # The settings that decide what counts as a change.
 _FILE_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tree: str
+    left_out: tuple[str, ...]
+    """The untracked files that nothing reads."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,8 @@ class LocalRepository:
     git: Git
     common: Path
     files: Path | None
+    values: Sequence[Path] = ()
+    """The user's values for the chart, which may name files in it."""
 
     def settings(self, pattern: str, *scope: str) -> tuple[tuple[str, str], ...]:
         found = self.git.attempt("config", *scope, "--includes", "-z", "--get-regexp", pattern).records
@@ -34,17 +44,22 @@ class LocalRepository:
         with self._staging(store) as git:
             # Look for new files first, so that a large one need not be read.
             return git is not None and (
-                bool(_new_files(git)) or git("write-tree", "--missing-ok").text != tree
+                bool(self._read_of(git, _new_files(git))) or git("write-tree", "--missing-ok").text != tree
             )
 
-    def snapshot(self, store: ObjectStore) -> str | None:
-        """The tree that committing every change and unignored file would give, written to our store."""
+    def snapshot(self, store: ObjectStore) -> Snapshot | None:
+        """The tree with every change, and each new file that is staged or read, written to our store."""
         with self._staging(store) as git:
             if git is None:
                 return None
-            names = b"".join(os.fsencode(path) + b"\0" for path in _new_files(git))
+            read = self._read_of(git, new := _new_files(git))
+            names = b"".join(os.fsencode(path) + b"\0" for path in read)
             git("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
-            return git("write-tree", "--missing-ok").text
+            return Snapshot(git("write-tree", "--missing-ok").text, tuple(sorted({*new} - {*read})))
+
+    def _read_of(self, git: Git, new: Sequence[str]) -> list[str]:
+        assert self.files
+        return read_by_something(git, self.files, new, self.values)
 
     @contextlib.contextmanager
     def _staging(self, store: ObjectStore) -> Iterator[Git | None]:

@@ -8,7 +8,7 @@ import watchfiles
 
 from pipeline.errors import PipelineError, UsageError, explained
 from pipeline.patch.patches import Patch, without_files
-from pipeline.source.checkout import Checkout
+from pipeline.source.checkout import LEFT_OUT, Checkout
 from pipeline.source.folder import LocalRepository
 
 # Editors write a file in several steps.
@@ -37,9 +37,9 @@ class Saves:
             return self._taken
 
     def look(self) -> bool:
-        """Whether the edits have changed. Touching a file, or saving an ignored or excluded one, does not count."""
+        """Whether the edits have changed. Touching a file, or saving one that is left out, does not count."""
         with self._looking:
-            if not self.changed.is_set() and self._edits() != self._taken:
+            if not self.changed.is_set() and _essence(self._edits()) != _essence(self._taken):
                 self.changed.set()
         return self.changed.is_set()
 
@@ -48,6 +48,11 @@ class Saves:
             return without_files(self._checkout.edits_since(self._head), self._exclude)
         except (PipelineError, OSError) as error:
             return str(explained(error))
+
+
+def _essence(edits: Patch | str) -> str:
+    """Without the names of the files that were left out."""
+    return edits.sha256 if isinstance(edits, Patch) else edits.partition(LEFT_OUT)[0]
 
 
 @contextlib.contextmanager

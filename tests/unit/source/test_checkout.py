@@ -137,7 +137,7 @@ def test_reading_tells_files_folders_and_missing_paths_apart(repo):
         assert checkout.grep(tree, "var", ["cmd"]) == []
 
 
-def test_uncommitted_work_is_staged_unstaged_and_unignored_files(repo):
+def test_uncommitted_work_is_staged_unstaged_and_new_code(repo):
     repo.write({"debug.log": "ignored"})
     with repo.open() as checkout:
         assert not checkout.uncommitted()
@@ -145,7 +145,7 @@ def test_uncommitted_work_is_staged_unstaged_and_unignored_files(repo):
             checkout.worktree_patch()
         repo.write({"go.mod": None, **EDIT})
         assert checkout.uncommitted()
-        repo.write({"staged": "1\n", "new dir/new.bin": b"\0\1"})
+        repo.write({"staged": "1\n", "new dir/testdata/new.bin": b"\0\1"})
         repo.git("add", "staged")
         applied = checkout.apply(checkout.resolve("HEAD"), checkout.worktree_patch())
         assert applied.tree == checkout.tree(checkout.resolve(repo.commit({})))
