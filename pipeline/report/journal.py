@@ -22,7 +22,11 @@ class Journal:
     def update(self, **changes: Any) -> None:
         # First, so that a full disk still leaves something to print.
         self.result = replace(self.result, **changes)
-        self.result = self.run.save(self.result)
+        try:
+            self.result = self.run.save(self.result)
+        except RigError:
+            self.result = self.run.secrets.mask_within(self.result)
+            raise
 
     def note(self, *notes: str) -> None:
         self.update(notes=(*self.result.notes, *notes))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pipeline import text
 from pipeline.errors import RigError, UsageError
+from pipeline.masking import Secrets
 from pipeline.model import Kind, Result, Trial
 from pipeline.paths import make_results_folder, write_atomically
 from pipeline.report import codec
@@ -22,14 +23,15 @@ PAGE_FILE = "report.html"
 EXAMPLES = "examples"
 MAX_RESULT_MB = 200
 
+_MASKED_PATCH = b"Secrets are masked in this copy, so applying it does not give the code that was tried.\n\n"
 _RUN_ID = re.compile(r"\d{8}-\d{6}-\d{3}-")
 
 
 class ResultFolder:
-    """A run that is being written."""
+    """A run that is being written. Nothing is saved in it before the `secrets` are masked."""
 
-    def __init__(self, folder: Path, started: datetime) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, started: datetime, secrets: Secrets | None = None) -> None:
+        self.folder, self.secrets = folder, secrets or Secrets()
         self.id = folder.name
         self._started = started.isoformat(timespec="seconds")
         self._clock = time.monotonic()
@@ -37,7 +39,7 @@ class ResultFolder:
         self._lock = threading.Lock()
 
     @classmethod
-    def create(cls, results: Path, kind: Kind) -> "ResultFolder":
+    def create(cls, results: Path, kind: Kind, secrets: Secrets | None = None) -> "ResultFolder":
         """The id is the time in UTC, to the millisecond, and the kind."""
         now = datetime.now(UTC)
         try:
@@ -49,7 +51,7 @@ class ResultFolder:
                     folder.mkdir()
                 except FileExistsError:
                     continue
-                return cls(folder, now)
+                return cls(folder, now, secrets)
             cause = "every name is taken"
         except FileExistsError:
             cause = "it is not a folder"
@@ -61,6 +63,7 @@ class ResultFolder:
         """Rewrite result.json, and return the result as saved."""
         seconds = round(time.monotonic() - self._clock, 3)
         result = dataclasses.replace(result, id=self.id, started=self._started, seconds=seconds)
+        result = self.secrets.mask_within(result)
         with self._lock:
             encoded = self._encoder.encode(result)
             try:
@@ -71,7 +74,9 @@ class ResultFolder:
 
     def keep(self, folder: str, name: str, content: str | bytes) -> str:
         """Save a log or patch, never over another, and return its path from the run's folder."""
-        data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+        given = content.encode("utf-8", "replace") if isinstance(content, str) else content
+        if (data := self.secrets.mask_bytes(given)) != given and name.endswith(".patch"):
+            data = _MASKED_PATCH + data
         place = _safe(folder)
         if place.lower() in (RESULT_FILE, PAGE_FILE):
             place += "_"

@@ -82,6 +82,18 @@ def _assigned_values(text: str, key: str) -> list[object]:
     return [_literal(s[2:]) for s in statements if s[1:2] == ["="] and s[0].strip('"') == key]
 
 
+def assignments(text: str) -> list[tuple[str, str]]:
+    """Each `key = value` whose value is plain text, at any depth."""
+    matches = (found for found in _HCL.finditer(text.translate(PLAIN)) if not found["skip"])
+    words = [json.dumps(found["lines"]) if found["end"] else found[0] for found in matches]
+    quoted = [
+        (key.strip('"'), (_literal([value]) or "").strip("'"))
+        for key, sign, value in zip(words, words[1:], words[2:], strict=False)
+        if sign == "=" and value.startswith(('"', "'"))
+    ]
+    return [*quoted, *re.findall(r"""(?m)^(?:export )?(\w+)=([^\s"']\S*)""", text)]
+
+
 def _literal(words: list[str]) -> str | None:
     if len(words) == 1 and words[0].startswith('"'):
         try:

@@ -1,0 +1,74 @@
+"""The secrets that a run knows of, and taking them out of whatever it writes or prints."""
+
+import base64
+import dataclasses
+import json
+import re
+import threading
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+REDACTED = "[redacted]"
+
+T = TypeVar("T")
+
+# A shorter secret is masked only as a whole word, or it would riddle a log.
+_DISTINCT = 8
+# A result's own words and references. It could not be read back if a secret happened to be part of one.
+_IDENTIFIERS = frozenset(
+    [
+        *("id", "kind", "status", "verdict", "effect", "stage", "cached", "symptom", "name", "candidates"),
+        *("commit", "parent", "culprit", "suspects", "sha256", "binary_sha256", "image", "versions"),
+        *("file", "patch", "logs", "path", "run", "started", "at"),
+    ]
+)
+
+
+class Secrets:
+    """Any thread may add to them or use them."""
+
+    def __init__(self) -> None:
+        self._forms: frozenset[bytes] = frozenset()
+        self._adding = threading.Lock()
+
+    def add(self, *secrets: str | None) -> None:
+        """Each is also known as a URL, a JSON string and a Kubernetes Secret spell it."""
+        for secret in filter(None, secrets):
+            plain = secret.encode(errors="replace")
+            # Line by line, as a patch or a log puts something before each, and its lines must keep their numbers.
+            lines = [line.strip() for line in plain.splitlines()]
+            forms = {line for line in lines if len(lines) == 1 or len(line) >= 2 * _DISTINCT}
+            forms |= {
+                quote(plain, safe="").encode(),
+                json.dumps(secret)[1:-1].encode(),
+                base64.b64encode(plain),
+            }
+            with self._adding:
+                self._forms |= {form for form in forms if form not in REDACTED.encode()}
+
+    def mask_bytes(self, data: bytes) -> bytes:
+        # The longest first, as one secret may hold another.
+        for form in sorted((form for form in self._forms if form in data), key=len, reverse=True):
+            pattern = re.escape(form) if len(form) >= _DISTINCT else rb"(?<!\w)%b(?!\w)" % re.escape(form)
+            data = re.sub(pattern, REDACTED.encode(), data)
+        return data
+
+    def mask(self, text: str) -> str:
+        return self.mask_bytes(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+
+    def mask_within(self, value: T) -> T:
+        """A result, or a part of one. Masking comes before any format escapes or wraps its text."""
+        masked: T = self._within(value, "") if self._forms else value
+        return masked
+
+    def _within(self, value: Any, field: str) -> Any:
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = (one.name for one in dataclasses.fields(value))
+            return dataclasses.replace(
+                value, **{one: self._within(getattr(value, one), one) for one in names}
+            )
+        if isinstance(value, dict):
+            return {key: self._within(item, field) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(self._within(item, field) for item in value)
+        return self.mask(value) if isinstance(value, str) and field not in _IDENTIFIERS else value
