@@ -28,7 +28,7 @@ steps:
     needs: *real
   - get: {kind: TimeTrigger, name: rare}
     expect: {object: {spec: {method: POST, subpath: /}}} # the CRD's defaults
-    needs: *real
+    needs: &routed [pkg/publisher/webhookPublisher.go, "crds/v1/fission.io_timetriggers.yaml#spec.subpath"] # from v1.20.5
   - apply:
       apiVersion: fission.io/v1
       kind: TimeTrigger
@@ -38,7 +38,7 @@ steps:
   - log: {function: third}
     expect: {contains: "PUT X-Fission-Timer-Name: ${steady} name= path=/a/b"}
     within: 10s
-    needs: *real
+    needs: *routed
   - delete: {kind: TimeTrigger, name: clock}
   # A call that is on its way may still land. After that, the count stands.
   - run: [sleep, "2"]

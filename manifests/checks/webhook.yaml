@@ -71,10 +71,11 @@ steps:
     expect: *refused
   - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {host: not a host}}}
     expect: *refused
-    needs: &routes [pkg/webhook/httptrigger.go]
+    # From v1.25.0 the CRD's own rules refuse these two, and nothing refuses a bad cron.
+    needs: ["pkg/webhook/httptrigger.go or crds/v1/fission.io_httptriggers.yaml#spec.host.pattern"]
   - patch: {kind: HTTPTrigger, name: tree, merge: {spec: {ingressconfig: {path: relative}}}}
     expect: *refused
-    needs: *routes
+    needs: ["pkg/webhook/httptrigger.go or crds/v1/fission.io_httptriggers.yaml#spec.ingressconfig.x-kubernetes-validations"]
   - apply:
       apiVersion: fission.io/v1
       kind: TimeTrigger

@@ -19,6 +19,7 @@ from pipeline.fission.environment import Runtime
 from pipeline.image.builder import ImageBuilder, smoke_program
 from pipeline.progress import Progress
 from pipeline.source.components import BUILDER, CLI
+from pipeline.source.needs import tree_has
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.covering import tested_files
 from pipeline.trial.deploying import Deployer
@@ -205,7 +206,7 @@ class ClusterSides:
         footprint = self._subject.change.footprint
 
         def in_tree(tree: str) -> Callable[[str], bool]:
-            return lambda need: bool(builder.sources.checkout.entry(tree, need))
+            return functools.partial(tree_has, builder.sources.checkout, tree)
 
         def with_ours(program: str, ours: str, at: str) -> str:
             image = (

@@ -52,7 +52,10 @@ def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Ex
 
 
 class _Features:
-    """A need is a path of the checkout, or the name of a workload. Each method gives the first need of its kind."""
+    """A need with a slash is asked of the checkout, and any other names a workload.
+
+    Each method gives the first need of its kind.
+    """
 
     def __init__(self, workspace: Workspace, check: str) -> None:
         self._workspace, self._source = workspace, workspace.smoke.source
