@@ -14,6 +14,14 @@ from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Change, Prepared
 
+NEXT_UPGRADE = (
+    "The next Helm upgrade puts the chart's image back. If those commands change the image's name, kubectl "
+    "owns that field, and Helm 4's server-side apply then needs --force-conflicts."
+)
+_HOLDS_A_SECRET = (
+    "Commit it by hand: it holds one of the run's secrets, which is masked in its saved patches.\n"
+)
+
 
 def require_unused(builder: TrialBuilder, tag: str) -> None:
     name = f"{_release_repository(builder)}:{tag}"
@@ -42,14 +50,22 @@ def keep(
         f"{change.name} stays deployed as:\n  {artifacts.image}{named}",
         way_back(lock.target),
         "To make it permanent, with any base patches, at the top of your checkout:\n"
-        + "".join(f"$ {command}\n" for command in commands)
+        + ("".join(f"$ {command}\n" for command in commands) or _HOLDS_A_SECRET)
         + _to_deploy(lock, builder, change, image),
     )
 
 
 def git_commands(sources: Sources, change: Change, run: ResultFolder) -> list[str]:
-    """The commands that commit the tree that was tried. The patches that they name are saved with the run."""
+    """The commands that commit the tree that was tried. The patches that they name are saved with the run.
+
+    There are none if a secret would be masked in those.
+    """
     checkout = sources.checkout
+    trees = (change.tree, sources.base(change.commit).tree)
+    if any(
+        run.secrets.mask_bytes(diff := checkout.patch_between(change.commit, one)) != diff for one in trees
+    ):
+        return []
 
     def apply(name: str, tree: str) -> list[list[str]]:
         if not (diff := checkout.patch_between(change.commit, tree)):
@@ -60,7 +76,15 @@ def git_commands(sources: Sources, change: Change, run: ResultFolder) -> list[st
     commands = apply("release.patch", change.tree)
     if change.patch and change.patch.name == "worktree" and checkout.uncommitted():
         # Its edits are in the checkout already, and git would refuse to make them again.
-        commands = [["git", "add", "--all"], *apply("base.patch", sources.base(change.commit).tree)]
+        # The new files are named, as the other untracked ones were not tried and may be private.
+        new = [
+            path
+            for path in change.files
+            if checkout.entry(change.tree, path) and not checkout.entry(change.commit, path)
+        ]
+        commands = [["git", "add", "--update"]]
+        commands += [["git", "update-index", "--add", "--", *new]] if new else []
+        commands += apply("base.patch", sources.base(change.commit).tree)
     return [shlex.join(words) for words in (*commands, ["git", "commit", "-m", f"Apply {change.name}"])]
 
 
@@ -72,32 +96,20 @@ def _to_deploy(lock: ClusterLock, builder: TrialBuilder, change: Change, image: 
     # On a disposable target, a workload that was not rolled ran the same code from the control's image.
     if (scope.every_workload or scope.install or ran == change.layout.bundle_parts) and not untried:
         return f"$ {shlex.join(helm_upgrade(workloads['executor'], image))}"
-    lines = [
-        "$ "
-        + shlex.join(
-            [
-                "kubectl",
-                "-n",
-                one.namespace,
-                "set",
-                "image",
-                f"{one.kind}/{one.name}",
-                f"{one.container['name']}={image}",
-            ]
-        )
-        for one in workloads.values()
-    ]
+    lines = [f"$ {shlex.join(set_image(one, image))}" for one in workloads.values()]
     more = (
         "its change to the chart or the CRDs, which a disposable target tries"
         if untried
         else "this image to workloads that did not run it; --roll all tries them"
     )
     return "\n".join(
-        [
-            *lines,
-            f"The next Helm upgrade undoes those. None is given here, since it would also deploy {more}.",
-        ]
+        [*lines, NEXT_UPGRADE, f"No Helm upgrade is given here, since it would also deploy {more}."]
     )
+
+
+def set_image(workload: Workload, image: str) -> list[str]:
+    name, container = f"{workload.kind}/{workload.name}", workload.container["name"]
+    return ["kubectl", "-n", workload.namespace, "set", "image", name, f"{container}={image}"]
 
 
 def helm_upgrade(executor: Workload, image: str) -> list[str]:
