@@ -3,6 +3,9 @@
 routerServiceType: ClusterIP
 router:
   replicas: 1
+  preStopSleep: 0 # every roll waits for the old pod to go
+executor:
+  adoptExistingResources: false # or one side's calls could be served by pods that the other side made
 webhook:
   replicas: 1
 persistence:
