@@ -27,12 +27,16 @@ _IDENTIFIERS = frozenset(
 class Secrets:
     """Any thread may add to them or use them."""
 
-    def __init__(self) -> None:
+    def __init__(self, part_of: "Secrets | None" = None) -> None:
+        """What is added here is also added to `part_of`."""
+        self._whole = part_of
         self._forms: frozenset[bytes] = frozenset()
         self._adding = threading.Lock()
 
     def add(self, *secrets: str | None) -> None:
         """Each is also known as a URL, a JSON string and a Kubernetes Secret spell it."""
+        if self._whole:
+            self._whole.add(*secrets)
         for secret in filter(None, secrets):
             plain = secret.encode(errors="replace")
             # Line by line, as a patch or a log puts something before each, and its lines must keep their numbers.

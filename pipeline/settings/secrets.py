@@ -13,6 +13,7 @@ import yaml
 from pipeline.errors import UsageError
 from pipeline.settings.file import read_text
 from pipeline.settings.load import Settings, recorded
+from pipeline.settings.target import Target
 from pipeline.settings.token import assignments, read_token
 
 _SECRET_KEY = re.compile(
@@ -51,13 +52,20 @@ def secrets_in(settings: Settings, environ: Mapping[str, str] = os.environ) -> s
         for key, value in pairs
         if len(value) >= _LEAST_VALUE and _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key)
     }
-    for name, value in calls.headers.items():
-        # The credential of `Bearer ...` also turns up without its scheme.
-        parts = (value, value.rpartition(" ")[2])
-        likely |= {one for one in parts if len(one) >= _LEAST_HEADER and not _PUBLIC_HEADER.fullmatch(name)}
-    # A header may repeat the namespace or the target's name, and the commands that we print need those.
+    return (found | _unrecorded(likely, target) | header_secrets(target)) - {""}
+
+
+def header_secrets(target: Target) -> set[str]:
+    values = (value for name, value in target.calls.headers.items() if not _PUBLIC_HEADER.fullmatch(name))
+    # The credential of `Bearer ...` also turns up without its scheme.
+    parts = (part for value in values for part in (value, value.rpartition(" ")[2]))
+    return _unrecorded({part for part in parts if len(part) >= _LEAST_HEADER}, target)
+
+
+def _unrecorded(values: set[str], target: Target) -> set[str]:
+    """A header may repeat the namespace or the target's name, and the commands that we print need those."""
     public = json.dumps([target.name, recorded(target) | {"calls": None}])
-    return (found | {value for value in likely if value not in public}) - {""}
+    return {value for value in values if value not in public}
 
 
 def _pairs_in(file: Path) -> list[tuple[str, str]]:

@@ -149,7 +149,7 @@ class Checkout:
     def worktree_patch(self) -> Patch:
         """The uncommitted changes, with the new files that are staged or that something reads."""
         snapshot = self.origin.snapshot(self.store) if isinstance(self.origin, LocalRepository) else None
-        text = snapshot and self.patch_between(self.resolve("HEAD"), snapshot.tree)
+        text = self.patch_between(self.resolve("HEAD"), snapshot.tree) if snapshot else b""
         return _edits(
             text, snapshot, f"{self.name} has no uncommitted changes. Edit a file there, or drop --worktree."
         )
@@ -159,10 +159,10 @@ class Checkout:
         assert isinstance(self.origin, LocalRepository)
         snapshot = self.origin.snapshot(self.store)
         try:
-            text = snapshot and self.patch_between(commit, snapshot.tree)
+            text = self.patch_between(commit, snapshot.tree) if snapshot else b""
         except RigError:
             self.store.copy_from(self.origin.common)
-            text = snapshot and self.patch_between(commit, snapshot.tree)
+            text = self.patch_between(commit, snapshot.tree) if snapshot else b""
         return _edits(
             text, snapshot, f"{self.name} has no changes from {commit[:7]}, so there is nothing to try."
         )
@@ -176,7 +176,7 @@ class Checkout:
         return self.store.git("diff-tree", "-p", "-M", "--binary", "--full-index", old, new).out
 
 
-def _edits(text: bytes | None, snapshot: Snapshot | None, if_empty: str) -> Patch:
+def _edits(text: bytes, snapshot: Snapshot | None, if_empty: str) -> Patch:
     left_out, note = snapshot.left_out if snapshot else (), ""
     if left_out:
         shown = ", ".join([*left_out[:10], "..."] if len(left_out) > 10 else left_out)

@@ -19,7 +19,7 @@ def tree_has(checkout: Checkout, tree: str, need: str) -> bool:
 def _declares(definition: bytes, field: str) -> bool:
     # A CRD that is malformed declares nothing, and the install reports it.
     with contextlib.suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
-        document = next(filter(None, yaml.safe_load_all(definition)), {})
+        document: Any = next(filter(None, yaml.safe_load_all(definition)), {})
         node: Any = document["spec"]["versions"][-1]["schema"]["openAPIV3Schema"]
         for name in field.split("."):
             node = (node | node.get("properties", {}))[name]

@@ -64,3 +64,9 @@ def test_a_secret_that_is_also_one_of_a_results_own_words_leaves_it_readable(tmp
 def test_a_short_secret_is_masked_as_a_word_and_a_long_one_line_by_line(secret, text, masked):
     (secrets := Secrets()).add(secret)
     assert secrets.mask(text) == masked
+
+
+def test_a_part_of_the_secrets_tells_the_whole_and_masks_only_its_own():
+    (whole := Secrets()).add("a-guess")
+    (part := Secrets(part_of=whole)).add("a-login")
+    assert [one.mask("a-guess a-login").count(REDACTED) for one in (whole, part)] == [2, 1]
