@@ -8,7 +8,7 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from pipeline import process
@@ -29,10 +29,8 @@ _FOR_THIS_MACHINE = {
     "CGO_ENABLED": "0",
 }
 _SECONDS = 600
-# A container's command, and the lines after it that hold its arguments.
-_START = re.compile(
-    r"""\bcommand:[\s\["'-]*\S*fission-bundle(.*(?:\n[ \t]*(?:args:|[-"'\[#]|\{\{).*)*)""",
-)
+# A container's command or arguments, with the lines that continue them.
+_START = re.compile(r"""\b(?:command|args):.*(?:\n[ \t]*(?:args:|[-"'\[#]|\{\{).*)*""")
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _CODE = r""""(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'|\w+|[!=:]=|\S"""
 _TOKEN = re.compile(f"{_COMMENT}|({_CODE})", re.DOTALL)
@@ -65,11 +63,17 @@ def _parsed(answer: str) -> dict[str, set[str]]:
     return {mode: set(paths) for mode, paths in json.loads(answer).items()}
 
 
-def unrecognised(templates: Iterable[str], modes: Collection[str]) -> tuple[str, ...]:
+def unrecognised(templates: str, sources: Sequence[str], modes: Collection[str]) -> tuple[str, ...]:
     """The first flag of each container that a chart's templates start with none of these modes."""
-    starts = (re.sub(r"(?m)(^|\s)#.*", "", start) for text in templates for start in _START.findall(text))
-    flags = ([f"--{name}" for name in re.findall(r"(?<![\w{-])--?([a-zA-Z][\w-]*)", one)] for one in starts)
-    return tuple(sorted({given[0] for given in flags if given and not set(given) & set(modes)}))
+    found = set()
+    for start in _START.findall(re.sub(r"(?m)(^|[ \t])#.*", r"\1#", templates)):
+        names = re.findall(r"(?<![\w{-])--?([a-zA-Z][\w-]*)", start)
+        if not names or any(f"--{name}" in modes for name in names):
+            continue
+        # The command may be in another template. A flag that main names is the bundle's all the same.
+        if "fission-bundle" in start or any(re.search(f'"(--)?{names[0]}"', one) for one in sources):
+            found.add(f"--{names[0]}")
+    return tuple(sorted(found))
 
 
 def unrecognised_warning(flags: Sequence[str]) -> str:

@@ -17,10 +17,16 @@ def test_the_next_upgrade_puts_the_charts_image_back_as_the_advice_says(cli, clu
         cluster.kubectl(*apply, stdin=json.dumps(chart), check=False)
         return cluster.images()["router"]
 
+    for name in ("router", "executor"):
+        flag = [{"op": "add", "path": "/spec/template/spec/containers/0/args", "value": [f"--{name}Port"]}]
+        cluster.kubectl("patch", f"deployment/{name}", "-n", "fission", "--type=json", "-p", json.dumps(flag))
     [router] = cluster.items("deployments", "-n", "fission", "-l", "svc=router")
     chart = {key: router[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": {"name": "router"}}
     upgrade()
-    kept = cli.json("validate", *FIX, "--no-control", "--check-command", "true", "--yes", "--keep")
+    # Its bundle has a timer that is not rolled, so no Helm command is offered.
+    kept = cli.json(
+        "validate", *FIX, "--rev=timer", "--no-control", "--check-command", "true", "--yes", "--keep"
+    )
     assert any(NEXT_UPGRADE in note for note in kept.result["notes"]), kept
     image = "registry.invalid/release:1" if renamed else cluster.images()["router"]
     cluster.kubectl(*set_image(Workload("router", "deployments", router), image)[1:])

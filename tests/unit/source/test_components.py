@@ -232,5 +232,9 @@ def test_a_flag_that_the_chart_starts_the_bundle_with_and_main_does_not_explain_
         'command: ["/fission-bundle"]\nargs: ["--url", "http://a-b", "--timer"]\nenv:\n- name: --other',
         'command:\n- /fission-bundle\nargs:\n  # --timer\n  - "--billing"\n  - {{- .Values.port }}\n  - --url',
         'command: ["/reporter"]\nargs: ["--event"]',
+        "name: helped\nargs: [--otherPort, '1']",
     ]
-    assert unrecognised(templates, {"", "--timer"}) == ("--billing",)
+    assert unrecognised("\nkind: x\n".join(templates), [MAIN], {"", "--timer"}) == (
+        "--billing",
+        "--otherPort",
+    )
