@@ -50,6 +50,7 @@ from pipeline.report.journal import Journal, open_journal
 from pipeline.report.wording import duration
 from pipeline.settings.layers import require_known
 from pipeline.settings.load import Settings, bare_target, load_settings, recorded
+from pipeline.settings.secrets import secrets_in
 from pipeline.settings.target import Target
 from pipeline.signals import interrupts_raised
 from pipeline.source.checkout import Checkout, open_checkout
@@ -113,7 +114,12 @@ class Driver:
 
     @functools.cached_property
     def settings(self) -> Settings:
-        return load_settings(self._options)
+        return self._load_settings(self._options)
+
+    def _load_settings(self, options: Mapping[str, Any]) -> Settings:
+        settings = load_settings(options)
+        self._progress.secrets.add(*secrets_in(settings))
+        return settings
 
     @property
     def target(self) -> Target:
@@ -241,7 +247,9 @@ class Driver:
 
     def build(self, patches: Names = (), **source: Unpack[SourceArguments]) -> Result:
         self._require_repository()
-        with open_submission(self.settings.src, self._progress, patches, **source) as work:
+        with open_submission(
+            self.settings.src, self._progress, patches, values=self.target.values, **source
+        ) as work:
             repository = self.target.repository or "the lab's registry"
             self._stop_if_dry(
                 [f"build {one.name}, and push it to {repository}" for one in work.subjects],
@@ -410,7 +418,8 @@ class Driver:
             raise UsageError("There is no run to merge. Name each shard's with --merge.")
         parts = shards.shard_runs([(store.load(file), file.parent) for file in files])
         journal = Journal(
-            store.ResultFolder.create(results, "validate"), Result("validate", command=self._command())
+            store.ResultFolder.create(results, "validate", self._progress.secrets),
+            Result("validate", command=self._command()),
         )
         with open_journal(journal, self._progress):
             shards.merge(parts, journal)
@@ -525,7 +534,9 @@ class Driver:
     def _smoke_plan(
         self, checks: Names, command: str | None, invokes: int, *, auto: bool = False
     ) -> SmokePlan:
-        return plan_smoke(self.target, arguments.listed(checks), command, invokes, auto=auto)
+        plan = plan_smoke(self.target, arguments.listed(checks), command, invokes, auto=auto)
+        self._progress.secrets.add(plan.token)
+        return plan
 
     def _require_repository(self, smoke: SmokePlan | None = None) -> None:
         """Pass `smoke` when the only image that may be needed is its runtime."""
@@ -544,7 +555,9 @@ class Driver:
         src = self.settings.src
         if not (patches or source.get("commits") or source.get("worktree")):
             raise UsageError("There is no candidate. Pass --patch FILE, --commit REV or --worktree.")
-        return open_submission(src, self._progress, patches, watched=watched, **source)
+        return open_submission(
+            src, self._progress, patches, watched=watched, values=self.target.values, **source
+        )
 
     @contextlib.contextmanager
     def _cluster(self, way: Way = "shelve") -> Iterator[tuple[Connection, ImageBuilder]]:
@@ -594,7 +607,9 @@ class Driver:
             versions={"fission-pipeline": __version__},
             command=self._command(work),
         )
-        journal = Journal(store.ResultFolder.create(self.settings.results, kind), result)
+        journal = Journal(
+            store.ResultFolder.create(self.settings.results, kind, self._progress.secrets), result
+        )
         try:
             with open_journal(journal, self._progress):
                 journal.update(source=work.recorded(journal.run) if work else None)
@@ -697,7 +712,7 @@ class Driver:
         for name in names:
             saved.check_readable(name)
         # Here a function may be NAMESPACE/NAME, which is no name of a setting.
-        settings = load_settings({**self._options, "function": None})
+        settings = self._load_settings({**self._options, "function": None})
         function = next(iter(arguments.listed(self._options.get("function"))), None)
         if (namespace := self._options.get("namespace")) and "/" not in (function or ""):
             function = f"{namespace}/{function or '*'}"
@@ -722,6 +737,7 @@ class Driver:
             flags["namespace"] = (cause.function or "").rpartition("/")[0] or None
         words = arguments.command_line("", flags)[2:]
         self.result, self.folder = advice.advised(found, words, names_cluster=not settings.target.lab), None
+        self.result = self._progress.secrets.mask_within(self.result)
         try:
             with open_journal(
                 Journal(store.ResultFolder.create(settings.results, "diagnose"), self.result), self._progress

@@ -1,8 +1,10 @@
 """How library code tells the user what it is doing, without printing."""
 
+import functools
 from contextlib import AbstractContextManager, nullcontext
 
 from pipeline.errors import UsageError
+from pipeline.masking import Secrets
 
 
 class Progress:
@@ -10,6 +12,11 @@ class Progress:
 
     interactive = False
     """Whether someone is there to answer `confirm`."""
+
+    @functools.cached_property
+    def secrets(self) -> Secrets:
+        """What the run knows to be secret. Whatever prints or saves text masks them first."""
+        return Secrets()
 
     def note(self, text: str) -> None:
         """One line of the run's story."""

@@ -35,7 +35,7 @@ def open_smoke(
 ) -> Iterator[Smoke]:
     with contextlib.ExitStack() as stack:
         workloads = {role: one for role, one in lock.workloads().items() if role in (*CORE, *watched)}
-        fission = RunningFission(lock.kube, lock.target, workloads, plan.token, stack)
+        fission = RunningFission(lock.kube, lock.target, workloads, plan.token, progress.secrets, stack)
         fission.find_pods()
         yield Smoke(lock, fission, stack.enter_context(lock.smoke_namespace()), plan, runtime, progress)
         # After an error or an interrupt the lock does this, from its record.

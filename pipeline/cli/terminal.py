@@ -86,7 +86,7 @@ class Terminal(Progress):
             raise UsageError("Declined; nothing was changed.")
 
     def _say(self, text: str, style: str) -> None:
-        text = defused(printable(text))
+        text = defused(printable(self.secrets.mask(text)))
         with self._lock:
             if self._live:
                 with contextlib.suppress(OSError):

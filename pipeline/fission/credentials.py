@@ -17,6 +17,7 @@ from pipeline.cluster.workloads import Workload
 from pipeline.errors import NoAnswer
 from pipeline.evidence import Json
 from pipeline.fission.calls import Response
+from pipeline.masking import Secrets
 
 
 @dataclass
@@ -27,7 +28,7 @@ class RouterLogin:
     router: Workload
     post: Callable[[str, str], Response]
     """Sends a body to a path of the router."""
-    secrets: list[str] = field(repr=False)
+    secrets: Secrets = field(repr=False)
     """Each password and token is added, so that it is masked in logs and replies."""
     token: str | None = field(repr=False)
     """At first the user's, which stays where we may not read the router's password."""
@@ -50,7 +51,7 @@ class RouterLogin:
             )
         if not password:
             return math.inf
-        self.secrets.append(password.decode())
+        self.secrets.add(password.decode())
         config: Json = {}
         with contextlib.suppress(KeyError, TypeError, ValueError, yaml.YAMLError):
             config = dict(yaml.safe_load(base64.b64decode((stored or {})["data"]["config.yaml"]))["auth"])
@@ -60,7 +61,7 @@ class RouterLogin:
             self.token = token = str(json.loads(response.body)["accesstoken"])
         except (KeyError, TypeError, ValueError):
             raise NoAnswer(f"The router gave no token for its own password: {response.trouble}.") from None
-        self.secrets.append(token)
+        self.secrets.add(token)
         return asked + float(config.get("jwtExpiryTime", 120)) / 2
 
 

@@ -17,16 +17,15 @@ from pipeline.evidence import Json
 from pipeline.fission import metrics
 from pipeline.fission.calls import Response, plain_client, send
 from pipeline.fission.credentials import RouterLogin, signature
+from pipeline.masking import Secrets
 from pipeline.settings.layers import nearest
+from pipeline.settings.secrets import header_secrets
 from pipeline.settings.target import Target
 from pipeline.waiting import TimedOut, wait_until
 
-REDACTED = "[redacted]"
 # How late the kubelet can be in reporting that a container has ended.
 _STATUS_LAG = 3
 _LEAST_DRAIN = 30
-# Shorter header values, such as `json`, are no secrets, and would riddle a log.
-_SECRET_LENGTH = 8
 # A place in the log of each pod, by the pod's uid.
 LogMarks = Mapping[str, str]
 
@@ -47,13 +46,15 @@ class RunningFission:
         target: Target,
         workloads: Mapping[str, Workload],
         token: str | None,
+        secrets: Secrets,
         stack: contextlib.ExitStack,
     ) -> None:
         """It watches the `workloads`, and can reach any other by its name."""
         self._kube, self._target, self._stack, self.workloads = kube, target, stack, workloads
         self.slowness, self.executor = kube.slowness, workloads["executor"]
-        headers = (value for value in target.calls.headers.values() if len(value) >= _SECRET_LENGTH)
-        self._secrets = [*filter(None, [token]), *headers]
+        # Checks read what is masked, so only what our calls carry is: a guess from the values could change a verdict.
+        self._secrets = Secrets(part_of=secrets)
+        self._secrets.add(token, *header_secrets(target))
         self._forwards: dict[tuple[str, int], Forward] = {}
         self._pods: dict[str, list[Json]] = {}
         self._has_exited = False
@@ -149,9 +150,7 @@ class RunningFission:
 
     def redact(self, text: str) -> str:
         """A router in debug mode logs each request whole, and a reply can echo it."""
-        for secret in self._secrets:
-            text = text.replace(secret, REDACTED)
-        return text
+        return self._secrets.mask(text)
 
     def exits(self, *, expected: bool, since_start: bool = False) -> dict[str, Exit]:
         """The workloads that have exited since their pods were found. Raises RigError if someone else interfered.

@@ -11,7 +11,6 @@ from pipeline.errors import Untestable, UsageError
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.source.components import BUNDLE, title
-from pipeline.source.modes import unrecognised_warning
 from pipeline.text import count
 from pipeline.trial.ahead import ahead
 from pipeline.trial.building import TrialBuilder
@@ -48,10 +47,7 @@ def _with_caveat(change: Change) -> Change:
     owners = set[str]().union(*change.footprint.owners.values()) if change.footprint else set()
     beyond = sorted(name for name in map(title, owners - {BUNDLE}) if name not in CORE)
     caveat = f"By default, a live cluster gets only router and executor, and not its change to {', '.join(beyond)}."
-    warnings = [*change.warnings, *([caveat] if beyond else [])]
-    if change.layout.unrecognised:
-        warnings.append(unrecognised_warning(change.layout.unrecognised))
-    return replace(change, warnings=tuple(warnings))
+    return replace(change, warnings=(*change.warnings, caveat)) if beyond else change
 
 
 def build(work: Submission, builder: TrialBuilder, journal: Journal, progress: Progress) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.source.inputs import Module
-from pipeline.source.modes import COMMON, imports_by_mode
+from pipeline.source.modes import COMMON, imports_by_mode, unrecognised
 
 BUNDLE, FETCHER, BUILDER, CLI = "fission-bundle", "fetcher", "builder", "fission-cli"
 CHART, CRDS = "chart", "crds"
@@ -82,7 +82,8 @@ def title(part: str) -> str:
 
 def layout_of(module: Module) -> Layout:
     main = f"cmd/{BUNDLE}"
-    modes = imports_by_mode(module.sources_of(main))
+    modes = imports_by_mode(sources := module.sources_of(main))
+    unknown = unrecognised(module.text_under(f"{CHART_FOLDER}/templates"), sources, modes)
     files = {
         BUNDLE if mode == COMMON else mode: module.program(main, imports) for mode, imports in modes.items()
     }
@@ -97,7 +98,9 @@ def layout_of(module: Module) -> Layout:
         name: dict.fromkeys(module.under(folder), -1)
         for name, folder in ((CHART, CHART_FOLDER), (CRDS, CRDS_FOLDER))
     }
-    return Layout(module.name or "", files, {part: module.digest(paths) for part, paths in files.items()})
+    return Layout(
+        module.name or "", files, {part: module.digest(paths) for part, paths in files.items()}, unknown
+    )
 
 
 def footprint(old: Layout, new: Layout, changed: Sequence[str]) -> Footprint:

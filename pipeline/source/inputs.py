@@ -98,6 +98,14 @@ class Module:
         paths = (path for path in self._folders.get(folder, ()) if path.endswith(".go"))
         return [self._store.blob(self._entries[path][1]).decode(errors="replace") for path in paths]
 
+    def text_under(self, folder: str) -> str:
+        """All its files, one after another, each below a line of git's."""
+        blobs = (
+            blob for mode, blob in map(self._entries.__getitem__, self.under(folder)) if mode != "160000"
+        )
+        out = self._store.git("cat-file", "--batch", stdin="\n".join(blobs).encode()).out
+        return out.decode(errors="replace")
+
     def program(self, main: str, only: Collection[str] | None = None) -> dict[str, int]:
         """The files that can change the program in folder `main`, or its image, each with the number of
         imports that lead to it. With `only`, main's other imports are not followed.

@@ -119,9 +119,8 @@ def steadied(text: str) -> str:
 def changed_offsets(text: str, other: str) -> list[int]:
     """Where `text` has what `other` lacks, or lacks what it has. A block's frame counts only if nothing else does."""
     own, theirs = (list(_PIECE.finditer(one)) for one in (text, other))
-    matcher = difflib.SequenceMatcher(
-        None, *([piece[0] for piece in one] for one in (own, theirs)), autojunk=False
-    )
+    words, others = ([piece[0] for piece in one] for one in (own, theirs))
+    matcher = difflib.SequenceMatcher(None, words, others, autojunk=False)
     changes = [(low, high) for tag, low, high, *_ in matcher.get_opcodes() if tag != "equal"]
     pieces = [piece for low, high in changes for piece in own[low:high]]
     gaps = [own[low - 1].end() if low else 0 for low, high in changes if low == high]

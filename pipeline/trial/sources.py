@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypedDict, Unpack
 
 from pipeline.arguments import Names, listed, require_arguments
@@ -19,6 +20,7 @@ from pipeline.source.checkout import AlreadyApplied, Applied, Checkout, open_che
 from pipeline.source.components import CLI, Layout, footprint, layout_of
 from pipeline.source.containment import require_contained
 from pipeline.source.inputs import GoFile, Module
+from pipeline.source.modes import unrecognised_warning
 from pipeline.source.saves import watchable
 from pipeline.trial.rendering import Renderer
 from pipeline.trial.values import Change, Subject
@@ -78,7 +80,7 @@ class Sources:
             subject.patch,
             applied.tree,
             applied.files,
-            applied.notes,
+            (*applied.notes, *([unrecognised_warning(layout.unrecognised)] if layout.unrecognised else [])),
             lambda: self.checkout.worktree(applied.tree),
             layout,
             reached,
@@ -151,13 +153,14 @@ def open_submission(
     patches: Names = (),
     *,
     watched: bool = False,
+    values: Sequence[Path] = (),
     **given: Unpack[SourceArguments],
 ) -> Iterator[Submission]:
     """The candidates of a checkout that is `watched` come later."""
     require_arguments(given, SourceArguments)
     rev, exclude = given.get("rev", "HEAD"), listed(given.get("exclude"))
     base_patches, candidates = read_patches(listed(given.get("base_patches"))), read_patches(listed(patches))
-    with open_checkout(src, progress) as checkout:
+    with open_checkout(src, progress, values) as checkout:
         commit = checkout.resolve(rev)
         checkout.require_fission(commit)
         for spec in listed(given.get("commits")):

@@ -69,6 +69,16 @@ def _on_existing(workspace: Workspace, name: str) -> CheckRun:
             return rounds[-1]
 
         found = _measure(workspace, attempt)
+    source, adopts = workspace.smoke.source, workspace.fission.executor.env("ADOPT_EXISTING_RESOURCES")
+    if (
+        found.held
+        and source
+        and source.is_candidate
+        and adopts == "true"
+        and not any(one.new for one in rounds)
+    ):
+        why = f"The executor adopted {function.title}'s pod, which an earlier build made. Run without --function too."
+        found = replace(found, blocked={"cold start": why})
     return replace(found, saw=replace(found.saw, warnings=(*warnings, *pods_left(rounds))))
 
 

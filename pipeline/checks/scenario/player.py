@@ -24,7 +24,7 @@ from pipeline.errors import BuildFault, NoAnswer, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.environment import FunctionShape
 from pipeline.fission.function import Function
-from pipeline.fission.running import REDACTED
+from pipeline.masking import REDACTED
 from pipeline.verdict.run import Break
 from pipeline.waiting import TimedOut, wait_until
 
