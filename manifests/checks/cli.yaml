@@ -2,7 +2,6 @@
 version: 1
 about: Does the CLI start, and do its commands make, show, change and delete what they are told to?
 guards: [fission-cli]
-ignores: [charts/, cmd/fission-bundle/]
 needs: [cmd/fission-cli]
 steps:
   - fission: [--help]

@@ -10,7 +10,7 @@ from pipeline.checks.scenario.file import read_scenario
 from pipeline.checks.scenario.format import Scenario
 from pipeline.errors import UsageError
 from pipeline.paths import resource, user_path
-from pipeline.source.components import BUNDLE, CHART, CRDS, Footprint, title
+from pipeline.source.components import BUNDLE, CHART, CLI, CRDS, Footprint, title
 
 _SUFFIXES = (".yaml", ".yml")
 # Between the coded checks that call a function and those that look back at the whole smoke.
@@ -57,7 +57,7 @@ class CheckEntry:
         for path, parts in footprint.reach.items():
             if any(path.startswith(guard) for guard in self.guards if "/" in guard):
                 return f"it guards {path}"
-            broad = parts & {BUNDLE, CHART, CRDS} if set(self.guards) - {"tests", "optional"} else set()
+            broad = parts & {BUNDLE, CHART, CRDS} if set(self.guards) - {"tests", "optional", CLI} else set()
             if not path.startswith(self.ignores) and (
                 hit := {title(p) for p in parts if title(p) in self.guards or p in broad}
             ):

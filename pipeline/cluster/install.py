@@ -84,7 +84,7 @@ class Installer:
         except RigError as error:
             raise Unproven(f"The CRDs do not install: {error}", error.detail) from error
         try:
-            self._install_chart(kit)
+            self._helm("install", *kit.arguments, "--skip-crds", "--disable-openapi-validation")
         except RigError as error:
             raise Unproven(f"The chart does not install: {error}", error.detail) from error
         kinds = ("deployments", "daemonsets")
@@ -156,13 +156,10 @@ class Installer:
         change = {"metadata": {"annotations": {_STAMP: stamp}}}
         self.kube.patch("namespaces", None, self.target.fission_namespace, change)
 
-    def _install_chart(self, kit: Kit) -> None:
+    def _helm(self, *arguments: str | Path) -> str:
         with as_file(self.kubeconfig) as path:
-            self.helm.run(
-                "install",
-                *kit.arguments,
-                "--skip-crds",
-                "--disable-openapi-validation",
+            return self.helm.run(
+                *arguments,
                 f"--kubeconfig={path}",
                 f"--kube-context={self.kubeconfig['current-context']}",
                 env=no_proxy_env(self.kubeconfig, direct=self.target.lab),

@@ -45,7 +45,7 @@ def test_the_verdicts_are_pure():
         one for name, tree in MODULES.items() if name.startswith("pipeline.verdict") for one in imports(tree)
     }
     values = {"pipeline.model", "pipeline.evidence", "pipeline.errors"}
-    plain = {"collections", "collections.abc", "dataclasses", "math", "typing"}
+    plain = {"collections", "collections.abc", "dataclasses", "fnmatch", "math", "typing"}
     assert {one for one in used if not one.startswith("pipeline.verdict")} <= values | plain
 
 

@@ -86,7 +86,7 @@ def change(tmp_path, monkeypatch):
         ("pkg/log/a.go", {"fission-bundle"}, {"fission-bundle"}),
         ("charts/fission-all/values.yaml", {"chart"}, {"chart"}),
         ("crds/v1/a.yaml", {"crds"}, {"crds"}),
-        ("cmd/fission-cli/main.go", set(), set()),
+        ("cmd/fission-cli/main.go", {"fission-cli"}, {"fission-cli"}),
         ("pkg/unused/a.go", set(), set()),
         ("pkg/router/a_test.go", set(), None),
         ("charts/fission-all/README.md", set(), None),
