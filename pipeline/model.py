@@ -256,7 +256,7 @@ class Trial(ResultPart):
     tested: tuple[str, ...] = ()
     """Those of not_deployed that Go tests ran with, and passed."""
     rendered: tuple[str, ...] = ()
-    """Those of not_deployed that Helm rendered, with the values that they depend on."""
+    """Those of not_deployed that were rendered: a template with the values that it depends on."""
     uncovered: tuple[str, ...] = ()
     """Those of not_deployed that nothing tested or rendered either, and of which more than comments changed."""
     accepted: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from pipeline.source.modes import COMMON, imports_by_mode, unrecognised
 BUNDLE, FETCHER, BUILDER, CLI = "fission-bundle", "fetcher", "builder", "fission-cli"
 CHART, CRDS = "chart", "crds"
 CHART_FOLDER, CRDS_FOLDER = "charts/fission-all", "crds/v1"
+KUSTOMIZATION = f"{CRDS_FOLDER}/kustomization.yaml"
 
 _CODE = re.compile(r"(charts|crds)/.*\.(ya?ml|tpl|json|conf|tgz)|.*\.go|(.*/)?Dockerfile[^/]*")
 _TEST = re.compile(r".*_test\.go|test/.*|(.*/)?testdata/.*")
@@ -98,6 +99,8 @@ def layout_of(module: Module) -> Layout:
         name: dict.fromkeys(module.under(folder), -1)
         for name, folder in ((CHART, CHART_FOLDER), (CRDS, CRDS_FOLDER))
     }
+    # We create each CRD ourselves, so no install reads this file.
+    files[CRDS].pop(KUSTOMIZATION, None)
     return Layout(
         module.name or "", files, {part: module.digest(paths) for part, paths in files.items()}, unknown
     )

@@ -38,7 +38,7 @@ REUSE_CODE = ("pkg/executor/executortype/poolmgr/gpm.go", "pkg/executor/fscache/
 _MACHINE = re.compile(
     r"^signal: killed$|no space left on device|^(bwrap|setpriv|test sandbox): .*[^.\n]", re.MULTILINE
 )
-_MOST_IMPORTERS = 3
+_MOST_IMPORTERS, _MOST_HOPS = 3, 2
 # Leaves out a folder that build tags exclude, or that belongs to another module.
 _LISTED = "{{if or .GoFiles .InvalidGoFiles%s}}{{.ImportPath}}{{end}}"
 
@@ -98,14 +98,18 @@ def test_folders(sources: Sources, tree: str, path: str) -> tuple[str, ...]:
     if home not in packages:
         return ()
     modules = [file.removesuffix("go.mod") for file in entries if file.endswith("/go.mod")]
-    users = [
-        file
-        for file in importers(store, tree, entries, home)
-        if _folder(file) in with_tests
-        and "/testdata/" not in file
-        and not file.startswith(("vendor/", *modules))
-    ]
-    folders = _folders([file for file in users if file.endswith("_test.go")] or users)
+    wanted, folders = {home}, set[str]()
+    # Generated helpers are imported by fakes, which only tests import.
+    for _ in range(_MOST_HOPS):
+        users = [
+            file
+            for package in wanted
+            for file in importers(store, tree, entries, package)
+            if "/testdata/" not in file and not file.startswith(("vendor/", *modules))
+        ]
+        wanted = _folders(users)
+        if folders := _folders(file for file in users if file.endswith("_test.go")) or wanted & with_tests:
+            break
     nearest = sorted(folders, key=lambda one: (-len(posixpath.commonpath([one, home])), one))
     return tuple(nearest[:_MOST_IMPORTERS])
 

@@ -17,11 +17,13 @@ from pipeline.source.components import (
     CLI,
     CRDS,
     FETCHER,
+    KUSTOMIZATION,
     Layout,
     in_bundle,
 )
 from pipeline.source.lines import changes_only_comments
 from pipeline.trial.charts import ChartChange, chart_change
+from pipeline.trial.kustomization import renders_every_crd
 from pipeline.trial.rendering import ANY_BUNDLE, ANY_FETCHER, Renderer
 from pipeline.trial.values import Change, Outlook, Scope
 
@@ -51,6 +53,8 @@ def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) ->
     chart = (
         chart_change(renderer, base, change.tree, of_chart) if scope.install and of_chart else ChartChange()
     )
+    if scope.install and KUSTOMIZATION in texts and renders_every_crd(renderer, change.tree):
+        chart = replace(chart, rendered=(*chart.rendered, KUSTOMIZATION))
     if scope.install and not chart.differs:
         reach = {path: parts for path, parts in footprint.reach.items() if path not in of_chart}
         footprint = replace(footprint, parts=footprint.parts - {CHART}, reach=reach)

@@ -134,6 +134,14 @@ def test_a_template_that_breaks_only_when_it_is_on_is_a_regression(gate, mistake
     assert "does not render with extra.enabled=true" in trial.reason
 
 
+@pytest.mark.parametrize(
+    ("more", "dropped", "verdict"), [("", 0, "pass"), ("", 1, "untestable"), ("labels: 3\n", 0, "fail")]
+)
+def test_the_list_of_crds_must_render_and_name_them_all(fork, gate, more, dropped, verdict):
+    names = fork.git("ls-tree", "--name-only", "timer:crds/v1").split()[dropped:]
+    assert gate({"crds/v1/kustomization.yaml": f"resources: [{', '.join(names)}]\n{more}"}).verdict == verdict
+
+
 def test_a_new_feature_may_require_more_values(gate):
     feature = "{{- if .Values.tls.enabled }}\napiVersion: v1\nkind: ConfigMap\nmetadata:\n"
     feature += '  name: {{ required "name it" .Values.tls.name }}\n{{- end }}\n'

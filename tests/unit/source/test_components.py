@@ -87,6 +87,7 @@ def change(tmp_path, monkeypatch):
         ("charts/fission-all/values.yaml", {"chart"}, {"chart"}),
         ("crds/v1/a.yaml", {"crds"}, {"crds"}),
         ("cmd/fission-cli/main.go", {"fission-cli"}, {"fission-cli"}),
+        ("crds/v1/kustomization.yaml", set(), set()),
         ("pkg/unused/a.go", set(), set()),
         ("pkg/router/a_test.go", set(), None),
         ("charts/fission-all/README.md", set(), None),
