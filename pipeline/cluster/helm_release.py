@@ -19,6 +19,7 @@ from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.resources import collection_path, metadata_at, object_path, resources_of
 from pipeline.evidence import Json
 
+RELEASE = "fission"
 # The cluster clears their finalizers itself, after it has freed a disk, an address or their contents.
 _FINALIZED_BY_CLUSTER = ("Namespace", "PersistentVolume", "PersistentVolumeClaim", "Service", "Ingress")
 # These go first, as they can refuse the deletion of the others.
@@ -70,6 +71,13 @@ def helm_revisions(kube: Kube, namespace: str) -> list[HelmRevision]:
             HelmRevision(record["name"], secret, _parsed([record.get("manifest", "")]), _parsed(ran))
         )
     return revisions
+
+
+def fission_revisions(kube: Kube, namespace: str, executor: str) -> list[HelmRevision]:
+    """Those of our own release, and of any other that has had Fission's executor."""
+    recorded = helm_revisions(kube, namespace)
+    releases = {RELEASE, *(one.release for one in recorded if one.has_deployment(executor))}
+    return [one for one in recorded if one.release in releases]
 
 
 def remove_objects(kube: Kube, revision: HelmRevision) -> bool:

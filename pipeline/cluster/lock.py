@@ -6,6 +6,7 @@ import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from pipeline.cluster.belongings import Belongings
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.history import disown, erase_ours, make_room, read_history
@@ -14,6 +15,7 @@ from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease, LeaseLost
 from pipeline.cluster.record import Reinstall, RestoreRecord, Rolled, read_record, write_record
 from pipeline.cluster.rollout import require_rollable, retire_old, wait_rolled
+from pipeline.cluster.storage import STORAGE, loses_archives
 from pipeline.cluster.sweep import Smoked, remove_at, sweep, wait_namespace_gone
 from pipeline.cluster.workloads import (
     CORE,
@@ -31,6 +33,7 @@ from pipeline.errors import PipelineError, RigError
 from pipeline.lab.tools.conda import conda_tool
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
+from pipeline.text import count
 
 
 class RestoreFailed(RigError):
@@ -84,6 +87,8 @@ class ClusterLock:
         self.restored: list[str] = []
         """What was put back so far, as sentences."""
         self._deployed: dict[str, Version] = {}
+        self._belongings = Belongings(self.kube, self.target, progress)
+        self._warned: set[str] = set()
         self._saving = threading.Lock()
         self.holds = False
         """Whether what the checks make is to stay."""
@@ -97,6 +102,11 @@ class ClusterLock:
     def workloads(self) -> dict[str, Workload]:
         """By component. Each must still run what we last rolled."""
         found = find_all(self.kube, self.target)
+        if not self.target.is_disposable and STORAGE in found and loses_archives(found[STORAGE]):
+            del found[STORAGE]
+            self._warn_once(
+                f"{STORAGE} is not rolled: it has no persistent volume, and would lose its archives."
+            )
         for workload in found.values():
             if self._deployed.get(uid_of(workload.raw), workload.version).image != workload.version.image:
                 raise changed_by_other(workload)
@@ -135,13 +145,18 @@ class ClusterLock:
     def roll(self, versions: Mapping[str, Version], restart: Collection[str] = CORE) -> None:
         """Waits for all of them, changed or not."""
         wanted = self.announce(versions, restart)
-        for workload, version in wanted:
+        # The storage service first, so that nothing has changed if its archives cannot be saved.
+        for workload, version in sorted(wanted, key=lambda pair: pair[0].name != STORAGE):
             if version != workload.version:
                 self._set(workload, version)
             self._deployed[uid_of(workload.raw)] = version
         wait_rolled(self.kube, wanted, self.target.timeouts.roll)
+        if self._belongings.are_away:
+            self._bring_back()
 
     def _set(self, workload: Workload, version: Version) -> None:
+        if loses_archives(workload):
+            self._belongings.save(self._record.namespaces, uninstalling=False)
         if (entry := self._entry_of(workload)) and entry.history:
             make_room(self.kube, workload, entry.history)
         set_version(self.kube, workload, version)
@@ -178,25 +193,36 @@ class ClusterLock:
 
     def install(self, kit: Kit, *, then: Kit | None = None) -> None:
         """On a disposable target it replaces the Fission that is there. `then` replaces it in turn at the end."""
-        installer = self.installer()
+        installer, earlier = self.installer(), self._record.reinstall
         if self.target.is_disposable:
+            self._lease.renew()
+            self._belongings.save(self._record.namespaces, uninstalling=True)
             if any(entry.baseline != entry.original for entry in self._record.rolled):
                 self._progress.warn(
                     "This chart replaces the cluster's Fission, and so the image that was kept."
                 )
             self._record.rolled.clear()
             self._deployed.clear()
-            if then:
-                then.save()
-                self._record.reinstall = Reinstall(then.stamp, then.bundle, then.fetcher)
+            # After a kill, the user's objects need a Fission to come back to.
+            if last := then or (kit if kit.stamp and self._belongings.are_saved() else None):
+                last.save()
+                self._record.reinstall = Reinstall(last.stamp, last.bundle, last.fetcher)
             self._save()
             # Helm cannot upgrade CRDs, or take a chart back in time; from nothing it is the same each time.
             installer.uninstall()
-        # Only a candidate's kit has no stamp.
-        installer.install(kit, must_start=not kit.stamp)
+        try:
+            # Only a candidate's kit has no stamp.
+            installer.install(kit, must_start=not kit.stamp)
+        except PipelineError:
+            if not then:
+                # The restore would only fail at the same chart.
+                self._record.reinstall = earlier
+                self._save()
+            raise
         if not then:
             self._record.reinstall = None
             self._save()
+        self._bring_back()
 
     def installer(self) -> Installer:
         return Installer(self.kube, self.kubeconfig, self.target, conda_tool("helm", self._progress))
@@ -247,9 +273,10 @@ class ClusterLock:
             entry.baseline, entry.unconfirmed = entry.original, True
         if record.reinstall and forget_kept:
             record.reinstall = replace(record.reinstall, kept=False)
-        if record.empty:
-            return
         try:
+            if record.empty:
+                self._bring_back(for_good=True)
+                return
             with contextlib.ExitStack() as stack:
                 # A second Ctrl-C may cut the wait short, but never the changes.
                 with interrupts_deferred():
@@ -267,6 +294,7 @@ class ClusterLock:
                 record.rolled = [
                     replace(one, unconfirmed=False) for one in record.rolled if one.baseline != one.original
                 ]
+                self._bring_back(for_good=not (record.reinstall or record.held))
                 record.namespaces.clear()
                 self._save()
         except LeaseLost as error:
@@ -294,6 +322,22 @@ class ClusterLock:
             record.smoked.remove(one)
         if paths or smoked:
             self._save()
+
+    def _bring_back(self, *, for_good: bool = False) -> None:
+        """`for_good` says that no candidate's chart is left, so that the saved copy can go."""
+        if not self._belongings.are_saved():
+            return
+        self._lease.renew()
+        returned, trouble = self._belongings.bring_back(for_good=for_good)
+        if returned:
+            self.restored.append(f"Brought back {count(returned, 'object')} of yours.")
+        if trouble:
+            self._warn_once(trouble)
+
+    def _warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._progress.warn(text)
 
     def _prepare(self, name: str) -> None:
         try:
@@ -354,6 +398,7 @@ class ClusterLock:
         return waits
 
     def _reinstall(self, before: Reinstall) -> None:
+        self._belongings.save(self._record.namespaces, uninstalling=True)
         self._record.rolled.clear()
         installer = self.installer()
         installer.uninstall()

@@ -11,12 +11,13 @@ from pipeline.cluster import pods as pod_state
 from pipeline.cluster.forward import Forward
 from pipeline.cluster.kube import Kube, name_of, uid_of
 from pipeline.cluster.rollout import runs
+from pipeline.cluster.signing import signature
 from pipeline.cluster.workloads import CORE, NotInstalled, Workload, changed_by_other, find, pods_of, reread
 from pipeline.errors import RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission import metrics
 from pipeline.fission.calls import Response, plain_client, send
-from pipeline.fission.credentials import RouterLogin, signature
+from pipeline.fission.credentials import RouterLogin
 from pipeline.masking import Secrets
 from pipeline.settings.layers import nearest
 from pipeline.settings.secrets import header_secrets

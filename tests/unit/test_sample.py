@@ -64,6 +64,7 @@ WHOLE = {
     "crd-refuses-function": {ROUTER, CRD},
     "router-and-cli": {ROUTER, CLI},
     "router-and-idle-timer": {ROUTER, TIMER_CODE},
+    "storage": {"cmd/fission-bundle/main.go", "pkg/crd/types.go", "pkg/executor/executortype/poolmgr/gp.go"},
     "no-get": {f"{TEMPLATES}/rbac.yaml"},
 }
 
