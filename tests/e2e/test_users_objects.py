@@ -13,7 +13,7 @@ from tests.support.cli import patches
 REVISION = "timer"
 STORAGE_CHANGE = """--- a/pkg/storagesvc/storagesvc.go
 +++ b/pkg/storagesvc/storagesvc.go
-@@ -36,3 +36,4 @@
+@@ -35,3 +35,4 @@
  func Serve(address string) error {
 +\tprintln("hello")
  \tmux := http.NewServeMux()
