@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from pipeline import process
+from pipeline.cluster.helm_release import RELEASE
 from pipeline.cluster.kube import name_of
 from pipeline.cluster.workloads import Workload
 from pipeline.errors import RigError
@@ -18,7 +19,6 @@ from pipeline.evidence import Json
 from pipeline.lab.tools.conda import KUBERNETES_VERSION
 from pipeline.source.components import CHART_FOLDER
 
-RELEASE = "fission"
 # What each file of the chart gives, by its path in the checkout.
 Manifests = Mapping[str, str]
 # After the user's values, so that nothing turns them back on.

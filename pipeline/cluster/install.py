@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
-from pipeline.cluster.helm import RELEASE, ChartInput, Helm, Manifests, objects_in
-from pipeline.cluster.helm_release import helm_revisions, remove_objects
+from pipeline.cluster.helm import ChartInput, Helm, Manifests, objects_in
+from pipeline.cluster.helm_release import fission_revisions, remove_objects
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, tolerating
 from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.proxy import no_proxy_env
@@ -106,9 +106,7 @@ class Installer:
         """Only ever on a disposable target: it takes every function of the cluster with it."""
         self._stamp(None)
         kube, namespace = self.kube, self.target.fission_namespace
-        recorded = helm_revisions(kube, namespace)
-        releases = {RELEASE, *(one.release for one in recorded if one.has_deployment(self.target.executor))}
-        revisions = [one for one in recorded if one.release in releases]
+        revisions = fission_revisions(kube, namespace, self.target.executor)
 
         def gone() -> bool:
             found = [remove_objects(kube, revision) for revision in revisions]

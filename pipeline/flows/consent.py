@@ -3,6 +3,7 @@
 import contextlib
 
 from pipeline.cluster.connection import Connection
+from pipeline.cluster.storage import loses_archives
 from pipeline.cluster.workloads import find_all
 from pipeline.errors import UsageError
 from pipeline.progress import Progress
@@ -32,13 +33,14 @@ def plan(cluster: Connection, what: str, restarts: int | str, *, installs: bool)
     if installs and target.is_disposable:
         lines.append(
             "This target is disposable. Its Fission is uninstalled and installed anew whenever a chart or a CRD "
-            "differs, which deletes every function, environment, package and trigger in the cluster, for good."
+            "differs, and the one that it has now is not put back. Your own Fission objects and their archives are "
+            "saved, and brought back."
         )
     if restarts:
         times = count(restarts, "time") if isinstance(restarts, int) else restarts
         names = [target.router, target.executor]
         if target.roll == "all" and not target.is_disposable:
-            names = [workload.name for workload in find_all(cluster.kube, target).values()]
+            names = [workload.name for workload in find_all(cluster.kube, target).values() if not loses_archives(workload)]
         lines.append(
             f"{', '.join(names[:-1])} and {names[-1]} in namespace {target.fission_namespace} restart {times}. "
             "Each restart can fail calls in flight and deletes the pods of every poolmgr function, in all "

@@ -187,7 +187,7 @@ def test_a_fix_that_needs_its_chart_fixes_on_a_disposable_cluster_after_consent(
     ]
     command = (*flags(sample, "live-read-and-role"), *base)
     unasked, ended = cli(*command), cli.json(*command, "--yes")
-    assert (unasked.code, "deletes every function" in unasked.err) == (2, True), unasked
+    assert (unasked.code, "is not put back" in unasked.err) == (2, True), unasked
     [trial] = ended.result["trials"]
     assert (ended.code, trial["effect"], trial["deployed"]) == (0, "fixes", ["executor", "chart"]), ended
     assert trial["lines"]["ran"]
