@@ -1,5 +1,6 @@
 """Pinned programs from conda-forge, without root and without conda."""
 
+import platform
 import threading
 from pathlib import Path
 
@@ -44,6 +45,9 @@ def conda_tool(name: str, progress: Progress, cancel: threading.Event | None = N
                 check=False,
                 cancel=cancel,
             )
+            if "No candidates were found" in done.stderr:
+                system = f"{platform.system()} on {platform.machine()}"
+                raise RigError(f"conda-forge has no {package} {version} for {system}.", done.output)
             if done.code or not (prefix / within).exists():
                 raise RigError(
                     f"Cannot fetch {package} {version} from conda-forge. Check the network and the free "

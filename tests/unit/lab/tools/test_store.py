@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pipeline.errors import RigError
-from pipeline.lab.tools.conda import conda_tool
+from pipeline.lab.tools.conda import PINS, conda_tool
 from pipeline.lab.tools.store import fetched, tools_dir
 from pipeline.progress import Progress
 
@@ -51,3 +51,9 @@ def test_a_cancelled_fetch_is_not_trusted():
     for _ in range(2):
         with pytest.raises(RigError, match="Cancelled"):
             conda_tool("helm", Progress(), cancel)
+
+
+def test_a_version_that_conda_forge_lacks_is_not_blamed_on_the_network(monkeypatch):
+    monkeypatch.setitem(PINS, "coredns", ("coredns", "0.0.1"))
+    with pytest.raises(RigError, match=r"conda-forge has no coredns 0\.0\.1 for Linux on "):
+        conda_tool("coredns", Progress())
