@@ -1,4 +1,4 @@
-"""The part of the lab that runs as root, one at a time: `up OWNER DEBIAN PATH SECONDS`, `down` or `prune`.
+"""The part of the lab that runs as root, one at a time: `up OWNER DEBIAN PATH SECONDS` or `down`.
 
 A failure is one JSON object on stdout, for the unprivileged side to raise again.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import filelock
 
 from pipeline.errors import Interrupted, PipelineError, RigError, explained
-from pipeline.lab import patience, pruning, starting, state, stopping
+from pipeline.lab import patience, starting, state, stopping
 from pipeline.lab.programs import SYSTEM_PATH
 from pipeline.signals import interrupts_deferred, interrupts_raised
 
@@ -38,12 +38,6 @@ def _down() -> None:
         stopping.stop()
 
 
-def _prune() -> None:
-    if record := state.load():
-        os.environ["PATH"] = record.path
-        pruning.prune(record.node)
-
-
 def main(verb: str, *words: str) -> int:
     os.umask(0o022)
     os.environ["PATH"] = SYSTEM_PATH
@@ -52,7 +46,7 @@ def main(verb: str, *words: str) -> int:
             if verb == "up":
                 _up(*words)
             else:
-                {"down": _down, "prune": _prune}[verb]()
+                _down()
     except filelock.Timeout:
         return _fail(RigError(f"Another command has held the lab for {_LOCK_SECONDS} s. Stop it, and retry."))
     except Interrupted:

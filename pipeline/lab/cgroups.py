@@ -38,6 +38,17 @@ def create(borrowed: Path, mount: Path = MOUNT) -> None:
         ) from error
 
 
+def delegate(user: int, mount: Path = MOUNT) -> None:
+    """Lets `user`, in children of this process, make cgroups in ours and move processes into them."""
+    for ours in existing(mount):
+        for path in (ours, *ours.iterdir()):
+            os.chown(path, user, user)
+        # On v2, only the machine's root can move a process in from outside.
+        if (ours / "cgroup.controllers").exists():
+            (ours / "services").mkdir()
+            (ours / "services/cgroup.procs").write_text(str(os.getpid()))
+
+
 def existing(mount: Path = MOUNT) -> list[Path]:
     return [hierarchy / NAME for hierarchy in _hierarchies(mount) if (hierarchy / NAME).is_dir()]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RigError
-from pipeline.lab import cgroups, kernel, network, patience, services, state
+from pipeline.lab import cgroups, kernel, network, patience, pruning, services, state
 from pipeline.lab.elsewhere import with_way_out
 from pipeline.lab.processes import children_of, command_of
 from pipeline.lab.programs import gather
@@ -21,6 +21,7 @@ from pipeline.progress import Progress
 _ADMIN_SECONDS = 900
 _WAITS_IN_A_START = 5
 _NEEDED_CAPABILITIES = 1 << 12 | 1 << 21  # CAP_NET_ADMIN, CAP_SYS_ADMIN
+_USER_NAMESPACES = Path("/proc/sys/user/max_user_namespaces")
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,22 @@ def down(progress: Progress) -> None:
 
 
 def prune(progress: Progress) -> None:
-    """Delete the images that nothing in the cluster names, but for the newest few. Not during a push."""
-    if running():
-        _administer("Pruning the lab's images", ["prune"], progress)
+    """Deletes the images that nothing in the cluster names and no run has claimed, but for the newest few."""
+    if (record := state.load()) and record.ready:
+        with progress.step("Pruning the lab's images"):
+            try:
+                pruning.prune(record)
+            except OSError as error:
+                raise RigError(f"Cannot prune the lab's images: {error}.") from error
+
+
+def bound_disk(progress: Progress) -> None:
+    """Prunes if the images are over their bound. It is cheap when they are not, and a failure is only a warning."""
+    try:
+        if running() and pruning.is_due():
+            prune(progress)
+    except RigError as error:
+        progress.warn(f"The lab's old images were not pruned: {error}")
 
 
 def has_remains() -> bool:
@@ -134,6 +148,8 @@ def pids(lab: Lab) -> dict[str, int]:
 def _unmet_need() -> str | None:
     if sys.platform != "linux":
         return f"Linux, and this is {platform.system()}"
+    if platform.machine() != "x86_64":
+        return f"an x86-64 processor, as conda-forge has no CoreDNS for {platform.machine()}"
     if not has_apt():
         return "Debian or Ubuntu, with apt-get and dpkg on PATH, to unpack their packages"
     if not (is_root() or shutil.which("sudo")):
@@ -142,6 +158,8 @@ def _unmet_need() -> str | None:
     bounds = Path("/proc/self/status").read_text().partition("CapBnd:")[2].split()[0]
     if int(bounds, 16) & _NEEDED_CAPABILITIES != _NEEDED_CAPABILITIES:
         return "to make namespaces, which this container does not allow"
+    if not (_USER_NAMESPACES.exists() and int(_USER_NAMESPACES.read_text())):
+        return "a user namespace to confine its pods, and user.max_user_namespaces allows none"
     if modules := kernel.unavailable():
         return f"kernel modules that Linux {platform.release()} lacks here: {', '.join(modules)}"
     return None

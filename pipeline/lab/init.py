@@ -4,29 +4,17 @@ When it ends, however that happens, the kernel ends every process and mount of t
 """
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
 from pipeline.errors import explained
-from pipeline.lab import api, patience, services
-from pipeline.lab.state import CONTAINERD_SOCKET, LOGS, STATE
+from pipeline.lab import api, cgroups, patience, programs, services
+from pipeline.lab.confinement import ROOT_ID, confine, inside
+from pipeline.lab.state import CERTIFICATE, CONTAINERD_SOCKET, DOCKER_SOCKET, LOGS, STATE
 from pipeline.process import run
-
-# Folders at fixed places, where the services must neither see nor change the machine's own files.
-PRIVATE_FOLDERS = ("/run", "/var/log", "/var/lib/cni", "/var/lib/kubelet", "/etc/docker")
-_SECURITY = Path("/sys/kernel/security")
-
-# The kubelet would set these for the whole machine. It is shown copies that already have its values.
-_KUBELET_SETTINGS = {
-    "vm/overcommit_memory": 1,
-    "vm/panic_on_oom": 0,
-    "kernel/panic": 10,
-    "kernel/panic_on_oops": 1,
-    "kernel/keys/root_maxkeys": 1_000_000,
-    "kernel/keys/root_maxbytes": 25_000_000,
-}
 
 
 def main(node: str) -> str:
@@ -38,31 +26,40 @@ def main(node: str) -> str:
 
 
 def _supervise(node: str) -> str:
+    in_node = _seal()
     # End of input means that our starter died before it recorded us, and nobody could stop us.
     if not sys.stdin.readline():
         return "The lab's start was abandoned."
-    _seal()
-    commands = services.commands(node)
+    commands, owner = services.commands(node), STATE.stat().st_uid
     started: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(*names: str) -> None:
         for name in names:
             argv = ["nice", *commands[name]] if name in services.NICED else commands[name]
-            # The registry is the owner's, who also puts images into its folder.
-            user = STATE.stat().st_uid if name == "registry" else None
+            prefix = [] if name in services.OUTSIDE_NODE else in_node
+            user = owner if name == "registry" else None
             with (LOGS / f"{name}.log").open("ab") as log:
+                os.chown(log.name, owner, 0)
                 started[name] = subprocess.Popen(
-                    argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, user=user
+                    [*prefix, *argv], stdin=subprocess.DEVNULL, stdout=log, stderr=log, user=user
                 )
 
     def ended() -> str | None:
         return next((name for name, child in started.items() if child.poll() is not None), None)
 
+    def bring_out(path: Path, what: str) -> None:
+        """A hard link, made before any pod runs: unlike a path into the node, no pod can point it elsewhere."""
+        patience.wait_for(lambda: ended() or inside(path).exists(), what, every=0.02)
+        if not ended():
+            path.hardlink_to(inside(path))
+
     start("etcd", "containerd", "registry")
-    run(services.MAKE_ACCOUNT_KEY, seconds=30)
+    run([*in_node, *services.MAKE_ACCOUNT_KEY], seconds=30)
     start("apiserver")
-    patience.wait_for(lambda: ended() or CONTAINERD_SOCKET.exists(), "the lab's containerd", every=0.02)
+    bring_out(CONTAINERD_SOCKET, "the lab's containerd")
     start("dockerd")
+    bring_out(CERTIFICATE, "the lab's API server")
+    bring_out(DOCKER_SOCKET, "the lab's Docker engine")
     patience.wait_for(lambda: ended() or api.has(node, "/readyz"), "the lab's API server", every=0.1)
     start("kubelet", "controllers", "scheduler", "proxy", "coredns")
     names = {child.pid: name for name, child in started.items()}
@@ -82,31 +79,19 @@ def last_words(service: str, log: str) -> str:
     return "\n".join([*lines[-10:], f"The lab's {service} ended{why}."])
 
 
-def _seal() -> None:
+def _seal() -> list[str]:
+    """Returns the prefix that runs a command in the node."""
     socket.sethostname("lab")
-    _mount("--make-rshared", "/")
-    for folder in PRIVATE_FOLDERS:
-        _mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
-    # Seeing AppArmor there, dockerd would load a profile for the whole machine, and leave it.
-    if _SECURITY.is_dir():
-        _mount("-t", "tmpfs", "-o", "ro", "tmpfs", str(_SECURITY))
-    _cover(Path("/etc/hosts"), "127.0.0.1 localhost lab")
-    for name, value in _KUBELET_SETTINGS.items():
-        _cover(Path("/proc/sys", name), str(value))
+    cgroups.delegate(ROOT_ID)
+    in_node = confine(programs.needed_in_node())
+    inside(STATE / "cni").symlink_to(Path(str(shutil.which("host-local"))).parent)
+    # kube-proxy would leave its lock in the machine's.
+    run(["mount", "--no-mtab", "-t", "tmpfs", "tmpfs", "/run"], seconds=30)
+    run([*in_node, "mount", "--no-mtab", "--make-rshared", "/"], seconds=30)
     # These belong to the network namespace.
     for name in ("ipv4/ip_forward", "bridge/bridge-nf-call-iptables"):
         Path("/proc/sys/net", name).write_text("1")
-
-
-def _cover(path: Path, line: str) -> None:
-    if path.exists():
-        copy = Path("/run", f"lab-{path.name}")
-        copy.write_text(f"{line}\n")
-        _mount("--bind", str(copy), str(path))
-
-
-def _mount(*words: str) -> None:
-    run(["mount", "--no-mtab", *words], seconds=30)
+    return in_node
 
 
 if __name__ == "__main__":

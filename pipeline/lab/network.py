@@ -71,6 +71,14 @@ def entering(pid: int) -> list[str]:
     return ["nsenter", f"--net=/proc/{pid}/ns/net"]
 
 
+def apart(pid: int, other: int) -> bool:
+    """Whether both processes live, in different network namespaces."""
+    try:
+        return not Path(f"/proc/{pid}/ns/net").samefile(f"/proc/{other}/ns/net")
+    except OSError:
+        return False
+
+
 def connected() -> bool:
     return Path("/sys/class/net", LINK).exists()
 

@@ -1,5 +1,6 @@
-"""Bounds the disk that images take in the lab's registry, node and Docker engine. Runs as root."""
+"""Bounds the disk that images take in the lab's registry, node and Docker engine."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -9,13 +10,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import docker
+
 from pipeline.errors import RigError
-from pipeline.lab import api, images
-from pipeline.lab.state import BASE_IMAGE, CONTAINERD_SOCKET, ETC, LOGS, PAUSE_IMAGE, REGISTRY, REGISTRY_FILES
+from pipeline.lab import api, claims, images
+from pipeline.lab.shelf import blob_in
+from pipeline.lab.state import (
+    BASE_IMAGE,
+    CONTAINERD_SOCKET,
+    ETC,
+    LOGS,
+    PAUSE_IMAGE,
+    REGISTRY,
+    REGISTRY_FILES,
+    LabRecord,
+)
+from pipeline.paths import write_atomically
 from pipeline.process import run
 
 # In each repository: enough for the next run to find its control and its runtime already pushed.
 KEEP_NEWEST = 4
+# In the registry and the engine: some 25 images of Fission. The node unpacks about as much again.
+BOUND_BYTES = 2_000_000_000
+_LEFT = REGISTRY_FILES / "left-by-prune"
 _LOG_BYTES = 20_000_000
 _NAMED = re.compile(rf"{re.escape(REGISTRY)}/[\w./-]+(?::[\w.-]+)?(?:@sha256:[0-9a-f]{{64}})?")
 # Whatever runs an image, will run one, or remembers one for a restore. Old ReplicaSets do none of these.
@@ -44,18 +61,42 @@ class Manifest:
     parts: tuple[str, ...] = ()
 
 
-def prune(node: str) -> None:
-    stored = list(_manifests(REGISTRY_FILES))
-    kept = worth_keeping(stored, f"{BASE_IMAGE} {PAUSE_IMAGE} {_cluster_text(node)}")
-    _prune_engine(kept)
-    _prune_node(kept)
-    for manifest in stored:
-        if manifest.digest not in kept:
-            _delete(REGISTRY_FILES, manifest)
-    run(["docker-registry", "garbage-collect", ETC / "registry.yml"], seconds=300)
+def is_due() -> bool:
+    """Whether the images are over the bound. If those in use alone come near it, they must first grow by half of it."""
+    left = int(_LEFT.read_text()) if _LEFT.exists() else 0
+    return _size() > max(BOUND_BYTES, left + BOUND_BYTES // 2)
+
+
+def prune(lab: LabRecord) -> None:
+    env = {"PATH": lab.path}
+    with claims.nobody_storing(REGISTRY_FILES):
+        stored = list(_manifests(REGISTRY_FILES))
+        # Before the cluster is read: a run may roll an image and release it at any moment.
+        claimed = [
+            f"{REGISTRY}/{each.repository}@{each.digest}"
+            for each in stored
+            if claims.is_claimed(REGISTRY_FILES, each.digest)
+        ]
+        kept = worth_keeping(stored, " ".join([BASE_IMAGE, PAUSE_IMAGE, *claimed, _cluster_text(lab.node)]))
+        _prune_engine(kept)
+        _prune_node(kept, env)
+        for manifest in stored:
+            if manifest.digest not in kept:
+                _delete(REGISTRY_FILES, manifest)
+        run(["docker-registry", "garbage-collect", ETC / "registry.yml"], seconds=300, env=env)
+        write_atomically(_LEFT, str(_size()))
     for log in LOGS.iterdir():
         if log.stat().st_size > _LOG_BYTES:
             os.truncate(log, 0)
+
+
+def _size() -> int:
+    with images.engine() as client:
+        total = sum(int(image["Size"]) for image in client.images())
+    # Another run's prune may be deleting them, and then there is no need of ours.
+    with contextlib.suppress(FileNotFoundError):
+        total += sum(blob.stat().st_size for blob in REGISTRY_FILES.glob("blobs/sha256/*/*/data"))
+    return total
 
 
 def worth_keeping(stored: list[Manifest], text: str) -> set[str]:
@@ -88,8 +129,8 @@ def _manifests(storage: Path) -> Iterator[Manifest]:
         repository = str(folder.parent.relative_to(storage / "repositories"))
         tags = {link.parents[1].name: link.read_text() for link in folder.glob("tags/*/current/link")}
         for link in folder.glob("revisions/sha256/*/link"):
-            digest, code = link.read_text(), link.parent.name
-            content = json.loads((storage / f"blobs/sha256/{code[:2]}/{code}/data").read_bytes())
+            digest = link.read_text()
+            content = json.loads(blob_in(storage, digest).read_bytes())
             yield Manifest(
                 repository,
                 digest,
@@ -106,13 +147,13 @@ def _delete(storage: Path, manifest: Manifest) -> None:
     shutil.rmtree(folder / "revisions" / manifest.digest.replace(":", "/"))
 
 
-def _prune_node(kept: set[str]) -> None:
+def _prune_node(kept: set[str], env: dict[str, str]) -> None:
     ctr = ["ctr", f"--address={CONTAINERD_SOCKET}", "--namespace=k8s.io", "images"]
     # An image is listed under several names: its tag, its digest and its id.
-    rows = [line.split() for line in run([*ctr, "list"], seconds=60).stdout.splitlines()[1:]]
+    rows = [line.split() for line in run([*ctr, "list"], seconds=60, env=env).stdout.splitlines()[1:]]
     unwanted = {digest for name, _, digest, *_ in rows if name.startswith(f"{REGISTRY}/")} - kept
     if names := [name for name, _, digest, *_ in rows if digest in unwanted]:
-        run([*ctr, "remove", "--sync", *names], seconds=300)
+        run([*ctr, "remove", "--sync", *names], seconds=300, env=env)
 
 
 def _prune_engine(kept: set[str]) -> None:
@@ -122,5 +163,7 @@ def _prune_engine(kept: set[str]) -> None:
             if not kept & {name.partition("@")[2] for name in image["RepoDigests"] or ()}:
                 for name in image["RepoTags"] or ():
                     if not name.startswith("<none>"):
-                        client.remove_image(name, force=True)
+                        # The run that built it may be removing it too.
+                        with contextlib.suppress(docker.errors.NotFound):
+                            client.remove_image(name, force=True)
         client.prune_images({"dangling": True})  # type: ignore[no-untyped-call]

@@ -9,6 +9,9 @@ _ALONE = ("--leader-elect=false", "--secure-port=0")
 
 # It compresses the next image while this one is being smoked.
 NICED = ("dockerd",)
+# The registry runs as the owner, who also puts images into its folder, and so the node must not see that folder.
+# In a user namespace, iptables cannot send the kernel more than some 300 rules at once.
+OUTSIDE_NODE = ("registry", "proxy")
 MAKE_ACCOUNT_KEY = ("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", _ACCOUNT_KEY)
 
 

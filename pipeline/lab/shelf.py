@@ -107,8 +107,12 @@ class Shelf:
         return {"mediaType": form, "size": size, "digest": digest}
 
     def _blob(self, digest: str) -> Path:
-        code = digest.removeprefix("sha256:")
-        return self.root / "blobs/sha256" / code[:2] / code / "data"
+        return blob_in(self.root, digest)
+
+
+def blob_in(storage: Path, digest: str) -> Path:
+    code = digest.removeprefix("sha256:")
+    return storage / "blobs/sha256" / code[:2] / code / "data"
 
 
 def shelf_for(target: Target) -> Shelf | None:

@@ -12,9 +12,8 @@ from string import Template
 
 from pipeline.errors import RigError
 from pipeline.lab import api, cgroups, images, kernel, network, patience, state, stopping
-from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, children_of
-from pipeline.lab.state import DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, LabRecord
+from pipeline.lab.state import CONTAINERD_SOCKET, DOCKER_SOCKET, ETC, KUBECONFIG, LOGS, STATE, LabRecord
 from pipeline.lab.tools.store import python_module
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -49,13 +48,15 @@ def start(owner: int, debian: Path) -> None:
     init = Process.of(children_of(keeper.pid)[0])
     record = LabRecord(init, secrets.token_hex(8), node, os.environ["PATH"])
     state.save(record)
+    wait_for(lambda: network.apart(init.pid, keeper.pid), "the node's namespaces")
     network.connect(init.pid, addresses)
     assert keeper.stdin
     with keeper.stdin:
         keeper.stdin.write(b"go\n")
 
     wait_for(images.engine_answers, "the lab's Docker engine")
-    os.chown(DOCKER_SOCKET, owner, 0)
+    for socket in (DOCKER_SOCKET, CONTAINERD_SOCKET):
+        os.chown(socket, owner, -1)
     # Debian moved it with its merge of /usr.
     images.seed(next(path for path in (debian / "usr/bin/busybox", debian / "bin/busybox") if path.exists()))
     wait_for(lambda: api.node_ready(node), "the lab's node")
@@ -92,12 +93,7 @@ def _lay_out(owner: int, node: str) -> None:
         path = KUBECONFIG if template.name == KUBECONFIG.name else ETC / template.relative_to(_TEMPLATES)
         path.write_text(Template(template.read_text()).substitute(values))
     KUBECONFIG.chmod(0o600)
-    (STATE / "cni").symlink_to(Path(str(shutil.which("host-local"))).parent)
     for name in ("kubectl", "helm"):
         (STATE / "bin" / name).symlink_to(str(shutil.which(name)))
-    absent = [folder for folder in PRIVATE_FOLDERS if not Path(folder).exists()]
-    stopping.MOUNT_POINTS.write_text("\n".join(absent))
-    for name in absent:
-        Path(name).mkdir()
     for path in (KUBECONFIG, STATE, STATE / "registry"):
         os.chown(path, owner, 0)

@@ -14,6 +14,8 @@ STATE = Path("/var/lib/fission-lab")
 RECORD = STATE / "lab.json"
 ETC = STATE / "etc"
 LOGS = STATE / "log"
+# The node's `/`. Pods can write anywhere in it, so nothing on the machine may trust a path below it.
+NODE_ROOT = STATE / "node"
 KUBECONFIG = STATE / "kubeconfig"
 CERTIFICATE = STATE / "pki/apiserver.crt"
 REGISTRY_FILES = STATE / "registry/docker/registry/v2"

@@ -1,12 +1,10 @@
 """Removes a lab, whole or in whatever state a crash or a reboot left it. Runs as root."""
 
-import contextlib
 import os
 import shutil
 from pathlib import Path
 
 from pipeline.lab import cgroups, network
-from pipeline.lab.init import PRIVATE_FOLDERS
 from pipeline.lab.processes import Process, all_pids, command_of, parent_of
 from pipeline.lab.state import LOGS, RECORD, STATE
 from pipeline.waiting import wait_until
@@ -17,8 +15,6 @@ UNSHARE = (
     *("unshare", "--mount", "--net", "--pid", "--uts", "--ipc"),
     *("--fork", "--kill-child", "--mount-proc", "--propagation=slave"),
 )
-# Lists the empty folders that we made outside our own, to mount on.
-MOUNT_POINTS = STATE / "mount-points"
 # In /run, so that after a reboot nothing is given back.
 CONTROLLERS = Path("/run/fission-lab.controllers")
 
@@ -42,10 +38,6 @@ def stop() -> None:
 def _clear_files() -> None:
     # The next lab may be another user's.
     os.chown(STATE, 0, 0)
-    if MOUNT_POINTS.exists():
-        for folder in set(MOUNT_POINTS.read_text().splitlines()) & set(PRIVATE_FOLDERS):
-            with contextlib.suppress(OSError):
-                Path(folder).rmdir()
     for entry in STATE.glob("*"):
         if entry.is_symlink() or not entry.is_dir():
             entry.unlink()

@@ -1,15 +1,20 @@
+import contextlib
 import json
 import re
 import secrets
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import docker
 import httpx
 import pytest
 
-from pipeline.lab import control, network, state
+from pipeline.lab import control, network, pruning, state
+from pipeline.lab.claims import Claims
 from pipeline.lab.pruning import KEEP_NEWEST
+from pipeline.lab.shelf import blob_in
 from pipeline.lab.tools.root import as_root
 from pipeline.process import run
 from pipeline.progress import Progress
@@ -55,6 +60,127 @@ def test_a_pod_is_reached_by_its_services_name_and_by_port_forward(lab, shell, n
             assert httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).text == "served\n"
         finally:
             forward.terminate()
+
+
+def test_a_service_that_takes_a_thousand_firewall_rules_is_reached(lab, shell, namespace):
+    start_pod(lab, namespace, "web", shell, "echo served >/tmp/index.html; httpd -f -p 8080 -h /tmp")
+    ports = [{"name": f"p{port}", "port": port, "targetPort": 8080} for port in range(1, 201)]
+    spec = {"selector": {"app": "web"}, "ports": ports}
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": spec}
+    kubectl(lab, "-n", namespace, "create", "-f", "-", stdin=json.dumps(service))
+    script = f"until timeout 1 wget -qO- http://web.{namespace}:200; do sleep 0.2; done; sleep 600"
+    start_pod(lab, namespace, "client", shell, script)
+    wait_until(
+        lambda: "served" in kubectl(lab, "-n", namespace, "logs", "client").stdout,
+        "the reply",
+        30 * lab.slowness,
+    )
+
+
+@pytest.fixture
+def canary():
+    """Makes a file in a folder. Its mode stops nobody, so only the lab can."""
+    with contextlib.ExitStack() as stack:
+
+        def make(folder):
+            path = Path(stack.enter_context(tempfile.NamedTemporaryFile(dir=folder, prefix="canary-")).name)
+            path.write_text("private\n")
+            path.chmod(0o666)
+            return path
+
+        yield make
+
+
+@pytest.fixture
+def privileged(lab, shell, namespace):
+    """Runs a script in a privileged pod, as root, with each hostPath at /0, /1 and so on. Returns what it said."""
+
+    def run_pod(script, *host_paths, **spec):
+        body = json.loads(pod("main", shell, f"{script}; echo ended"))
+        body["spec"] |= spec
+        body["spec"]["volumes"] = [
+            {"name": f"v{at}", "hostPath": {"path": str(path)}} for at, path in enumerate(host_paths)
+        ]
+        body["spec"]["containers"][0] |= {
+            "securityContext": {"privileged": True, "runAsUser": 0},
+            "volumeMounts": [{"name": f"v{at}", "mountPath": f"/{at}"} for at in range(len(host_paths))],
+        }
+        kubectl(lab, "-n", namespace, "create", "-f", "-", stdin=json.dumps(body))
+
+        def outcome():
+            log = kubectl(lab, "-n", namespace, "logs", "main", check=False).stdout
+            warnings = ("events", "--field-selector=type=Warning", "-o=jsonpath={.items[*].message}")
+            return log if "ended" in log else kubectl(lab, "-n", namespace, "get", *warnings).stdout
+
+        return wait_until(outcome, "the pod to end or be refused", 60 * lab.slowness)
+
+    return run_pod
+
+
+def read_and_write(*paths):
+    return "; ".join(f"cat {path}; echo spoilt >>{path}" for path in paths)
+
+
+def test_no_host_path_shows_a_privileged_pod_the_machines_files(lab, privileged, canary):
+    files = [canary(folder) for folder in (Path.home(), "/tmp", "/var/tmp", lab.state_dir)]
+    ways = [
+        way
+        for at, file in enumerate(files, 1)
+        for way in (
+            f"/{at}/{file.name}",
+            f"/0{file}",
+            f"/0/proc/1/root{file}",
+            f"/0{lab.state_dir}/cni/../../../../../../../..{file}",
+        )
+    ]
+    said = privileged(f"cat /0/etc/hosts; {read_and_write(*ways)}", "/", *(file.parent for file in files))
+    assert "127.0.0.1 localhost lab" in said
+    assert "private" not in said
+    assert {file.read_text() for file in files} == {"private\n"}
+
+
+def test_a_pod_that_asks_for_the_labs_first_process_does_not_start(privileged, canary):
+    file = canary("/tmp")
+    assert "permission denied" in privileged(read_and_write(f"/0{file}"), "/proc/1/root")
+    assert file.read_text() == "private\n"
+
+
+def test_a_pod_with_host_pid_does_not_start(privileged, canary):
+    file = canary("/tmp")
+    assert "not permitted" in privileged(read_and_write(f"/proc/1/root{file}"), hostPID=True)
+    assert file.read_text() == "private\n"
+
+
+def test_a_privileged_pod_cannot_change_the_programs_that_the_node_runs(privileged, canary):
+    file = canary(Path(shutil.which("runc", path=state.load().path)).parent)
+    said = privileged(f"mount -o remount,bind,rw /0; {read_and_write(f'/0/{file.name}')}", file.parent)
+    assert "private" in said
+    assert file.read_text() == "private\n"
+
+
+def test_a_privileged_pod_cannot_open_a_disk_of_the_machines(privileged, tmp_path):
+    (tmp_path / "disk").write_bytes(b"private\n".ljust(4096))
+    device = as_root(["losetup", "--find", "--show", str(tmp_path / "disk")], seconds=30).stdout.strip()
+    assert device
+    try:
+        number = Path("/sys/block", Path(device).name, "dev").read_text().strip().replace(":", " ")
+        said = privileged(f"mknod /dev/made b {number}; head -n 1 /dev/made {device} /0{device}", "/")
+    finally:
+        as_root(["losetup", "--detach", device], seconds=30)
+    assert "ended" in said
+    assert "private" not in said
+
+
+def test_a_pod_mounts_the_nodes_logs_as_fissions_logger_does(privileged, namespace):
+    script = f"mkdir /0/{namespace} && rmdir /0/{namespace} && ls /0/pods"
+    assert f"{namespace}_main" in privileged(script, "/var/log", "/var/lib/docker/containers")
+
+
+def test_the_engine_keeps_its_images_in_4_gb_of_memory(lab, privileged):
+    with docker.APIClient(lab.docker_host) as engine:
+        about = engine.info()
+    assert "snapshotter" not in str(about["DriverStatus"])
+    assert re.search(r"tmpfs +4096 ", privileged("df -m /0", about["DockerRootDir"]))
 
 
 def test_a_quota_is_counted_and_refuses_the_pod_too_many(lab, shell, namespace):
@@ -124,7 +250,7 @@ def test_prune_frees_old_images_everywhere_and_keeps_those_in_use(lab, namespace
             found = {"engine" for each in engine.images() if image in (each["RepoDigests"] or ())}
         for name, blob in (
             ("registry", f"registry/docker/registry/v2/blobs/sha256/{code[:2]}/{code}"),
-            ("node", f"containerd/io.containerd.content.v1.content/blobs/sha256/{code}"),
+            ("node", f"node{lab.state_dir}/containerd/io.containerd.content.v1.content/blobs/sha256/{code}"),
         ):
             if not as_root(["test", "-e", str(lab.state_dir / blob)], seconds=30).code:
                 found.add(name)
@@ -140,3 +266,28 @@ def test_prune_frees_old_images_everywhere_and_keeps_those_in_use(lab, namespace
     # The registry must not believe that it still has the layer.
     again = push_shell(lab, repository, f"{namespace}-1")
     start_pod(lab, namespace, "again", again)
+
+
+def test_over_the_bound_old_images_go_unless_a_run_or_a_record_needs_them(lab, namespace, monkeypatch):
+    images = [push_shell(lab, f"test/{namespace}", f"{namespace}-{n}") for n in range(KEEP_NEWEST + 3)]
+    claimed, recorded, old = (image.rpartition("@")[2] for image in images[:3])
+    kubectl(lab, "-n", namespace, "create", "configmap", "record", f"--from-literal=image={images[1]}")
+
+    def left():
+        return {
+            digest for digest in (claimed, recorded, old) if blob_in(state.REGISTRY_FILES, digest).exists()
+        }
+
+    with contextlib.closing(Claims(state.REGISTRY_FILES)) as claims:
+        claims.claim(claimed)
+        monkeypatch.setattr(pruning, "BOUND_BYTES", 10**12)
+        control.bound_disk(Progress())
+        assert left() == {claimed, recorded, old}
+
+        monkeypatch.setattr(pruning, "BOUND_BYTES", 1000)
+        control.bound_disk(Progress())
+        assert left() == {claimed, recorded}
+    # What must stay is over this bound too, and pruning again at once would free little.
+    assert not pruning.is_due()
+    control.prune(Progress())
+    assert left() == {recorded}

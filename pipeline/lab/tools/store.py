@@ -40,6 +40,11 @@ def fetched(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
+def package_of(path: Path) -> Path | None:
+    """The fetched folder that holds `path`, if one does."""
+    return next((folder for folder in path.parents if (folder / _FINISHED).exists()), None)
+
+
 def python_module(module: str) -> list[str]:
     """The command that runs one of our modules with our packages, whoever runs it and from wherever."""
     paths = [str(Path(__file__).parents[3]), *(path for path in sys.path if path.endswith("-packages"))]

@@ -1,3 +1,4 @@
+import platform
 import shlex
 import sys
 
@@ -42,3 +43,8 @@ def test_a_user_whom_sudo_refuses_gets_them_too(monkeypatch):
     monkeypatch.setattr(control, "lacking", lambda: None)
     monkeypatch.setattr(control, "authorize", refuse)
     assert refusal().startswith("sudo refused.\nWith Docker and kind")
+
+
+def test_on_arm_the_reason_is_the_missing_program_and_not_the_network(monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    assert "conda-forge has no CoreDNS for aarch64.\nWith Docker and kind" in refusal()
