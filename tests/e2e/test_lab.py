@@ -92,8 +92,8 @@ def canary():
 
 
 @pytest.fixture
-def privileged(lab, shell, namespace):
-    """Runs a script in a privileged pod, as root, with each hostPath at /0, /1 and so on. Returns what it said."""
+def root_pod(lab, shell, namespace):
+    """Runs a script in a pod, as root with every capability, and with each hostPath at /0, /1 and so on. Returns what it said."""
 
     def run_pod(script, *host_paths, **spec):
         body = json.loads(pod("main", shell, f"{script}; echo ended"))
@@ -102,7 +102,7 @@ def privileged(lab, shell, namespace):
             {"name": f"v{at}", "hostPath": {"path": str(path)}} for at, path in enumerate(host_paths)
         ]
         body["spec"]["containers"][0] |= {
-            "securityContext": {"privileged": True, "runAsUser": 0},
+            "securityContext": {"capabilities": {"add": ["ALL"]}, "runAsUser": 0},
             "volumeMounts": [{"name": f"v{at}", "mountPath": f"/{at}"} for at in range(len(host_paths))],
         }
         kubectl(lab, "-n", namespace, "create", "-f", "-", stdin=json.dumps(body))
@@ -121,7 +121,7 @@ def read_and_write(*paths):
     return "; ".join(f"cat {path}; echo spoilt >>{path}" for path in paths)
 
 
-def test_no_host_path_shows_a_privileged_pod_the_machines_files(lab, privileged, canary):
+def test_no_host_path_shows_a_root_pod_the_machines_files(lab, root_pod, canary):
     files = [canary(folder) for folder in (Path.home(), "/tmp", "/var/tmp", lab.state_dir)]
     ways = [
         way
@@ -133,54 +133,61 @@ def test_no_host_path_shows_a_privileged_pod_the_machines_files(lab, privileged,
             f"/0{lab.state_dir}/cni/../../../../../../../..{file}",
         )
     ]
-    said = privileged(f"cat /0/etc/hosts; {read_and_write(*ways)}", "/", *(file.parent for file in files))
+    said = root_pod(f"cat /0/etc/hosts; {read_and_write(*ways)}", "/", *(file.parent for file in files))
     assert "127.0.0.1 localhost lab" in said
     assert "private" not in said
     assert {file.read_text() for file in files} == {"private\n"}
 
 
-def test_a_pod_that_asks_for_the_labs_first_process_does_not_start(privileged, canary):
+def test_a_pod_that_asks_for_the_labs_first_process_does_not_start(root_pod, canary):
     file = canary("/tmp")
-    assert "permission denied" in privileged(read_and_write(f"/0{file}"), "/proc/1/root")
+    assert "permission denied" in root_pod(read_and_write(f"/0{file}"), "/proc/1/root")
     assert file.read_text() == "private\n"
 
 
-def test_a_pod_with_host_pid_does_not_start(privileged, canary):
+def test_a_privileged_pod_is_refused(lab, shell, namespace):
+    body = json.loads(pod("main", shell, ""))
+    body["spec"]["containers"][0]["securityContext"] = {"privileged": True}
+    refused = kubectl(lab, "-n", namespace, "create", "-f", "-", stdin=json.dumps(body), check=False)
+    assert "disallowed by cluster policy" in refused.stderr
+
+
+def test_a_pod_with_host_pid_does_not_start(root_pod, canary):
     file = canary("/tmp")
-    assert "not permitted" in privileged(read_and_write(f"/proc/1/root{file}"), hostPID=True)
+    assert "not permitted" in root_pod(read_and_write(f"/proc/1/root{file}"), hostPID=True)
     assert file.read_text() == "private\n"
 
 
-def test_a_privileged_pod_cannot_change_the_programs_that_the_node_runs(privileged, canary):
+def test_a_root_pod_cannot_change_the_programs_that_the_node_runs(root_pod, canary):
     file = canary(Path(shutil.which("runc", path=state.load().path)).parent)
-    said = privileged(f"mount -o remount,bind,rw /0; {read_and_write(f'/0/{file.name}')}", file.parent)
+    said = root_pod(f"mount -o remount,bind,rw /0; {read_and_write(f'/0/{file.name}')}", file.parent)
     assert "private" in said
     assert file.read_text() == "private\n"
 
 
-def test_a_privileged_pod_cannot_open_a_disk_of_the_machines(privileged, tmp_path):
+def test_a_root_pod_cannot_open_a_disk_of_the_machines(root_pod, tmp_path):
     (tmp_path / "disk").write_bytes(b"private\n".ljust(4096))
     device = as_root(["losetup", "--find", "--show", str(tmp_path / "disk")], seconds=30).stdout.strip()
     assert device
     try:
         number = Path("/sys/block", Path(device).name, "dev").read_text().strip().replace(":", " ")
-        said = privileged(f"mknod /dev/made b {number}; head -n 1 /dev/made {device} /0{device}", "/")
+        said = root_pod(f"mknod /dev/made b {number}; head -n 1 /dev/made {device} /0{device}", "/")
     finally:
         as_root(["losetup", "--detach", device], seconds=30)
     assert "ended" in said
     assert "private" not in said
 
 
-def test_a_pod_mounts_the_nodes_logs_as_fissions_logger_does(privileged, namespace):
+def test_a_pod_mounts_the_nodes_logs_as_fissions_logger_does(root_pod, namespace):
     script = f"mkdir /0/{namespace} && rmdir /0/{namespace} && ls /0/pods"
-    assert f"{namespace}_main" in privileged(script, "/var/log", "/var/lib/docker/containers")
+    assert f"{namespace}_main" in root_pod(script, "/var/log", "/var/lib/docker/containers")
 
 
-def test_the_engine_keeps_its_images_in_4_gb_of_memory(lab, privileged):
+def test_the_engine_keeps_its_images_in_4_gb_of_memory(lab, root_pod):
     with docker.APIClient(lab.docker_host) as engine:
         about = engine.info()
     assert "snapshotter" not in str(about["DriverStatus"])
-    assert re.search(r"tmpfs +4096 ", privileged("df -m /0", about["DockerRootDir"]))
+    assert re.search(r"tmpfs +4096 ", root_pod("df -m /0", about["DockerRootDir"]))
 
 
 def test_a_quota_is_counted_and_refuses_the_pod_too_many(lab, shell, namespace):
