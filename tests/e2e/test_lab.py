@@ -93,7 +93,7 @@ def canary():
 
 @pytest.fixture
 def root_pod(lab, shell, namespace):
-    """Runs a script in a pod, as root with every capability, and with each hostPath at /0, /1 and so on. Returns what it said."""
+    """Runs a script as root with every capability, with each hostPath at /0, /1 and so on. Returns what it said."""
 
     def run_pod(script, *host_paths, **spec):
         body = json.loads(pod("main", shell, f"{script}; echo ended"))
