@@ -160,7 +160,7 @@ def test_a_pod_with_host_pid_does_not_start(root_pod, canary):
 
 def test_a_root_pod_cannot_change_the_programs_that_the_node_runs(root_pod, canary):
     file = canary(Path(shutil.which("runc", path=state.load().path)).parent)
-    said = root_pod(f"mount -o remount,bind,rw /0; {read_and_write(f'/0/{file.name}')}", file.parent)
+    said = root_pod(f"mount -o remount,bind,rw /0{file.parents[1]}; {read_and_write(f'/0{file}')}", "/")
     assert "private" in said
     assert file.read_text() == "private\n"
 
