@@ -573,6 +573,8 @@ class Driver:
             open_image_builder(cluster.target, lambda: cluster.arch, self._progress, way) as images,
         ):
             yield cluster, images
+        if self.target.lab:
+            control.bound_disk(self._progress)
 
     def _ask(
         self, cluster: Connection, what: str, restarts: int | str = 0, *, installs: bool = False

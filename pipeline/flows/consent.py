@@ -40,7 +40,11 @@ def plan(cluster: Connection, what: str, restarts: int | str, *, installs: bool)
         times = count(restarts, "time") if isinstance(restarts, int) else restarts
         names = [target.router, target.executor]
         if target.roll == "all" and not target.is_disposable:
-            names = [workload.name for workload in find_all(cluster.kube, target).values() if not loses_archives(workload)]
+            names = [
+                workload.name
+                for workload in find_all(cluster.kube, target).values()
+                if not loses_archives(workload)
+            ]
         lines.append(
             f"{', '.join(names[:-1])} and {names[-1]} in namespace {target.fission_namespace} restart {times}. "
             "Each restart can fail calls in flight and deletes the pods of every poolmgr function, in all "

@@ -211,6 +211,7 @@ def validate(
                 release.keep(lock, builder, prepared, job.tag, journal)
             elif job.keep:
                 journal.note(f"{trial.name} did not pass, so it was not kept.")
+            runner.done_with(prepared)
         journal.note(*advice(journal.result, control_rolled=job.builds_control))
         if job.keep_failed:
             keep_failed(rig, runner, builder, job.work.subjects, journal)

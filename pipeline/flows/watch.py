@@ -89,7 +89,9 @@ class _Trials:
             with contextlib.suppress(PipelineError):
                 footprint = self._builder.apply(subject).footprint
             self.control(footprint)
-        return self._runner.candidate(prepare(self._builder, subject))
+        trial = self._runner.candidate(prepared := prepare(self._builder, subject))
+        self._runner.done_with(prepared)
+        return trial
 
     def control(self, footprint: Footprint | None) -> None:
         reached = [*self._reached, *filter(None, [footprint])]

@@ -17,6 +17,7 @@ from pipeline.image import cache
 from pipeline.image.engine import Engine
 from pipeline.image.gobuild import CompiledSource, Compiler, instrumentation
 from pipeline.image.recipe import Recipe, recipe_for
+from pipeline.lab.claims import claims_for
 from pipeline.lab.shelf import shelf_for
 from pipeline.lab.tools.go import Go, go_for
 from pipeline.paths import cache_dir, resource
@@ -85,6 +86,7 @@ class ImageBuilder:
         self, target: Target, arch: Callable[[], str], scratch: Path, progress: Progress, way: Way
     ) -> None:
         self._shelf, self._replaces = None if way == "push" else shelf_for(target), way == "replace"
+        self.claims = claims_for(target)
         self._like: dict[tuple[str, str, str | None], tuple[str, str]] = {}
         """The digest and the binary of an image that Docker has built, by program, Dockerfile and base."""
         self._target, self._arch, self._scratch, self._progress = target, arch, scratch, progress
@@ -115,6 +117,7 @@ class ImageBuilder:
             self._tidying.join(2)
         if self._engine:
             self._engine.close()
+        self.claims.close()
 
     def compiler(self, program: Program) -> Compiler:
         if program.go_mod not in self._gos:
@@ -147,8 +150,9 @@ class ImageBuilder:
         if not binary or not (digest := cache.recall(self._image_key(self._recipe(program, labels), binary))):
             return None
         # If the registry cannot be asked, the push will say why.
-        with contextlib.suppress(RigError):
+        with contextlib.suppress(RigError), self.claims.storing():
             if self.engine.digest_of(f"{self.repository}@{digest}"):
+                self.claims.claim(digest)
                 self._like.setdefault(_shape(program), (digest, binary))
                 return self.pulled_as(digest)
         return None
@@ -161,16 +165,19 @@ class ImageBuilder:
         key = self._image_key(recipe, binary)
         tag = f"{program.name}-{key[:16]}"
         # This image is not cached, so that no later run takes it for one that Docker built.
-        if replaced := self._replaced(program, labels, f"{tag}-watch"):
-            return self.pulled_as(replaced)
+        with self.claims.storing():
+            if replaced := self._replaced(program, labels, f"{tag}-watch"):
+                self.claims.claim(replaced)
+                return self.pulled_as(replaced)
         doing = "Building" if self._shelf else "Building and pushing"
         with self._turn(self._imaging), self._progress.step(f"{doing} the image of {program.title}"):
             # A second candidate with the same source may have had its turn first.
             if known := self.known_image(program, labels):
                 return known
             try:
-                engine.build(recipe, self._file(program), f"{self.repository}:{tag}")
-                digest = self._store(engine, tag)
+                with self.claims.storing():
+                    engine.build(recipe, self._file(program), f"{self.repository}:{tag}")
+                    self.claims.claim(digest := self._store(engine, tag))
             finally:
                 self._tidying = threading.Thread(target=self._forget, args=(engine, tag), daemon=True)
                 self._tidying.start()

@@ -27,7 +27,8 @@ REGISTRY = "localhost:5000"
 BASE_IMAGE = f"{REGISTRY}/lab/static:1"
 PAUSE_IMAGE = f"{REGISTRY}/lab/pause:1"
 
-_FORMAT = 1
+# A lab of format 1 showed its pods the machine's files, so it must be started anew.
+_FORMAT = 2
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from pipeline.trial.values import Prepared, Subject
 
 # One compiles while the other builds and pushes an image.
 _WORKERS = 2
+# Each prepared subject keeps its images from being pruned.
+_MOST_AHEAD = 8
 _TURN_SECONDS = 3600
 
 
@@ -43,4 +45,12 @@ def ahead(
 
     # Its threads are daemons, unlike those of concurrent.futures: Ctrl-C must not wait for a push.
     with ThreadPool(_WORKERS) as pool:
-        yield pool.imap(in_turn, range(len(subjects)))
+        begun = [pool.apply_async(in_turn, (number,)) for number in range(len(subjects))[:_MOST_AHEAD]]
+
+        def in_order() -> Iterator[Prepared]:
+            for number in range(len(subjects)):
+                if len(begun) < len(subjects):
+                    begun.append(pool.apply_async(in_turn, (len(begun),)))
+                yield begun[number].get()
+
+        yield in_order()

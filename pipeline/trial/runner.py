@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.checks.plan import SmokePlan
+from pipeline.lab import control
 from pipeline.model import Trial
 from pipeline.progress import Progress
 from pipeline.report.store import ResultFolder
@@ -55,7 +56,9 @@ class TrialRunner:
         self.guesses.settle(commit)
         prepared = self._prepare(commit)
         self.guesses.begin(() if prepared.timeline.error else expected)
-        return self.alone(prepared)
+        trial = self.alone(prepared)
+        self.done_with(prepared)
+        return trial
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
@@ -80,6 +83,13 @@ class TrialRunner:
         return self._trial(
             prepared, plan, Terms(has_control=True, seeks_effect=self._has_verdict, repeat=self._repeat)
         )
+
+    def done_with(self, prepared: Prepared) -> None:
+        """Call it once this subject will not be rolled again."""
+        for image in prepared.artifacts.images.values() if prepared.artifacts else ():
+            self._builder.images.claims.release(image)
+        if self._rig.lock.target.lab:
+            control.bound_disk(self._rig.progress)
 
     def control_breaks(self, check: str) -> frozenset[str]:
         return frozenset(key.step for key in self._ledger.history(check).broken("control"))

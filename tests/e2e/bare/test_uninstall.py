@@ -141,7 +141,7 @@ def test_a_candidate_installs_and_leaves_nothing(server, installer, kit, patch, 
 def test_hooks_kept_objects_and_the_charts_own_crds_go(server, installer, kit):
     before = everything(server)
     add_all_that_helm_leaves(kit)
-    assert f"{CHART_FOLDER}/crds/widget.yaml" in installer.render(kit)
+    assert f"{CHART_FOLDER}/crds/widget.yaml" in installer.helm.render(kit)
     installer.install(kit, must_start=True)
     assert {f"{CRDS}/{name}s.example.com" for name in ("widget", "gadget", "hooked", "kept")} < everything(
         server
@@ -167,7 +167,7 @@ def test_an_uninstall_that_is_killed_after_each_deletion_still_ends_with_nothing
     before = everything(server)
     add_all_that_helm_leaves(kit)
     # Another name than ours, so that only its executor shows the release to be Fission's.
-    with mock.patch("pipeline.cluster.install._RELEASE", "theirs"):
+    with mock.patch("pipeline.cluster.helm.RELEASE", "theirs"):
         installer.install(kit, must_start=True)
     request, deleted = installer.kube.request, set()
 

@@ -42,7 +42,7 @@ def test_a_process_that_took_over_a_pid_is_not_killed():
     assert (stranger.returncode, ours.returncode) == (0, -9)
 
 
-@pytest.mark.parametrize("text", ["", "[]", "7", '{"format": 1}', '{"format": 2}'])
+@pytest.mark.parametrize("text", ["", "[]", "7", '{"format": 1}', '{"format": 2}', '{"format": 3}'])
 def test_a_damaged_or_newer_record_says_what_to_do(text):
     state.RECORD.write_text(text)
     with pytest.raises(RigError, match=r"Run lab\.down"):
