@@ -21,8 +21,7 @@ from pipeline.source.components import CHART_FOLDER
 
 # What each file of the chart gives, by its path in the checkout.
 Manifests = Mapping[str, str]
-# After the user's values, so that nothing turns them back on.
-_NO_ANALYTICS = "analytics=false,analyticsNonHelmInstall=false,gaTrackingID="
+NO_ANALYTICS = {"analytics": False, "analyticsNonHelmInstall": False, "gaTrackingID": ""}
 # They would outrank the kubeconfig, and could point Helm at another cluster.
 _UNSET = dict.fromkeys(("HELM_KUBEAPISERVER", "HELM_KUBETOKEN", "HELM_DRIVER"), "")
 
@@ -46,7 +45,6 @@ class ChartInput:
             self.folder / CHART_FOLDER,
             *(f'--values="{file}"' for file in quoted),
             *(f"--set-string={key}={value}" for key, value in images.items()),
-            f"--set={_NO_ANALYTICS}",
             # A schema's `$ref` could name any file or host, and the error would quote it.
             "--skip-schema-validation",
         ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
-from pipeline.cluster.helm import ChartInput, Helm, Manifests, objects_in
+from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, Manifests, objects_in
 from pipeline.cluster.helm_release import fission_revisions, remove_objects
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, tolerating
 from pipeline.cluster.kubeconfig import as_file
@@ -24,6 +24,8 @@ from pipeline.settings.target import Target
 from pipeline.source.components import CHART_FOLDER, CRDS_FOLDER
 from pipeline.waiting import wait_until
 
+# After the user's values, so that nothing turns them back on.
+_ANALYTICS_OFF = "--set=" + ",".join(f"{key}={str(value).lower()}" for key, value in NO_ANALYTICS.items())
 _STAMP = f"{MANAGER}/installed"
 
 
@@ -84,7 +86,9 @@ class Installer:
         except RigError as error:
             raise Unproven(f"The CRDs do not install: {error}", error.detail) from error
         try:
-            self._helm("install", *kit.arguments, "--skip-crds", "--disable-openapi-validation")
+            self._helm(
+                "install", *kit.arguments, _ANALYTICS_OFF, "--skip-crds", "--disable-openapi-validation"
+            )
         except RigError as error:
             raise Unproven(f"The chart does not install: {error}", error.detail) from error
         kinds = ("deployments", "daemonsets")

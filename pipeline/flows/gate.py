@@ -43,7 +43,8 @@ class Gate:
     repeat: int
     scope: Scope
     change: Change | None
-    """None when there is no candidate, or when its trial will end before any build."""
+    """None when there is no candidate, or when a `problem` will end its trial before any build."""
+    problem: str = ""
 
     @property
     def needs_cluster(self) -> bool:
@@ -72,10 +73,8 @@ class Gate:
         return {"head": self.head, "repeat": self.repeat, "accepted": [*self.scope.demands.accepted]}
 
     def steps(self) -> list[str]:
-        if self.work.candidates and not self.change:
-            return [
-                f"report that {short(self.head)} cannot be tried: it does not apply, or its chart does not render"
-            ]
+        if self.problem:
+            return [f"report that {short(self.head)} cannot be tried: {self.problem.rstrip('.')}"]
         steps = []
         if self.change and self.change.footprint and self.needs_cluster:
             reached = ", ".join(sorted(map(title, self.change.footprint.parts - {CLI}))) or "nothing else"
@@ -84,6 +83,8 @@ class Gate:
                 f"build {short(self.work.commit)}, the merge base, and install it on {self.target.name}"
             )
             steps.append(f"build {short(self.head)}, and deploy what it reaches ({reached}){cli}")
+        elif self.change and any(path.endswith(".go") for path in self.change.files):
+            steps.append("compile the changed packages")
         if rendered := self.change and self.change.outlook.chart.rendered:
             steps.append(f"render, with the values that they depend on: {', '.join(rendered)}")
         if self.plan.checks:
@@ -106,7 +107,7 @@ def plan_gate(sources: Sources, base: str, head: str, target: Target, smoke: Smo
         sources.progress.warn(f"{checkout.name} has uncommitted work, which is left out.")
     text, name = checkout.patch_between(fork, tip), short(tip) if tip.startswith(head) else head
     work = Submission(sources, base, fork, (replace(make_patch(name, text), base=fork),) if text else ())
-    smoke, change = replace(smoke, only_compares=True), None
+    smoke = replace(smoke, only_compares=True)
     scope = replace(
         Scope.of(target),
         lines=True,
@@ -114,10 +115,12 @@ def plan_gate(sources: Sources, base: str, head: str, target: Target, smoke: Smo
         runs_cli=lambda one: smoke.for_changes([one]).runs_cli,
         demands=Demands(gate=True, accepted=history.trailers(checkout, fork, tip, TRAILER)),
     )
-    with contextlib.suppress(Untestable):
+    try:
         tree, renderer = sources.base(fork).tree, sources.renderer(target)
         renderer.require_sound_values(tree)
         change = with_outlook(sources.apply(work.subjects[0]), tree, renderer, scope) if text else None
+    except Untestable as error:
+        return Gate(work, tip, target, smoke, repeat, scope, None, str(error))
     return Gate(work, tip, target, smoke, repeat, scope, change)
 
 
@@ -142,11 +145,7 @@ def gate(job: Gate, cluster: Connection, images: ImageBuilder, journal: Journal,
             )
             trial = runner.whole(prepare(builder, Subject(subject.name, job.head)), job.change)
         else:
-            trial = (
-                _blamed(runner.candidate(prepared))
-                if control.stage == "smoke"
-                else runner.candidate(prepared)
-            )
+            trial = runner.candidate(prepared)
         _conclude(trial, journal)
 
 
@@ -156,19 +155,8 @@ def gate_without_cluster(job: Gate, images: ImageBuilder, journal: Journal, prog
         journal.add_trial(Trial(short(job.head), job.work.commit, "pass", "apply", reason))
         return
     builder = TrialBuilder(job.work.sources, images, job.target, job.scope)
-    _conclude(
-        _blamed(
-            trial_without_cluster(builder, job.work.subjects[0], job.plan, job.repeat, journal.run, progress)
-        ),
-        journal,
-    )
-
-
-def _blamed(trial: Trial) -> Trial:
-    """Where the base builds and starts, a branch that does not is worse."""
-    if trial.verdict != "untestable" or trial.uncovered or trial.stage not in ("build", "image", "roll"):
-        return trial
-    return replace(trial, verdict="fail", effect="regresses")
+    (subject,) = job.work.subjects
+    _conclude(trial_without_cluster(builder, subject, job.plan, job.repeat, journal.run, progress), journal)
 
 
 def _conclude(trial: Trial, journal: Journal) -> None:
@@ -177,6 +165,7 @@ def _conclude(trial: Trial, journal: Journal) -> None:
         files := [one for one in trial.uncovered if one not in trial.accepted]
     ):
         lines = "".join(f"\n  {TRAILER}: {path}" for path in files[:10])
-        journal.note(
-            f"Add Go tests for them, or accept them with these lines at the end of a commit's message:{lines}"
+        tests = (
+            "Go code is tried by tests of its package. " if any(one.endswith(".go") for one in files) else ""
         )
+        journal.note(f"{tests}If you have checked these files yourself, say so in a commit's message:{lines}")

@@ -18,6 +18,8 @@ CHART_FOLDER, CRDS_FOLDER = "charts/fission-all", "crds/v1"
 KUSTOMIZATION = f"{CRDS_FOLDER}/kustomization.yaml"
 
 _CODE = re.compile(r"(charts|crds)/.*\.(ya?ml|tpl|json|conf|tgz)|.*\.go|(.*/)?Dockerfile[^/]*")
+# Helm reads every other file of the chart, or lets a template read it.
+_OF_CHART = re.compile(rf"{CHART_FOLDER}/(templates/.*|(?!(.*/)?(LICENSE|OWNERS)$).*(?<!\.md))")
 _TEST = re.compile(r".*_test\.go|test/.*|(.*/)?testdata/.*")
 # What maintainers run on their own machines is no code of Fission's, unless a program imports it.
 _TOOLING = re.compile(r"(hack|tools|docs|\.[^/]+)/.*")
@@ -32,6 +34,8 @@ class Layout:
     digests: Mapping[str, str]
     unrecognised: tuple[str, ...] = ()
     """The flags that the chart starts the bundle with, and that were not found as its modes."""
+    elsewhere: frozenset[str] = frozenset()
+    """The files of the programs that are no part, such as the chart's hooks."""
 
     @property
     def bundle_parts(self) -> frozenset[str]:
@@ -101,8 +105,13 @@ def layout_of(module: Module) -> Layout:
     }
     # We create each CRD ourselves, so no install reads this file.
     files[CRDS].pop(KUSTOMIZATION, None)
+    others = {path.split("/")[1] for path in module.under("cmd") if path.count("/") > 1} - files.keys()
     return Layout(
-        module.name or "", files, {part: module.digest(paths) for part, paths in files.items()}, unknown
+        module.name or "",
+        files,
+        {part: module.digest(paths) for part, paths in files.items()},
+        unknown,
+        frozenset(path for name in others for path in module.program(f"cmd/{name}")),
     )
 
 
@@ -112,6 +121,9 @@ def footprint(old: Layout, new: Layout, changed: Sequence[str]) -> Footprint:
         # A deleted file belongs where it was.
         distances = _distances(new, path) or _distances(old, path)
         is_input = bool(distances) and not distances.keys() & {CHART, CRDS} and not path.endswith(".md")
+        is_input |= bool(_OF_CHART.fullmatch(path)) or (
+            path in (old.elsewhere | new.elsewhere) and not path.endswith(".md")
+        )
         if (is_input or (_CODE.fullmatch(path) and not _TOOLING.fullmatch(path))) and not _TEST.fullmatch(
             path
         ):

@@ -12,7 +12,9 @@ from pipeline.source.modes import tokens
 
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _DIRECTIVE = re.compile(rb"(?m)^\s*//(?:go:| ?\+build).*")
-_COMMENT = re.compile(rb"(?ms)\{\{-?\s*/\*.*?\*/\s*-?\}\}|^[ \t]*#(?!\s*(?:syntax|escape)=|[^\n]*\{\{)[^\n]*")
+# A template's comment, with the white space that its dashes trim.
+_TRIMMING = re.compile(rb"(?s)(?:\s*\{\{-\s+|\{\{\s*)/\*(?:(?!\*/).)*\*/(?:\s+-\}\}\s*|\s*\}\})")
+_COMMENT = re.compile(rb"(?m)^[ \t]*#(?!\s*(?:syntax|escape)=|.*\{\{).*")
 # Go's own positions: a line and a byte in it, both counted from 1.
 Position = tuple[int, int]
 # From a statement's end to the inside of the `;{}` that manifests/mark_statements.go puts there.
@@ -72,7 +74,7 @@ def changes_only_comments(path: str, old: bytes, new: bytes) -> bool:
         if path.endswith(".go"):
             lines = ([word for _, word in line] for line in _code_by_line(source).values())
             return [*lines, *_DIRECTIVE.findall(source)]
-        return [line for line in _COMMENT.sub(b"", source).splitlines() if line.strip()]
+        return [line for line in _COMMENT.sub(b"", _TRIMMING.sub(b"", source)).splitlines() if line.strip()]
 
     return bool(re.search(r"\.(go|ya?ml|tpl)$|Dockerfile", path)) and code(old) == code(new)
 

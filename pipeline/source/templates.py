@@ -128,6 +128,14 @@ def changed_offsets(text: str, other: str) -> list[int]:
     return [*(piece.start() for piece in content or pieces), *gaps]
 
 
+def by_block(text: str, offsets: Iterable[int], *, partial: bool) -> list[list[int]]:
+    """Places under the same conditions go together. Of a `partial`, only what it defines is ever rendered."""
+    blocks: dict[tuple[Branch, ...], list[int]] = {}
+    for at in offsets:
+        blocks.setdefault(tuple(_open_at(text, at)), []).append(at)
+    return [places for around, places in blocks.items() if not partial or any(one.defines for one in around)]
+
+
 def failing_at(text: str, offsets: Iterable[int]) -> str:
     """The template, made to fail wherever Helm gets to one of these places."""
     for at in sorted(set(offsets), reverse=True):

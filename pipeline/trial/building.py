@@ -1,7 +1,6 @@
 """The build and image stages."""
 
 import json
-import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -134,7 +133,10 @@ class TrialBuilder:
 
     def require_every_program_compiles(self, change: Change) -> None:
         """Also those that no trial runs, unless the control's do not compile either."""
-        if not any(re.search(r"(?<!_test)\.go$|go\.(mod|sum)$", path) for path in change.files):
+        assert change.footprint
+        if all(
+            path.startswith(("charts/", "crds/")) or "Dockerfile" in path for path in change.footprint.owners
+        ):
             return
         program = self.program(change)
 

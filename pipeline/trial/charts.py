@@ -7,11 +7,20 @@ from dataclasses import dataclass, field
 from pipeline.cluster.helm import HelmRefused, Manifests
 from pipeline.errors import Untestable
 from pipeline.source.components import CHART_FOLDER
-from pipeline.source.templates import Assignments, changed_offsets, failing_at, is_certain, is_random, leaves
+from pipeline.source.templates import (
+    Assignments,
+    by_block,
+    changed_offsets,
+    failing_at,
+    is_certain,
+    is_random,
+    leaves,
+)
 from pipeline.trial.rendering import VALUES_FILE, Renderer
 
 # For one file. Each costs two runs of Helm.
 _MOST_VARIANTS = 16
+_ALWAYS_READ = ("values.yaml", "Chart.yaml", "Chart.lock", ".helmignore")
 
 
 @dataclass(frozen=True)
@@ -37,17 +46,23 @@ def chart_change(renderer: Renderer, old: str, new: str, changed: Sequence[str])
         return ChartChange(before or {}, renderer.render(new), differs=True)
     texts = renderer.templates(new).texts
     # What goes into a key or a password does not show in the comparison.
-    blind = [path for path in changed if is_random(texts.get(path, ""))]
-    differs = after != before or bool(blind and any(comparison.is_reached(path, {}) for path in blind))
+    differs = after != before or any(
+        comparison.is_reached(path, block, {})
+        for path in changed
+        if is_random(texts.get(path, ""))
+        for block in comparison.blocks(path)
+    )
     overridden = comparison.overridden_defaults()
     idle, rendered = [], []
     for path in changed:
-        variants = [one for one in comparison.variants(path) if comparison.both(one)[1] is not None]
-        if path == VALUES_FILE and overridden:
+        blocks = comparison.blocks(path)
+        for values in comparison.variants(path):
+            comparison.both(values)
+        if (path == VALUES_FILE and overridden) or not all(comparison.can_reach(path, one) for one in blocks):
             idle.append(path)
-        elif not (differs and comparison.is_reached(path, {})):
+        elif not (differs and (not blocks or any(comparison.is_reached(path, one, {}) for one in blocks))):
             idle.append(path)
-            rendered += [path] if any(comparison.is_reached(path, one) for one in [{}, *variants]) else []
+            rendered.append(path)
     untried = (
         *comparison.hidden_by_our_values(),
         *(f"{VALUES_FILE}: our values replace its new default for {key}." for key in overridden),
@@ -79,32 +94,44 @@ class _Comparison:
                 self.refusals[said] = None
         return before, after
 
-    def variants(self, path: str) -> list[Assignments]:
-        """The sets of values under which the change to this file may show."""
+    def blocks(self, path: str) -> list[list[int]]:
+        """The changed places of a template, by the block that holds them. Any other file is one block with none."""
+        if (text := self.renderer.templates(tree := self._side_with(path)).texts.get(path)) is None:
+            return [[]]
+        return by_block(
+            text, self._changed_offsets(tree, path), partial=path.rpartition("/")[2].startswith("_")
+        )
+
+    def variants(self, path: str, block: Sequence[int] = ()) -> list[Assignments]:
+        """The sets of values under which the change to this file, or to one block of it, may show."""
         plain, fuller = list[Assignments](), list[Assignments]()
-        for tree in (self.new, self.old):
+        for tree in [self._side_with(path)] if block else (self.new, self.old):
             templates = self.renderer.templates(tree)
             places = self._places(tree, path)
             lines = {(name, at): templates.texts[name][at:].partition("\n")[0] for name, at in places}
             filled = templates.filled("\n".join(lines.values()))
-            for place, line in lines.items():
+            for place in [(path, at) for at in block] or lines:
                 for around in templates.reaching(*place):
                     plain.append(around)
-                    fuller += [{**templates.filled(line), **around}, {**filled, **around}]
+                    fuller += [{**templates.filled(lines[place]), **around}, {**filled, **around}]
         distinct = {repr(sorted(one.items())): one for one in (*plain, *fuller) if one}
         return list(distinct.values())[:_MOST_VARIANTS]
 
-    def is_reached(self, path: str, values: Assignments) -> bool:
-        """Whether Helm gets to the change in this file. If it does, spoiling that place changes the outcome."""
-        renderer, (before, after) = self.renderer, self.both(values)
-        if path in (VALUES_FILE, f"{CHART_FOLDER}/Chart.yaml") or before is None or after is None:
+    def can_reach(self, path: str, block: Sequence[int]) -> bool:
+        return any(self.is_reached(path, block, values) for values in [{}, *self.variants(path, block)])
+
+    def is_reached(self, path: str, block: Sequence[int], values: Assignments) -> bool:
+        """Whether Helm gets to this block. If it does, spoiling the block changes the outcome."""
+        (before, after), tree = self.both(values), self._side_with(path)
+        usual = after if tree == self.new else before
+        if after is None or usual is None or path.removeprefix(f"{CHART_FOLDER}/") in _ALWAYS_READ:
             return after is not None
-        if before.get(path) != after.get(path) or path.endswith(".tgz"):
-            return before != after
-        tree, usual = (self.new, after) if renderer.checkout.entry(self.new, path) else (self.old, before)
-        text = renderer.templates(tree).texts.get(path)
-        spoiled = failing_at(text, self._changed_offsets(tree, path)) if text is not None else "spoiled"
-        return renderer.comparable(tree, values, edits={path: spoiled}) != usual
+        text = self.renderer.templates(tree).texts.get(path)
+        spoiled = "spoiled" if text is None else failing_at(text, block)
+        return self.renderer.comparable(tree, values, edits={path: spoiled}) != usual
+
+    def _side_with(self, path: str) -> str:
+        return self.new if self.renderer.checkout.entry(self.new, path) else self.old
 
     def overridden_defaults(self) -> list[str]:
         ours, new = leaves(self.renderer.overrides()), leaves(self.renderer.defaults(self.new))
@@ -135,7 +162,7 @@ class _Comparison:
             return [(path, at) for at in self._changed_offsets(tree, path)]
         if path == VALUES_FILE:
             return [place for key in self._changed_defaults() for place in templates.using(key)]
-        return [] if "/templates/" in path or path.endswith("Chart.yaml") else templates.places(r"\.Files\.")
+        return [] if "/templates/" in path or path.endswith(_ALWAYS_READ) else templates.places(r"\.Files\.")
 
     def _changed_defaults(self) -> list[str]:
         old, new = (leaves(self.renderer.defaults(tree)) for tree in (self.old, self.new))

@@ -24,7 +24,7 @@ def renders_every_crd(renderer: Renderer, tree: str) -> bool:
             is_plain = listed.keys() <= _LOCAL_KEYS and set(listed["resources"]) == files
         if not is_plain:
             return False
-        argv = [conda_tool("kubectl", renderer.progress), "kustomize", folder / CRDS_FOLDER]
+        argv = (conda_tool("kubectl", renderer.progress), "kustomize", folder / CRDS_FOLDER)
         done = process.run(argv, seconds=renderer.target.timeouts.roll, check=False)
     if done.code > 0:
         raise Untestable(f"{KUSTOMIZATION} does not render: {done.stderr.strip()[:300]}")

@@ -44,15 +44,15 @@ def trial_without_cluster(
             if any(path.endswith(".go") for path in change.files):
                 with progress.step(f"Compiling {subject.name}"):
                     require_compiles(builder.images.compiler(builder.program(change)), change)
-                    if demands.gate:
-                        builder.require_every_program_compiles(change)
+            if demands.gate:
+                builder.require_every_program_compiles(change)
         with clock.stage("smoke"):
             terms = Terms(has_control=True, repeat=repeat)
             found = judge(plan, plan.entries, Ledger(), perform, terms, starts=False)
     prepared = Prepared(subject, change=change)
     trial = record(folder, prepared, clock.timeline, found)
     if change and change.footprint:
-        coverage = coverage_of(prepared, clock.timeline, found)
+        coverage = replace(coverage_of(prepared, clock.timeline, found), control_starts=True)
         if demands.gate and found and not found.checks:
             coverage = replace(coverage, nothing_new=True)
         effect = next((check.effect for check in trial.checks), None)

@@ -59,7 +59,7 @@ def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) ->
         reach = {path: parts for path, parts in footprint.reach.items() if path not in of_chart}
         footprint = replace(footprint, parts=footprint.parts - {CHART}, reach=reach)
     running = _running(renderer, change, scope)
-    undeployed = [path for path in footprint.outside(running) if path.endswith(".go") and path not in inert]
+    undeployed = [path for path in footprint.outside(running) if _is_go_input(path) and path not in inert]
     modes = {part for path in undeployed for part in footprint.owners[path] if in_bundle(part)}
     footprint = replace(
         footprint,
@@ -124,6 +124,10 @@ def _running(renderer: Renderer, change: Change, scope: Scope) -> set[str]:
             return running | layout.bundle_parts  # The install will say what is wrong.
         running |= {part for one in workloads.values() for part in layout.parts_run_with(one.arguments)}
     return running
+
+
+def _is_go_input(path: str) -> bool:
+    return not (path.startswith(("charts/", "crds/")) or "Dockerfile" in path)
 
 
 def _is_rebased(path: str, old: bytes, new: bytes) -> bool:

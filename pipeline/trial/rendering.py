@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from pipeline.cluster.helm import ChartInput, Helm, HelmRefused, Manifests
+from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, HelmRefused, Manifests
 from pipeline.errors import UsageError
 from pipeline.fission.environment import merged
 from pipeline.image.cache import key_of
@@ -88,7 +88,9 @@ class Renderer:
                     for file in sorted((folder / CHART_FOLDER).glob("**/templates/**/*"))
                     if file.is_file()
                 }
-            self._templates[tree] = Templates(texts, merged(self.defaults(tree), self.overrides()))
+            self._templates[tree] = Templates(
+                texts, merged(self.defaults(tree), self.overrides()) | NO_ANALYTICS
+            )
         return self._templates[tree]
 
     def defaults(self, tree: str) -> Any:
@@ -123,7 +125,8 @@ class Renderer:
             self.checkout.worktree(tree) as folder,
             tempfile.NamedTemporaryFile("w", suffix=".json") as extra,
         ):
-            json.dump(nested(more), extra)
+            # As in an install, unless this is a look at those very templates, which sends nothing.
+            json.dump(nested({**(NO_ANALYTICS if files else {}), **more}), extra)
             extra.flush()
             for path, content in edits.items():
                 (folder / path).unlink()

@@ -34,7 +34,7 @@ CONTROLS_ROLES = ("question", "comparison")
 class TrialRunner:
     def __init__(self, rig: Rig, folder: ResultFolder, *, repeat: int = 1) -> None:
         self._rig, self._folder, self._repeat = rig, folder, repeat
-        self._ledger, self._has_verdict = Ledger(), False
+        self._ledger, self._has_verdict, self._control_starts = Ledger(), False, False
         self.guesses = Guesses(self._prepare, rig.lock.target.timeouts.build)
 
     def alone(self, prepared: Prepared, plan: SmokePlan | None = None, *, roll: bool = True) -> Trial:
@@ -71,6 +71,7 @@ class TrialRunner:
             self._repeat_now(prepared, plan.only([one.name for one in trial.checks if one.verdict == "fail"]))
         self._ledger.file_as_control()
         self._has_verdict = trial.verdict in ("pass", "fail")
+        self._control_starts = trial.stage == "smoke" and trial.verdict != "untestable"
         return trial
 
     def candidate(self, prepared: Prepared) -> Trial:
@@ -152,7 +153,8 @@ class TrialRunner:
     ) -> Trial:
         if not (prepared.change and prepared.change.footprint):
             return trial
-        return reach.bounded(trial, coverage_of(prepared, timeline, found), self._builder.scope.demands)
+        coverage = replace(coverage_of(prepared, timeline, found), control_starts=self._control_starts)
+        return reach.bounded(trial, coverage, self._builder.scope.demands)
 
     def _with_applied_patch(self, trial: Trial, prepared: Prepared) -> Trial:
         if not (prepared.change and trial.lines and trial.lines.changed):

@@ -28,6 +28,7 @@ class Coverage:
     """They were deployed, but the target's settings replace what they change."""
     nothing_new: bool = False
     """Every program came out as the control's, so nothing was run."""
+    control_starts: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ def bounded(trial: Trial, coverage: Coverage, demands: Demands) -> Trial:
     shown = (trial.deployed and not set(coverage.changed) <= set(trial.not_deployed)) or trial.rendered
     if demands.gate and coverage.nothing_new:
         trial = replace(trial, verdict="pass", reason="It changes nothing that is built or installed here.")
+    # Where the base builds and starts, a branch that does not is worse.
+    if (
+        demands.gate
+        and coverage.control_starts
+        and trial.verdict == "untestable"
+        and trial.stage not in ("apply", "smoke")
+    ):
+        return replace(trial, verdict="fail", effect="regresses")
     if trial.verdict != "pass":
         return trial
     if not (shown or coverage.has_tests or demands.gate):

@@ -142,6 +142,42 @@ def test_the_list_of_crds_must_render_and_name_them_all(fork, gate, more, droppe
     assert gate({"crds/v1/kustomization.yaml": f"resources: [{', '.join(names)}]\n{more}"}).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {f"{CHART}/templates/NOTES.txt": "{{ .Values.no.such }}"},
+        {EXTRA: [("kind:", "{{- /* what */ -}}\nkind:")]},
+    ],
+    ids=["the notes", "a comment that trims"],
+)
+def test_any_file_that_keeps_the_chart_from_rendering_is_a_regression(gate, files):
+    assert gate(files).verdict == "fail"
+
+
+def test_a_file_that_helm_is_told_to_ignore_changes_the_chart(plan):
+    assert "(chart)" in plan({f"{CHART}/.helmignore": "templates/router.yaml\n"}).steps[1]
+
+
+def test_one_block_that_renders_does_not_cover_another_that_never_does(gate):
+    hidden = '{{- if index .Values.extra "more" }}\nx: {{ include "none" . }}\n{{- end }}\ndata:'
+    assert gate({EXTRA: [("hello", "welcome"), ("\ndata:", f"\n{hidden}")]}).trials[0].uncovered == (EXTRA,)
+
+
+def test_the_analytics_are_rendered_and_never_installed(gate):
+    path = f"{CHART}/templates/analytics.yaml"
+    job = "{{- if .Values.analytics }}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n{{- end }}\n"
+    assert gate({path: job}).trials[0].rendered == (path,)
+
+
+def test_a_file_that_an_undeployed_program_embeds_is_its_code(fork, gate):
+    program = (
+        'package main\n\nimport _ "embed"\n\n//go:embed a.txt\nvar a string\n\nfunc main() { println(a) }\n'
+    )
+    fork.branch("base", {TOOL: program, "cmd/reporter/a.txt": "a"})
+    verdicts = [gate({"cmd/reporter/a.txt": text}, base="base").verdict for text in (None, "b")]
+    assert verdicts == ["fail", "untestable"]
+
+
 def test_a_new_feature_may_require_more_values(gate):
     feature = "{{- if .Values.tls.enabled }}\napiVersion: v1\nkind: ConfigMap\nmetadata:\n"
     feature += '  name: {{ required "name it" .Values.tls.name }}\n{{- end }}\n'
