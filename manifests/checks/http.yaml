@@ -136,7 +136,7 @@ steps:
       kind: TimeTrigger
       metadata: {name: clock}
       spec: {cron: "@every 1s", method: POST, subpath: /a/b, functionref: {type: name, name: "${other}"}}
-    needs: &timer [pkg/router/httpTriggers.go, timer]
+    needs: &timer [pkg/router/httpTriggers.go, timer, route-for-triggers]
   - log: {function: other}
     expect: {contains: "${clock} name= path=/a/b"}
     within: 10s

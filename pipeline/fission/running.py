@@ -81,6 +81,12 @@ class RunningFission:
         told = map(self.executor.env, ("POOLMGR_OBJECT_REAPER_INTERVAL", "OBJECT_REAPER_INTERVAL"))
         return next((int(value) for value in told if value.isdecimal()), 5)
 
+    @property
+    def admits_triggers(self) -> bool:
+        """Before v1.23.0 a router that asks for a login turns away the timer and the watcher, which have none."""
+        names = {one["name"] for one in self.workloads["router"].container.get("env") or ()}
+        return "AUTH_PASSWORD" not in names or "FISSION_INTERNAL_AUTH_SECRET" in names
+
     def drain_seconds(self, function: Json) -> int:
         """From v1.26.0 the reaper leaves an idle pod for this long, so that calls in flight can end."""
         drains = self.executor.env("ENABLE_FUNCTION_SERVICES") == "true"

@@ -48,10 +48,10 @@ class ContainerEngine(Engine):
 
     def run_test(self, tree: Path, binary: Path, arguments: Sequence[str]) -> int:
         """Copies the output to ours, and returns the exit code."""
-        folder = Path("/work/tree", Path.cwd().relative_to(tree))
+        folder = Path("/box/tree", Path.cwd().relative_to(tree))
         with (
             self._translated("run a test"),
-            self._container(["/work/test", *arguments], str(folder)) as name,
+            self._container(["/box/test", *arguments], str(folder)) as name,
             tempfile.TemporaryFile() as files,
         ):
             _pack(files, tree, binary)
@@ -100,8 +100,8 @@ def _pack(file: IO[bytes], tree: Path, binary: Path) -> None:
         return member
 
     with tarfile.open(fileobj=file, mode="w") as archive:
-        archive.add(tree, "work/tree", filter=owned)
-        archive.add(binary, "work/test", filter=owned)
+        archive.add(tree, "box/tree", filter=owned)
+        archive.add(binary, "box/test", filter=owned)
     file.seek(0)
 
 

@@ -109,7 +109,7 @@ def _run(entry, request, side, other, plan):
     source = SimpleNamespace(has=here, other_has=there, is_candidate=request.side == "candidate")
     workspace = SimpleNamespace(
         smoke=SimpleNamespace(source=source, plan=plan),
-        fission=SimpleNamespace(redact=str),
+        fission=SimpleNamespace(redact=str, admits_triggers=True),
         kube=SimpleNamespace(get=lambda _kind, _namespace, name: here(name)),
         target=Target(),
     )

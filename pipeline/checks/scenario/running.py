@@ -11,6 +11,8 @@ from pipeline.text import count
 from pipeline.verdict.decision import Extent
 from pipeline.verdict.run import WHOLE, Break, CheckRun, Observations
 
+_TRIGGER_ROUTE = "route-for-triggers"
+
 
 def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Extent) -> CheckRun:
     features = _Features(workspace, name)
@@ -83,6 +85,8 @@ class _Features:
         return bool(self._source and self._source.is_candidate)
 
     def _here(self, need: str) -> bool:
+        if need == _TRIGGER_ROUTE:
+            return self._workspace.fission.admits_triggers
         if need not in self._known:
             workspace, source = self._workspace, self._source
             self._known[need] = self._trusted or bool(
