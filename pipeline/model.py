@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Literal
 
 Verdict = Literal["pass", "fail", "untestable", "error"]
 Effect = Literal["fixes", "regresses", "unchanged"]
+Where = Literal["chart", "object", "api", "request", "reply", "log", "metric", "disk"]
+Harm = Literal["lost", "refused", "admitted", "broken", "left"]
 Stage = Literal["apply", "build", "image", "roll", "smoke"]
 Kind = Literal["validate", "gate", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"]
 
@@ -208,6 +210,30 @@ class Lines(ResultPart):
 
 
 @dataclass(frozen=True)
+class BehaviourChange(ResultPart):
+    """Something that the candidate does otherwise than the control, each time."""
+
+    id: str
+    """The same from run to run. `--accept` and `bisect --change` take it."""
+    where: Where
+    """The kind of recording that shows it."""
+    check: str
+    """The check that brought it out; chart for a rendering."""
+    subject: str
+    """What differs, such as an object or a request. `${name}` stands for an object of the check's."""
+    path: str
+    """The place in the subject; empty for all of it."""
+    control: Any
+    """What the control has there; null for nothing."""
+    candidate: Any
+    """What the candidate has there; null for nothing."""
+    harm: Harm | None = None
+    """Null for a change that is only shown. Any other fails the trial, unless it is accepted."""
+    accepted: bool = False
+    """Whether `--accept` or an Accept-Change trailer says that it is meant."""
+
+
+@dataclass(frozen=True)
 class Trial(ResultPart):
     """A commit plus patches, and the verdict on them."""
 
@@ -261,6 +287,8 @@ class Trial(ResultPart):
     """Those of not_deployed that nothing tested or rendered either, and of which more than comments changed."""
     accepted: tuple[str, ...] = ()
     """Those of uncovered that a commit's Accept-Untried trailer names."""
+    changes: tuple[BehaviourChange, ...] | None = None
+    """In behaviour, harm first. Empty when nothing differs from the control, and null when nothing was compared."""
 
     def __post_init__(self) -> None:
         untried = self.not_deployed or self.untried or (self.lines and self.lines.idle_packages)
