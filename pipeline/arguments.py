@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UsageError, spelled
+from pipeline.model import CHANGE_ID
 from pipeline.paths import program_name
 from pipeline.source.remote import without_credentials
 
@@ -33,6 +34,13 @@ def seconds(name: str, value: float | str) -> float:
     if not found or not float(found[1]):
         raise UsageError(f"{spelled(name)} takes a time above zero, such as 90s, 45m or 2h, not {value!r}.")
     return float(found[1]) * _UNITS[found[2] or "s"]
+
+
+def change_ids(name: str, value: Names | None) -> tuple[str, ...]:
+    ids = tuple(one.strip().lower() for given in listed(value) for one in given.split(","))
+    if odd := [one for one in ids if not re.fullmatch(CHANGE_ID, one)]:
+        raise UsageError(f"{spelled(name)} takes the id of a change, such as 7c1f2a, not {odd[0]!r}.")
+    return ids
 
 
 def require_arguments(given: Mapping[str, object], known: type) -> None:

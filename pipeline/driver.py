@@ -143,6 +143,8 @@ class Driver:
         shard: str | None = None,
         keep_failed: bool = False,
         watch: bool = False,
+        compare: bool = True,
+        accept: Names = (),
         **source: Unpack[SourceArguments],
     ) -> Result:
         if watch and (patches or source.get("commits") or not source.get("worktree")):
@@ -150,6 +152,7 @@ class Driver:
                 "--watch follows the checkout's own edits. Pass --worktree, and no other candidate."
             )
         smoke = self._smoke_plan(checks, check_command, invokes, auto=self.target.is_disposable)
+        smoke, meant = replace(smoke, compare=compare), arguments.change_ids("accept", accept)
         if keep or smoke.needs_cluster:
             self._require_repository()
         with self._candidates(patches, source, watched=watch) as whole:
@@ -170,6 +173,7 @@ class Driver:
                 keep_failed,
                 watch,
                 partial,
+                meant,
             )
             self._stop_if_dry(job.steps(), *([work] if job.needs_cluster else []))
             if not job.needs_cluster:
@@ -211,13 +215,15 @@ class Driver:
         check_command: str | None = None,
         invokes: int = 10,
         repeat: int = USUAL_REPEAT,
+        accept: Names = (),
     ) -> Result:
+        meant = arguments.change_ids("accept", accept)
         smoke = self._smoke_plan(["auto", *arguments.listed(checks)], check_command, invokes)
         repeat = arguments.whole_number("repeat", repeat, 1, MOST_REPEAT)
         self._require_repository()
         with open_checkout(self.settings.src, self._progress) as checkout:
             sources = Sources(checkout, read_patches(arguments.listed(base_patches)), self._progress)
-            job = gate.plan_gate(sources, base, head, self.target, smoke, repeat)
+            job = gate.plan_gate(sources, base, head, self.target, smoke, repeat, meant)
             self._stop_if_dry(job.steps(), *([job.work] if job.needs_cluster else []), untried=job.untried)
             if not job.needs_cluster:
                 with (
@@ -324,17 +330,26 @@ class Driver:
         *,
         find_fix: bool = False,
         restart: bool = False,
+        change: str | None = None,
         **search: Unpack[SearchArguments],
     ) -> Result:
         question, flags = self._question(search)
+        sought = arguments.change_ids("change", change)
+        if sought and (len(sought) > 1 or search.get("checks") or search.get("check_command")):
+            raise UsageError(
+                "--change takes one id, and is the whole question. Leave out any other, and any check."
+            )
         with open_checkout(question.src, self._progress) as checkout:
             ends = searching.Ends(checkout.resolve(good), checkout.resolve(bad), find_fix)
             checkout.require_fission(ends.bad)
+            if sought:
+                question = replace(question, change=(sought[0], ends.good, ends.bad))
             steps = searching.steps(checkout, ends, self.settings.results, question.key, restart=restart)
             sources = Sources(checkout, question.base_patches, self._progress)
             built = (Submission(sources, end, end) for end in (ends.good, ends.bad))
             self._stop_if_dry(steps + question.steps(), *built)
             choices = {"good": ends.good, "bad": ends.bad, "find_fix": find_fix}
+            choices |= {"change": sought[0]} if sought else {}
             with self._tester("bisect", question, flags, checkout, bad, ends.bad, **choices) as tester:
                 if searching.bisect(tester, ends, restart=restart) == "error":
                     raise RigError(tester.journal.result.problem or "")
@@ -674,13 +689,15 @@ class Driver:
         @contextlib.contextmanager
         def open_runner() -> Iterator[TrialRunner]:
             with self._cluster() as (cluster, images):
-                what = f"try commits for up to {duration(question.budget)}; {question.smoke.described(self.target)}"
+                what = f"try commits for up to {duration(question.budget)}; {question.described}"
                 self._ask(
                     cluster, what, "for each trial of a commit, and once more at the end", installs=True
                 )
                 with lock_cluster(cluster, progress) as lock:
                     builder = TrialBuilder(work.sources, images, cluster.target, scope)
                     runner = TrialRunner(Rig(lock, images, question.smoke, progress, builder), journal.run)
+                    if question.change:
+                        runner.seek(*question.change)
                     yield runner
                     runner.guesses.end()
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
@@ -694,7 +711,9 @@ class Driver:
             runner = functools.cache(lambda: stack.enter_context(open_runner()))
             expected: list[str] = []
             # A bare commit has no control to excuse a deadline that a busy machine makes it miss, and reuse has none.
-            builds_ahead = self.target.is_disposable and question.smoke.checks == ("reuse",)
+            builds_ahead = (
+                self.target.is_disposable and question.smoke.checks == ("reuse",) and not question.change
+            )
             yield CommitTester(
                 checkout,
                 lambda commit: runner().trial_of(commit, expected if builds_ahead else ()),

@@ -12,6 +12,9 @@ Harm = Literal["lost", "refused", "admitted", "broken", "left"]
 Stage = Literal["apply", "build", "image", "roll", "smoke"]
 Kind = Literal["validate", "gate", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"]
 
+ACCEPT_TRAILER = "Accept-Change"
+CHANGE_ID = "[0-9a-f]{6}"
+
 _RANK: tuple[Verdict, ...] = ("pass", "untestable", "fail", "error")
 
 

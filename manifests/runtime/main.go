@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -22,11 +24,17 @@ import (
 var (
 	code     atomic.Pointer[string]
 	entry    atomic.Value
+	load     atomic.Value
 	inFlight atomic.Int64
+	// The first call of each trigger, by the trigger's or the object's name.
+	heard sync.Map
 )
 
-// read gives a file's content. An unpacked archive is a folder, whose one file it reads.
+// read gives a file's content. An unpacked archive is a folder, of which it reads the file `code` or the only one.
 func read(path string) ([]byte, error) {
+	if content, err := os.ReadFile(filepath.Join(path, "code")); err == nil {
+		return content, nil
+	}
 	if entries, err := os.ReadDir(path); err == nil && len(entries) == 1 {
 		return read(filepath.Join(path, entries[0].Name()))
 	}
@@ -35,7 +43,9 @@ func read(path string) ([]byte, error) {
 
 func specialize(w http.ResponseWriter, r *http.Request) {
 	request := struct{ Filepath, FunctionName string }{Filepath: "/userfunc/user"}
-	_ = json.NewDecoder(r.Body).Decode(&request) // version 1 sends no body
+	body, _ := io.ReadAll(r.Body)
+	_ = json.Unmarshal(body, &request) // version 1 sends no body
+	load.Store(map[string]string{"path": r.URL.Path, "body": string(body)})
 	content, err := read(request.Filepath)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -46,9 +56,25 @@ func specialize(w http.ResponseWriter, r *http.Request) {
 	code.Store(&text)
 }
 
+// files describes each file that the fetcher has delivered, by its path.
+func files() map[string]string {
+	found := map[string]string{}
+	for _, root := range []string{"/userfunc", "/secrets", "/configs"} {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
+			if info, err := os.Lstat(path); err == nil && path != root {
+				content, _ := os.ReadFile(path)
+				found[path] = fmt.Sprintf("%v %q", info.Mode(), content[:min(len(content), 60)])
+			}
+			return nil
+		})
+	}
+	return found
+}
+
 // invoke echoes the request. In its query, ms holds the call, status and header (Name:value) shape the reply,
 // and file names a Secret's or a ConfigMap's file to read. With digest, the body is echoed as its SHA-256, and
-// with times, the query's text is echoed that often in its place.
+// with times, the query's text is echoed that often in its place. With files, the reply says how this pod was
+// specialized. With heard, it has the calls that triggers have made, and with forget, those are forgotten.
 func invoke(w http.ResponseWriter, r *http.Request) {
 	loaded := code.Load()
 	if loaded == nil {
@@ -60,11 +86,15 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 	headers := map[string]string{}
 	for name, values := range r.Header {
 		headers[name] = strings.Join(values, ", ")
+	}
+	for name := range headers {
 		// A trigger's call has nobody to reply to, so it is seen in the log.
 		if strings.HasPrefix(name, "X-Fission-Timer") || strings.HasPrefix(name, "X-Kubernetes") {
 			var about struct{ Metadata struct{ Name string } }
 			_ = json.Unmarshal(body, &about)
 			log.Printf("%s %s: %s name=%s path=%s", r.Method, name, headers[name], about.Metadata.Name, r.URL.Path)
+			key := strings.TrimSpace(headers["X-Fission-Timer-Name"] + headers["X-Kubernetes-Event-Type"] + " " + about.Metadata.Name)
+			heard.LoadOrStore(key, map[string]any{"method": r.Method, "url": r.URL.String(), "headers": headers, "body": string(body)})
 		}
 	}
 	ms, _ := strconv.Atoi(query.Get("ms"))
@@ -82,6 +112,18 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 		reply["body"] = fmt.Sprintf("%x", sha256.Sum256(body))
 	} else if times, _ := strconv.Atoi(query.Get("times")); times > 0 {
 		reply["body"] = strings.Repeat(query.Get("text"), min(times, (8<<20)/(1+len(query.Get("text")))))
+	}
+	reply["host"] = r.Host
+	if query.Has("files") {
+		reply["files"], reply["load"] = files(), load.Load()
+	}
+	if query.Has("heard") {
+		calls := map[string]any{}
+		heard.Range(func(key, call any) bool { calls[key.(string)] = call; return true })
+		reply["heard"] = calls
+	}
+	if query.Has("forget") {
+		heard.Range(func(key, _ any) bool { heard.Delete(key); return true })
 	}
 	reply["entry_point"], reply["variable"] = entry.Load(), os.Getenv("SMOKE_VARIABLE")
 	if path := filepath.Clean(query.Get("file")); strings.HasPrefix(path, "/secrets/") || strings.HasPrefix(path, "/configs/") {
@@ -101,12 +143,21 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 }
 
 // build stands in for a builder's command: the code that it gives is "built " and the source.
+// With the argument list, it names what earlier builds have left in the shared volume.
 func build() error {
 	source, err := read(os.Getenv("SRC_PKG"))
 	if err != nil {
 		return err
 	}
 	os.Stdout.WriteString("arguments: " + strings.Join(os.Args[1:], " ") + "\nbuilding\n")
+	if own := os.Getenv("SRC_PKG"); len(os.Args) > 1 && os.Args[1] == "list" {
+		entries, _ := os.ReadDir(filepath.Dir(own))
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), filepath.Base(own)) {
+				fmt.Println("stays:", entry.Name())
+			}
+		}
+	}
 	if strings.HasPrefix(string(source), "broken") {
 		log.Fatal("the source is broken")
 	}

@@ -62,6 +62,8 @@ class Question:
     base_patches: tuple[Patch, ...]
     confidence: float
     budget: float
+    change: tuple[str, str, str] | None = None
+    """In place of the checks: the id of a change in behaviour, the commit to compare with, and one that has it."""
 
     @property
     def key(self) -> QuestionKey:
@@ -78,7 +80,7 @@ class Question:
             ],
             [_script(command) for command in (smoke.command, target.prepare)],
         )
-        texts = _scenario_texts(smoke)
+        texts = [*_scenario_texts(smoke), *(self.change or ())[:2]]
         own, calls = _not_default(target, _TARGET_KEYS), _not_default(target.calls, _CALLS_KEYS)
         settings = texts, own, calls, _not_default(target.timeouts, "call")
         if texts or _NOT_IN_VERSION_1 & {*own, *calls}:
@@ -87,12 +89,20 @@ class Question:
             source, _VERSION_1.format(t=target, c=target.calls), *rest
         )
 
+    @property
+    def described(self) -> str:
+        if self.change:
+            return (
+                f"run the variation that shows change {self.change[0]}, and compare with {self.change[1][:9]}"
+            )
+        return self.smoke.described(self.target)
+
     def steps(self) -> list[str]:
         carried = "".join(f" + {patch.name}" for patch in self.base_patches)
         chart = ", with its own chart, CRDs and fetcher" if self.target.is_disposable else ""
         return [
             f"build each commit that is tried{carried}, and roll it on {self.target.name}{chart}",
-            f"in each smoke, {self.smoke.described(self.target)}",
+            f"in each smoke, {self.described}",
             f"end a search when it is {percent(self.confidence)} sure, or after {duration(self.budget)}",
             "restore the images",
         ]

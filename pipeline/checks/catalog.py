@@ -46,23 +46,27 @@ class CheckEntry:
 
     def why_for(self, footprint: Footprint) -> str | None:
         """Why `auto` runs it on this change, if it does."""
-        if "*" in self.guards:
-            return "it guards every change"
-        if "tests" in self.guards and footprint.tests:
-            return f"{footprint.tests[0]} is a test"
-        if "tests" in self.guards and footprint.undeployed:
-            return f"the usual installation does not run {footprint.undeployed[0]}"
-        if "optional" in self.guards and footprint.optional:
-            return f"the chart leaves {title(min(footprint.optional))} off"
-        for path, parts in footprint.reach.items():
-            if any(path.startswith(guard) for guard in self.guards if "/" in guard):
-                return f"it guards {path}"
-            broad = parts & {BUNDLE, CHART, CRDS} if set(self.guards) - {"tests", "optional", CLI} else set()
-            if not path.startswith(self.ignores) and (
-                hit := {title(p) for p in parts if title(p) in self.guards or p in broad}
-            ):
-                return f"{path} reaches {min(hit)}"
-        return None
+        return why_guarded(self.guards, self.ignores, footprint)
+
+
+def why_guarded(guards: tuple[str, ...], ignores: tuple[str, ...], footprint: Footprint) -> str | None:
+    if "*" in guards:
+        return "it guards every change"
+    if "tests" in guards and footprint.tests:
+        return f"{footprint.tests[0]} is a test"
+    if "tests" in guards and footprint.undeployed:
+        return f"the usual installation does not run {footprint.undeployed[0]}"
+    if "optional" in guards and footprint.optional:
+        return f"the chart leaves {title(min(footprint.optional))} off"
+    for path, parts in footprint.reach.items():
+        if any(path.startswith(guard) for guard in guards if "/" in guard):
+            return f"it guards {path}"
+        broad = parts & {BUNDLE, CHART, CRDS} if set(guards) - {"tests", "optional", CLI} else set()
+        if not path.startswith(ignores) and (
+            hit := {title(p) for p in parts if title(p) in guards or p in broad}
+        ):
+            return f"{path} reaches {min(hit)}"
+    return None
 
 
 def coded(names: Iterable[str]) -> list[CheckEntry]:

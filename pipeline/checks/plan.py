@@ -39,6 +39,8 @@ class SmokePlan:
     """Otherwise `auto` adds no check that needs such a target."""
     only_compares: bool = False
     """Every check is a guard."""
+    compare: bool = True
+    """Otherwise not even `auto` and `all` compare behaviour."""
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -52,6 +54,10 @@ class SmokePlan:
             for entry in self.entries
             if self.only_compares or (entry.name in self.extras and entry.role != "question")
         )
+
+    @property
+    def compares_behaviour(self) -> bool:
+        return self.compare and (self.auto or self.everything)
 
     @property
     def reads_source(self) -> bool:

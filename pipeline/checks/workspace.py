@@ -11,6 +11,7 @@ from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector, exists
+from pipeline.cluster.workloads import pods_of
 from pipeline.errors import BuildFault, NoAnswer, PipelineError, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.calls import Caller, Response, describe, front_end_client, send
@@ -111,6 +112,14 @@ class Workspace:
                 self.lock, self.smoke.runtime(), self.namespace, home, image
             )
         return self._environments[with_builder]
+
+    def restart(self, component: str) -> None:
+        if not (workload := self.lock.workloads().get(component)):
+            raise BuildFault(f"There is no {component} to restart.", "missing")
+        if coverage := self.smoke.coverage:
+            coverage.read(pods_of(self.kube, workload))
+        self.lock.roll({component: workload.version}, [component])
+        self.fission.restarted(component, self.lock.workloads()[component])
 
     def will_create(self, path: str) -> None:
         self._objects.append(path)

@@ -101,6 +101,9 @@ _DISPOSABLE = Flag(
     "disposable", "The cluster serves nobody: replace its Fission, and deploy patches whole.", "switch"
 )
 _DEBUG = Flag("debug", "On a disposable target, install Fission with its debug log on.", "switch")
+_ACCEPT = Flag(
+    "accept", "The id of a change in behaviour that is meant, though it counts as harm. Repeatable.", "list"
+)
 _TRIALS = (*CLUSTER, _DISPOSABLE, _ROLL, *IMAGES, VALUES, _DEBUG, *SMOKE, YES, *_OUTPUT)
 _SEARCH = (
     Flag("confidence", "Go on until the culprit is this probable. Default: 0.95."),
@@ -127,6 +130,8 @@ COMMANDS = (
                 "shard", "I/N: take only every Nth candidate, from the Ith. `report --merge` joins the runs."
             ),
             Flag("lines", "Count the changed lines that run, on a live cluster too.", "switch"),
+            Flag("no_compare", "Run the checks, but do not compare behaviour with the control's.", "switch"),
+            _ACCEPT,
             Flag("no_lines", "Do not count them, even on a disposable target.", "switch"),
             Flag(
                 "partial",
@@ -150,6 +155,7 @@ COMMANDS = (
             SRC,
             BASE_PATCH,
             Flag("repeat", "Runs on each side before the branch is said to regress. Default: 3."),
+            _ACCEPT,
             *(flag for flag in _TRIALS if flag is not _ROLL),
         ),
     ),
@@ -185,11 +191,15 @@ COMMANDS = (
     ),
     Command(
         "bisect",
-        "Find the commit that broke a check, or that fixed it.",
+        "Find the commit that broke a check, fixed it, or changed a behaviour.",
         (
             Flag("good", "A commit that passes."),
             Flag("bad", "A commit that fails."),
             Flag("find_fix", "--good is the newer commit; find the first one that passes.", "switch"),
+            Flag(
+                "change",
+                "In place of a check, the id of a change in behaviour that --bad has against --good.",
+            ),
             Flag("restart", "Forget the saved trials of this search.", "switch"),
             *_SEARCH,
             SRC,

@@ -37,7 +37,7 @@ class Invocation:
         given = {
             _ARGUMENTS.get(name, name): value for name, value in self.options.items() if name != "format"
         }
-        for name in ("control", "lines"):
+        for name in ("control", "lines", "compare"):
             if given.pop(f"no_{name}", False) and given.setdefault(name, False):
                 raise UsageError(
                     f"{spelled(name)} and {spelled(f'no_{name}')} contradict each other. Drop one."

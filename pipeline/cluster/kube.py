@@ -168,10 +168,11 @@ class Kube:
         *,
         query: Mapping[str, str] | None = None,
         form: str = "application/json",
-        accept: str | None = None,
+        more: Mapping[str, str] | None = None,
     ) -> bytes:
+        """`more` are further headers."""
         deadline = time.monotonic() + _PATIENCE * self.slowness
-        headers = {"Content-Type": form, "Accept": accept} if accept else {"Content-Type": form}
+        headers = {"Content-Type": form, **(more or {})}
         while True:
             try:
                 return self._once(method, path, body, query or {}, headers)

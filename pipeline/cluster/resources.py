@@ -30,7 +30,7 @@ def collection_of(kube: Kube, thing: Json, namespace: str) -> str | None:
 
 def metadata_at(kube: Kube, collection: str) -> list[Json]:
     """The collection's objects, each with nothing but its `metadata`."""
-    found = kube.unless_missing("GET", collection, accept=_METADATA_ONLY) or {}
+    found = kube.unless_missing("GET", collection, more={"Accept": _METADATA_ONLY}) or {}
     return list(found.get("items") or ())
 
 

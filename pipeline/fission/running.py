@@ -126,6 +126,9 @@ class RunningFission:
         signed = {**headers, **signature(self._kube, workload, method, path, body)}
         return self._send(self._http, self._forward(pods[0], port), method, path, signed, body)
 
+    def call_pod(self, pod: Json, port: int, method: str, path: str, body: str) -> Response:
+        return self._send(self._http, self._forward(pod, port), method, path, {}, body)
+
     def metrics(self, component: str, names: Iterable[str] = metrics.USUAL) -> metrics.Metrics:
         workload, pods = self._component(component)
         ways = (self._forward(pod, workload.port("metrics", 8080)) for pod in pods)
@@ -186,6 +189,11 @@ class RunningFission:
         """After an exit, so that `find_pods` looks again."""
         self._pods.clear()
         self._has_exited = True
+
+    def restarted(self, role: str, workload: Workload) -> None:
+        """By us, so that its new pods are watched in place of the old."""
+        self.workloads = {**self.workloads, role: workload}
+        self._pods[role] = self._serving(workload, self._target.timeouts.pod)
 
     def _exit(self, role: str, before: Json, since_start: bool) -> Exit | None:
         pod, container = self._now(before), self.workloads[role].container["name"]

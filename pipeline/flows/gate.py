@@ -11,7 +11,7 @@ from pipeline.cluster.lock import lock_cluster
 from pipeline.errors import PipelineError, Untestable, UsageError
 from pipeline.image.builder import ImageBuilder
 from pipeline.model import Trial
-from pipeline.patch.patches import make_patch
+from pipeline.patch.patches import accepted_in, make_patch
 from pipeline.progress import Progress
 from pipeline.report.journal import Journal
 from pipeline.report.wording import short
@@ -89,10 +89,20 @@ class Gate:
             steps.append(f"render, with the values that they depend on: {', '.join(rendered)}")
         if self.plan.checks:
             steps.append(f"check {', '.join(self.plan.checks)}, and compare any failure with the base")
+        if self.needs_cluster:
+            steps.append("give both the same variations, and compare what they do")
         return steps or ["report that there is nothing to try"]
 
 
-def plan_gate(sources: Sources, base: str, head: str, target: Target, smoke: SmokePlan, repeat: int) -> Gate:
+def plan_gate(
+    sources: Sources,
+    base: str,
+    head: str,
+    target: Target,
+    smoke: SmokePlan,
+    repeat: int,
+    meant: tuple[str, ...] = (),
+) -> Gate:
     checkout = sources.checkout
     if not target.is_disposable:
         raise UsageError(
@@ -106,7 +116,10 @@ def plan_gate(sources: Sources, base: str, head: str, target: Target, smoke: Smo
     if head == "HEAD" and checkout.uncommitted():
         sources.progress.warn(f"{checkout.name} has uncommitted work, which is left out.")
     text, name = checkout.patch_between(fork, tip), short(tip) if tip.startswith(head) else head
-    work = Submission(sources, base, fork, (replace(make_patch(name, text), base=fork),) if text else ())
+    accepts = (*meant, *accepted_in(checkout.messages(fork, tip)))
+    work = Submission(
+        sources, base, fork, (replace(make_patch(name, text), base=fork, accepts=accepts),) if text else ()
+    )
     smoke = replace(smoke, only_compares=True)
     scope = replace(
         Scope.of(target),

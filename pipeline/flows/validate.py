@@ -49,6 +49,7 @@ class Validation:
     keep_failed: bool = False
     watch: bool = False
     partial: bool = False
+    meant: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.watch:
@@ -67,6 +68,10 @@ class Validation:
             )
         if self.keep_failed and not self.needs_cluster:
             raise UsageError("--keep-failed has nothing to keep, as go-test deploys nothing. Drop one.")
+        if self.meant and not self.compares:
+            raise UsageError(
+                "--accept is for a run that compares behaviour, which takes a control and --check auto."
+            )
         if self.partial and self.strict:
             raise UsageError("--partial and --strict contradict each other. Drop one.")
         if self.roll_control and not self.control:
@@ -90,6 +95,10 @@ class Validation:
         return self.roll_control or self.target.is_disposable
 
     @property
+    def compares(self) -> bool:
+        return self.control and self.smoke.compares_behaviour
+
+    @property
     def needs_cluster(self) -> bool:
         return self.keep or self.smoke.needs_cluster
 
@@ -100,7 +109,7 @@ class Validation:
         return replace(
             scope,
             lines=lines,
-            demands=Demands(self.partial, self.strict, lines),
+            demands=Demands(self.partial, self.strict, lines, meant=self.meant),
             tests=lambda one: self.smoke.for_changes([one]).reads_source,
             runs_cli=lambda one: self.smoke.for_changes([one]).runs_cli,
         )
@@ -117,6 +126,8 @@ class Validation:
             "strict": self.strict,
             "partial": self.partial,
             "repeat": self.repeat,
+            "compare": self.compares,
+            "accept": [*self.meant],
         }
         shard = {"shard": self.shard.model_dump(mode="json")} if self.shard else {}
         return {
@@ -141,6 +152,9 @@ class Validation:
         )
         if self.control and self.repeat > 1:
             what += f"; a check that shows a difference runs at least {self.repeat} times on each side"
+        if self.compares:
+            what += "; both sides get the same variations, with objects of their own"
+            usual += "; twice more for each round of comparing behaviour"
         if self.keep_failed:
             what += f"; {_KEEP_FAILED}"
             usual += "; once more for a failure that is kept"
@@ -169,6 +183,10 @@ class Validation:
             f"deploy {deployed_phrase(target)}{counting}",
             f"in each smoke, {self.smoke.described(target)}",
         ]
+        if self.compares:
+            steps.append(
+                "give the control and each candidate that passes the same variations, and compare what they do"
+            )
         if self.watch:
             steps.append("try the worktree again after each save, until Ctrl-C")
         steps.append(

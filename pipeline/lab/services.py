@@ -36,6 +36,11 @@ def commands(node: str) -> dict[str, list[str]]:
             f"--service-account-signing-key-file={_ACCOUNT_KEY}",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--kubelet-preferred-address-types=Hostname",
+            f"--audit-policy-file={ETC}/audit.yml",
+            # In memory, so it is bounded: two files of 20 MB.
+            "--audit-log-path=/var/log/audit.log",
+            "--audit-log-maxsize=20",
+            "--audit-log-maxbackup=1",
             # Only the node lifecycle controller, which is off, would lift the taint.
             "--disable-admission-plugins=TaintNodesByCondition",
         ],

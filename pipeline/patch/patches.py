@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pipeline.errors import UsageError
+from pipeline.model import ACCEPT_TRAILER, CHANGE_ID
 from pipeline.patch.diffs import BadPatch, FileDiff
 from pipeline.patch.parser import read_diffs
 from pipeline.patch.repairs import MAX_PATCH_BYTES, NUMBERED_MAIL, TOO_BIG, is_mail, unwrap
@@ -41,6 +42,14 @@ class Patch:
     repairs: tuple[str, ...] = ()
     order: tuple[int, ...] = field(default=(), repr=False)
     base: str = field(default="", repr=False)
+    accepts: tuple[str, ...] = field(default=(), repr=False)
+    """The ids of the changes in behaviour that its messages say are meant."""
+
+
+def accepted_in(messages: str) -> tuple[str, ...]:
+    """Any line counts, as a squash joins messages. `git show` indents them."""
+    lines = re.findall(rf"(?mi)^(?: {{4}})?{ACCEPT_TRAILER}:(.*)", messages)
+    return tuple(dict.fromkeys(re.findall(rf"\b{CHANGE_ID}\b", " ".join(lines).lower())))
 
 
 def make_patch(name: str, data: bytes) -> Patch:
@@ -91,7 +100,7 @@ def without_files(patch: Patch, globs: Sequence[str]) -> Patch:
     shown = [*paths[:10], "..."] if len(paths) > 10 else paths
     note = f"left out {count(len(paths), 'file')} for --exclude: {', '.join(shown)}"
     rest = _assemble(patch.name, [diffs[at] for at in kept], [*patch.repairs, note], bool(patch.order))
-    return replace(rest, base=patch.base)
+    return replace(rest, base=patch.base, accepts=patch.accepts)
 
 
 def _excluded(diff: FileDiff, globs: Sequence[str]) -> bool:
@@ -116,10 +125,11 @@ def read_patches(specs: Sequence[str], stdin: BinaryIO | None = None) -> tuple[P
         patches, total = [], 0
         for (path, files), name in zip(sources, _short_names([path for path, _ in sources]), strict=True):
             is_series = files != [path]
-            diffs, repairs = list[FileDiff](), list[str]()
+            diffs, repairs, accepts = list[FileDiff](), list[str](), list[str]()
             for file in files:
                 part = f"{name}/{Path(file).name}" if is_series else name
-                found = _diffs_in(part, _read(file, part, stdin), repairs, is_series)
+                found = _diffs_in(part, data := _read(file, part, stdin), repairs, is_series)
+                accepts += accepted_in(unwrap(data, []).decode(errors="replace"))
                 total += sum(len(diff.text) for diff in found)
                 _require_total(total)
                 diffs += found
@@ -127,7 +137,9 @@ def read_patches(specs: Sequence[str], stdin: BinaryIO | None = None) -> tuple[P
                 raise UsageError(
                     f"{name} mixes unified diffs with an assistant's edits. Write them in one form."
                 )
-            patches.append(_assemble(name, diffs, repairs, in_order=is_series))
+            patches.append(
+                replace(_assemble(name, diffs, repairs, in_order=is_series), accepts=tuple(accepts))
+            )
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}. Check the path.") from error
     return tuple(patches)

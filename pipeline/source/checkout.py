@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import RigError, UsageError
-from pipeline.patch.patches import Patch, make_patch
+from pipeline.patch.patches import Patch, accepted_in, make_patch
 from pipeline.progress import Progress
 from pipeline.source.apply import AlreadyApplied, Applied, apply_patch
 from pipeline.source.folder import LocalRepository, Snapshot, find_folder
@@ -126,7 +126,11 @@ class Checkout:
         if not text:
             raise UsageError(f"{spec} changes nothing. Name another commit, or a range as OLDER..NEWER.")
         patch = make_patch(re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30}\b", r"\1", spec), text)
-        return (replace(patch, base=old),)
+        return (replace(patch, base=old, accepts=accepted_in(self.messages(old, new))),)
+
+    def messages(self, old: str, new: str) -> str:
+        """Of the commits that `new` has and `old` lacks. `old` may be the empty tree."""
+        return self.store.git("log", "--format=%B", new, f"^{old}").text
 
     def branch_warning(self, spec: str, rev: str) -> str | None:
         """A warning if `--commit` names a branch that is several commits ahead of `rev`."""

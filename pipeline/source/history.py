@@ -67,7 +67,7 @@ def subjects(checkout: Checkout, commits: Sequence[str]) -> dict[str, str]:
 
 def trailers(checkout: Checkout, old: str, new: str, key: str) -> tuple[str, ...]:
     """Its values in the commits that `new` has and `old` lacks. Any line counts, as a squash joins messages."""
-    messages = checkout.store.git("log", "--format=%B", new, f"^{old}").text
+    messages = checkout.messages(old, new)
     return tuple(dict.fromkeys(re.findall(rf"(?mi)^[ \t]*{re.escape(key)}:[ \t]*(\S.*?)\s*$", messages)))
 
 

@@ -4,6 +4,7 @@ These are guesses, and Helm has the last word on each.
 """
 
 import difflib
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -75,6 +76,20 @@ class Templates:
         """Something for each empty or false value that `text` names."""
         return dict(pair for key in _VALUE.findall(text) for pair in self._turned(key, on=True))
 
+    def named_at(self, path: str, offset: int) -> list[str]:
+        """The values in the action that starts here."""
+        action = _ACTION.match(self.texts[path], offset)
+        return _VALUE.findall(action[0]) if action else []
+
+    def another(self, key: str, assigned: Assignments) -> Any:
+        """Something for this value that it does not have, with these assignments on top."""
+        now = assigned.get(key, value_at(self.values, key))
+        if isinstance(now, bool) or (now is None and "enable" in key.rpartition(".")[2].lower()):
+            return not now
+        if isinstance(now, int | float):
+            return now + 7
+        return {_WORD: _WORD} if isinstance(now, dict) else [_WORD] if isinstance(now, list) else f"{_WORD}-7"
+
     def _satisfying(self, expression: str, wanted: bool) -> Iterator[tuple[str, Any]]:
         for term in _TERM.finditer(expression):
             flips = len(re.findall(r"\w+", term["negations"])) + (term["compare"] == "ne")
@@ -103,6 +118,14 @@ def is_certain(assignments: Assignments) -> bool:
     )
 
 
+def with_values(values: Assignments) -> str:
+    return (
+        "with " + ", ".join(f"{key}={json.dumps(one).strip(chr(34))}" for key, one in values.items())
+        if values
+        else ""
+    )
+
+
 def is_random(text: str) -> bool:
     return text != steadied(text)
 
@@ -116,15 +139,18 @@ def steadied(text: str) -> str:
     return _ACTION.sub(lambda action: _RANDOM.sub(constant, action[0]), text)
 
 
-def changed_offsets(text: str, other: str) -> list[int]:
-    """Where `text` has what `other` lacks, or lacks what it has. A block's frame counts only if nothing else does."""
+def changed_offsets(text: str, other: str, *, frames: bool = False) -> list[int]:
+    """Where `text` has what `other` lacks, or lacks what it has.
+
+    Without `frames`, a block's frame counts only if nothing else does.
+    """
     own, theirs = (list(_PIECE.finditer(one)) for one in (text, other))
     words, others = ([piece[0] for piece in one] for one in (own, theirs))
     matcher = difflib.SequenceMatcher(None, words, others, autojunk=False)
     changes = [(low, high) for tag, low, high, *_ in matcher.get_opcodes() if tag != "equal"]
     pieces = [piece for low, high in changes for piece in own[low:high]]
     gaps = [own[low - 1].end() if low else 0 for low, high in changes if low == high]
-    content = [piece for piece in pieces if not _FRAME.match(piece[0])]
+    content = [piece for piece in pieces if frames or not _FRAME.match(piece[0])]
     return [*(piece.start() for piece in content or pieces), *gaps]
 
 

@@ -15,6 +15,7 @@ from pipeline.source.templates import (
     is_certain,
     is_random,
     leaves,
+    with_values,
 )
 from pipeline.trial.rendering import VALUES_FILE, Renderer
 
@@ -35,6 +36,8 @@ class ChartChange:
     """Those of them that Helm has rendered, with other values where it needed them."""
     untried: tuple[str, ...] = ()
     """Sentences on what our values hide, and on what Helm would not render."""
+    variants: tuple[Assignments, ...] = ()
+    """The other values under which the change may show."""
 
 
 def chart_change(renderer: Renderer, old: str, new: str, changed: Sequence[str]) -> ChartChange:
@@ -53,10 +56,11 @@ def chart_change(renderer: Renderer, old: str, new: str, changed: Sequence[str])
         for block in comparison.blocks(path)
     )
     overridden = comparison.overridden_defaults()
-    idle, rendered = [], []
+    idle, rendered, variants = [], [], []
     for path in changed:
         blocks = comparison.blocks(path)
-        for values in comparison.variants(path):
+        variants += (own := comparison.variants(path))
+        for values in own:
             comparison.both(values)
         if (path == VALUES_FILE and overridden) or not all(comparison.can_reach(path, one) for one in blocks):
             idle.append(path)
@@ -68,7 +72,7 @@ def chart_change(renderer: Renderer, old: str, new: str, changed: Sequence[str])
         *(f"{VALUES_FILE}: our values replace its new default for {key}." for key in overridden),
         *comparison.refusals,
     )
-    return ChartChange(before or {}, after, differs, tuple(idle), tuple(rendered), untried)
+    return ChartChange(before or {}, after, differs, tuple(idle), tuple(rendered), untried, tuple(variants))
 
 
 @dataclass
@@ -86,7 +90,7 @@ class _Comparison:
             try:
                 after = renderer.render(self.new, values)
             except HelmRefused as error:
-                said = f"The chart does not render{_with(values)}: {error}"
+                said = f"The chart does not render {with_values(values)}".strip() + f": {error}"
                 # A new feature may well ask for more values than we gave it.
                 asks_for_more = "execution error" in str(error) and before == renderer.comparable(self.old)
                 if not values or (is_certain(values) and not asks_for_more):
@@ -172,12 +176,6 @@ class _Comparison:
         other = self.old if tree == self.new else self.new
         own, theirs = (self.renderer.templates(one).texts.get(path, "") for one in (tree, other))
         return changed_offsets(own, theirs)
-
-
-def _with(values: Assignments) -> str:
-    return (
-        " with " + ", ".join(f"{key}={str(value).lower()}" for key, value in values.items()) if values else ""
-    )
 
 
 def _difference(before: Manifests, after: Manifests, path: str) -> tuple[Counter[str], Counter[str]]:

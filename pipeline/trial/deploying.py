@@ -1,14 +1,18 @@
 """The roll stage: where each part of a trial goes, and putting it there."""
 
 import contextlib
+import json
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from pipeline.cluster.helm import workloads_in
 from pipeline.cluster.install import Kit, installed_stamp
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, NotInstalled, Version, Workload
 from pipeline.errors import Untestable, UsageError
+from pipeline.evidence import Json
 from pipeline.fission.builder import start_builder
 from pipeline.fission.environment import Runtime
 from pipeline.image.cache import key_of
@@ -25,6 +29,7 @@ from pipeline.source.components import (
     Layout,
     in_bundle,
 )
+from pipeline.source.templates import leaves
 from pipeline.trial.building import NothingNew, TrialBuilder, not_deployed_here, same_code
 from pipeline.trial.rendering import values_files
 from pipeline.trial.values import Artifacts, Build, Change, Placement, Prepared
@@ -35,6 +40,8 @@ class Deployer:
     lock: ClusterLock
     builder: TrialBuilder
     progress: Progress
+    values: Json = field(default_factory=dict)
+    """With these on top of the target's, the side's own chart is installed."""
 
     def place(self, prepared: Prepared) -> Placement:
         """On a disposable target, this installs the commit's own chart, CRDs and fetcher where they are not."""
@@ -47,18 +54,22 @@ class Deployer:
         charts = change.outlook.chart
         parts = change.footprint.parts if change.footprint else frozenset()
         installed = [
-            name for name, own in ((CHART, charts.differs), (CRDS, scope.install and CRDS in parts)) if own
+            name
+            for name, own in ((CHART, charts.differs or self.values), (CRDS, scope.install and CRDS in parts))
+            if own
         ]
         if scope.install and not installed and not self._is_installed(change.commit):
             self.install(change.commit, artifacts.image, for_this_run=self.builder.target.debug)
-        rendered = charts.after or (self.builder.renderer.render(change.tree) if installed else {})
+        rendered = charts.after if not self.values else {}
+        if installed and not rendered:
+            rendered = self.builder.renderer.render(change.tree, leaves(self.values))
         workloads = workloads_in(rendered) if installed else self.lock.workloads()
         reached = [role for role, one in workloads.items() if _reaches(build, one)]
         own = {role for role in workloads if installed or scope.every_workload or role in (*CORE, *reached)}
         versions = {} if installed else self._versions(build, artifacts, workloads, own)
         if not change.footprint:
             others = [name for name in scope.beside_bundle if name != BUILDER]
-            return Placement(versions, frozenset(own), (*workloads, *others))
+            return Placement(versions, frozenset(own), (*workloads, *others), own_chart=bool(installed))
         ran = {part for role in own for part in change.layout.parts_run_with(workloads[role].arguments)}
         ran |= {*scope.beside_bundle} - {CHART, CRDS} | {*installed}
         # On a disposable target, a mode that no workload runs is one that the chart leaves off.
@@ -104,8 +115,11 @@ class Deployer:
                 self.progress.step(f"Installing the chart of {change.name}"),
                 self._kit(change.tree, artifacts.images, self.builder.target.debug) as kit,
                 self._base_kit(change.commit, artifacts.image) as base,
+                tempfile.NamedTemporaryFile("w", suffix=".json") as more,
             ):
-                lock.install(kit, then=base)
+                json.dump(self.values, more)
+                more.flush()
+                lock.install(replace(kit, values=(*kit.values, Path(more.name))), then=base)
         else:
             lock.sweep()
             with self.progress.step(f"Rolling {prepared.subject.name}"):

@@ -35,7 +35,8 @@ def judge(
 def _item(entry: CheckEntry, plan: SmokePlan, terms: Terms) -> AgendaItem:
     """With no control, a guard has nothing to be compared with, and counts as any other check does."""
     guard = terms.has_control and (entry.name in plan.guards or entry.role == "comparison")
-    seeks_effect = terms.has_control and (entry.reads_source or (terms.seeks_effect and not guard))
+    may_fix = entry.reads_source or (terms.seeks_effect and not guard)
+    seeks_effect = terms.has_control and may_fix and not plan.only_compares
     compare = getattr(entry.body, "compare", None) if terms.has_control else None
     waits = entry.name in plan.extras or plan.stop_early
     return AgendaItem(

@@ -8,6 +8,7 @@ from pipeline.model import Trial
 from pipeline.progress import Progress
 from pipeline.report.store import ResultFolder
 from pipeline.trial.building import TrialBuilder
+from pipeline.trial.comparing import with_changes
 from pipeline.trial.covering import coverage_of, tested_files
 from pipeline.trial.go_tests import require_compiles, run_go_tests
 from pipeline.trial.judging import judge
@@ -59,4 +60,6 @@ def trial_without_cluster(
         trial = bounded(
             replace(trial, effect=effect, not_deployed=tuple(change.footprint.owners)), coverage, demands
         )
+        if demands.gate and trial.verdict in ("pass", "untestable") and not clock.timeline.error:
+            trial = with_changes(trial, change, builder)
     return announced(trial, clock.timeline, progress)

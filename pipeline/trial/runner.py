@@ -12,16 +12,19 @@ from pipeline.report.store import ResultFolder
 from pipeline.report.wording import short
 from pipeline.report.wording import verdict as shown_verdict
 from pipeline.source.components import CHART, CRDS, Footprint
-from pipeline.trial.building import TrialBuilder
+from pipeline.trial.building import NothingNew, TrialBuilder
+from pipeline.trial.comparing import Comparer, meant_changes, with_changes
 from pipeline.trial.covering import coverage_of, left_out
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.guessing import Guesses
 from pipeline.trial.judging import judge
 from pipeline.trial.recording import StageClock, record
+from pipeline.trial.seeking import ChangeSeeker
 from pipeline.trial.smoking import ClusterSides, Rig
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import Change, Footage, Prepared, Subject, Timeline
 from pipeline.verdict import reach
+from pipeline.verdict.changes import Behaviour
 from pipeline.verdict.decision import Extent, RunRequest
 from pipeline.verdict.ledger import Ledger
 from pipeline.verdict.rule import Terms, needed_runs
@@ -35,6 +38,8 @@ class TrialRunner:
     def __init__(self, rig: Rig, folder: ResultFolder, *, repeat: int = 1) -> None:
         self._rig, self._folder, self._repeat = rig, folder, repeat
         self._ledger, self._has_verdict, self._control_starts = Ledger(), False, False
+        self._comparer = Comparer(rig, repeat)
+        self._seeker: ChangeSeeker | None = None
         self.guesses = Guesses(self._prepare, rig.lock.target.timeouts.build)
 
     def alone(self, prepared: Prepared, plan: SmokePlan | None = None, *, roll: bool = True) -> Trial:
@@ -56,9 +61,13 @@ class TrialRunner:
         self.guesses.settle(commit)
         prepared = self._prepare(commit)
         self.guesses.begin(() if prepared.timeline.error else expected)
-        trial = self.alone(prepared)
+        trial = self._sought(self._seeker, prepared) if self._seeker else self.alone(prepared)
         self.done_with(prepared)
         return trial
+
+    def seek(self, change: str, good: str, bad: str) -> None:
+        """From now on, a commit fails `trial_of` where it has this change in behaviour against `good`."""
+        self._seeker = ChangeSeeker(self._rig, self._prepare, change, good, bad)
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
         """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
@@ -110,6 +119,16 @@ class TrialRunner:
     def _prepare(self, commit: str) -> Prepared:
         return prepare(self._builder, Subject(short(commit), commit))
 
+    def _sought(self, seeker: ChangeSeeker, prepared: Prepared) -> Trial:
+        found = None
+        with StageClock(prepared.timeline) as clock:
+            if not prepared.timeline.error:
+                with clock.stage("smoke"):
+                    found = seeker.ask(prepared)
+        return announced(
+            record(self._folder, prepared, clock.timeline, found), clock.timeline, self._rig.progress
+        )
+
     def _trial(
         self,
         prepared: Prepared,
@@ -119,20 +138,26 @@ class TrialRunner:
         roll: bool = True,
         stands_for: Change | None = None,
     ) -> Trial:
-        rig, found = self._rig, None
+        rig, found, behaviour = self._rig, None, None
+        compares = terms.has_control and self._control_starts and plan.compares_behaviour
         if prepared.timeline.error:
             trial = record(self._folder, prepared, prepared.timeline)
-            return announced(
-                self._bounded(trial, prepared, prepared.timeline), prepared.timeline, rig.progress
-            )
-        with StageClock(prepared.timeline, rig.images.waited) as clock:
-            with contextlib.closing(sides := ClusterSides(rig, prepared, plan, clock, rolls=roll)):
-                found = judge(plan, plan.in_order(rig.lock.target), self._ledger, sides.perform, terms)
-                sides.count_lines()
+            trial = self._bounded(trial, prepared, prepared.timeline)
+            if compares and isinstance(prepared.timeline.error, NothingNew):
+                trial = with_changes(trial, prepared.change, self._builder)
+            return announced(trial, prepared.timeline, rig.progress)
+        with (
+            StageClock(prepared.timeline, rig.images.waited) as clock,
+            contextlib.closing(sides := ClusterSides(rig, prepared, plan, clock, rolls=roll)),
+        ):
+            found = judge(plan, plan.in_order(rig.lock.target), self._ledger, sides.perform, terms)
+            sides.count_lines()
             if found.verdict == "pass" and _may_change_nothing(prepared, sides.footage):
                 with clock.stage("build"):
                     assert prepared.build
                     self._builder.require_new_code(prepared.build)
+            if compares and found.verdict == "pass" and prepared.change:
+                behaviour = self._compared(sides, prepared.change)
         timeline = clock.timeline
         if found and not timeline.error:
             timeline = replace(timeline, stage="smoke" if found.started else "roll")
@@ -143,10 +168,22 @@ class TrialRunner:
                 replace(trial, not_deployed=left_out(stands_for)),
                 replace(prepared, change=stands_for),
             )
+        if behaviour and not timeline.error:
+            trial = with_changes(trial, prepared.change, self._builder, behaviour)
         trial = self._with_applied_patch(self._bounded(trial, prepared, timeline, found), prepared)
+        if compares and isinstance(timeline.error, NothingNew):
+            trial = with_changes(trial, prepared.change, self._builder)
         if found and not found.started and found.deciding:
             rig.progress.detail(f"{trial.name}: roll", found.deciding.saw.outputs.get("roll", ""))
         return announced(trial, timeline, rig.progress)
+
+    def _compared(self, sides: ClusterSides, change: Change) -> Behaviour:
+        assert change.footprint and sides.footage.placement
+        if not (sides.footage.placement.deployed or change.footprint.optional):
+            return Behaviour()
+        behaviour = self._comparer.compare(sides, change, meant_changes(change, self._builder))
+        sides.count_lines()
+        return behaviour
 
     def _bounded(
         self, trial: Trial, prepared: Prepared, timeline: Timeline, found: Conclusion | None = None

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from pipeline.checks.workspace import OptionalComponent, Smoke, TrialSource
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, pods_of
 from pipeline.errors import RigError, Unproven, Untestable
+from pipeline.evidence import Json
 from pipeline.fission.coverage import CoverageReader
 from pipeline.fission.environment import Runtime
 from pipeline.image.builder import ImageBuilder, smoke_program
@@ -31,6 +32,7 @@ from pipeline.trial.recording import StageClock
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import CONTROL, Change, Footage, Placement, Prepared, Subject
 from pipeline.verdict.decision import RunRequest
+from pipeline.verdict.ledger import Side
 from pipeline.verdict.run import START, WHOLE, Break, CheckRun, Observations, held
 
 
@@ -85,6 +87,7 @@ class ClusterSides:
     def count_lines(self) -> None:
         if self._reader and self._subject.build and self.footage.image:
             try:
+                self.footage.lines = None
                 self.footage.lines = lines_that_ran(self._subject.build, self._reader, self._rig.images)
             except RigError as error:
                 self.footage.warnings.append(f"Which lines ran is unknown: {error}")
@@ -113,7 +116,30 @@ class ClusterSides:
             with self._clock.stage("smoke"), self._rig.progress.step(f"Smoking {side.subject.name}"):
                 yield from self._smoke(request, side, placement, builder)
 
-    def _start(self, side: Prepared, *, ours: bool) -> tuple[Placement | None, tuple[str, str] | None]:
+    @property
+    def restarted(self) -> frozenset[str]:
+        """The workloads that start afresh with either side."""
+        return self.footage.placement.restart if self.footage.placement else frozenset(CORE)
+
+    def name_of(self, side: Side) -> str:
+        return self._subject.subject.name if side == "candidate" else "the control"
+
+    @contextlib.contextmanager
+    def started(self, side: Side, values: Json) -> Iterator[tuple[Smoke, frozenset[str]]]:
+        """With every workload watched, and those that were restarted. `values` go on top of the target's."""
+        ours = side == "candidate"
+        prepared = self._subject if ours else self._control()
+        with self._clock.stage("roll"):
+            placement, builder = self._start(prepared, ours=ours, values=values)
+        with (
+            self._clock.stage("smoke"),
+            self._opened(prepared, self._plan, self._rig.lock.workloads(), builder, ours=ours) as smoke,
+        ):
+            yield smoke, placement.restart if placement else frozenset()
+
+    def _start(
+        self, side: Prepared, *, ours: bool, values: Json | None = None
+    ) -> tuple[Placement | None, tuple[str, str] | None]:
         """The placement is None where nothing was restarted."""
         rig, subject = self._rig, side.subject if side.subject.patch else None
         if side.timeline.error:
@@ -124,15 +150,15 @@ class ClusterSides:
             rig.lock.sweep()
             return None, None
         self._last = None
-        deployer = Deployer(rig.lock, rig.builder, rig.progress)
+        deployer = Deployer(rig.lock, rig.builder, rig.progress, values or {})
         placement = deployer.place(side)
-        if ours:
+        if ours and not values:
             self.footage.placement = placement
-        elif self.footage.placement:
+        elif self.footage.placement and not values:
             placement = replace(placement, restart=placement.restart | self.footage.placement.restart)
         rig.deployed = None
         builder = deployer.roll(side, placement, lambda: rig.runtime)
-        rig.deployed, self._last = subject, side.subject
+        rig.deployed, self._last = None if values else subject, side.subject
         return placement, builder
 
     def _smoke(
@@ -142,19 +168,11 @@ class ClusterSides:
         placement: Placement | None,
         builder: tuple[str, str] | None,
     ) -> Iterator[tuple[str, CheckRun]]:
-        rig, ours, done = self._rig, request.side == "candidate", list[tuple[CheckEntry, CheckRun]]()
+        ours, done = request.side == "candidate", list[tuple[CheckEntry, CheckRun]]()
         # A repeat needs no more calls than prove a leak.
         plan = replace(self._plan, stop_early=True) if request.aim else self._plan
-        reader, watched = self._reader if ours else None, placement or self.footage.placement
-        with open_smoke(
-            rig.lock, plan, lambda: rig.runtime, rig.progress, watched.restart if watched else CORE
-        ) as opened:
-            smoke = replace(
-                opened,
-                source=self._source(side, reader, ours=ours),
-                coverage=reader,
-                logged=self._logged if ours else [],
-            )
+        watched = placement.restart if placement else self.restarted
+        with self._opened(side, plan, watched, builder, ours=ours) as smoke:
             runner = CheckRunner(smoke, fresh=bool(placement))
             for entry in (self._entries[check] for check in request.checks if check != START):
                 if not request.aim and is_pointless(entry, self._plan, done):
@@ -169,6 +187,22 @@ class ClusterSides:
             if ours:
                 with contextlib.suppress(RigError):
                     self._keep(smoke, runner.logs())
+
+    @contextlib.contextmanager
+    def _opened(
+        self,
+        side: Prepared,
+        plan: SmokePlan,
+        watched: Collection[str],
+        builder: tuple[str, str] | None,
+        *,
+        ours: bool,
+    ) -> Iterator[Smoke]:
+        """At its end, the candidate's counts of lines are read."""
+        rig, reader = self._rig, self._reader if ours else None
+        with open_smoke(rig.lock, plan, lambda: rig.runtime, rig.progress, watched) as opened:
+            source, logged = self._source(side, reader, ours=ours), self._logged if ours else []
+            yield (smoke := replace(opened, source=source, coverage=reader, logged=logged))
             if reader:
                 with contextlib.suppress(RigError):
                     reader.read(

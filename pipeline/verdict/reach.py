@@ -41,6 +41,8 @@ class Demands:
     """The only question is whether anything is worse, so a change that cannot matter passes."""
     accepted: tuple[str, ...] = ()
     """Files, folders and globs that may stay uncovered."""
+    meant: tuple[str, ...] = ()
+    """The ids of the changes in behaviour that are accepted for every candidate."""
 
 
 def bounded(trial: Trial, coverage: Coverage, demands: Demands) -> Trial:

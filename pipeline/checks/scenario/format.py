@@ -218,6 +218,7 @@ _CHANGES = ("function", "update", "apply", "patch", "delete")
 
 
 class Step(ScenarioPart):
+    title: Annotated[str, Field(max_length=120)] = ""
     function: NewFunction | None = None
     update: Update | None = None
     call: CallStep | None = None

@@ -28,16 +28,18 @@ class ScenarioObjects:
         )
         self._kinds: dict[tuple[str, str | None], tuple[str, str]] = {}
 
-    def create(self, body: Json, name: str) -> None:
+    def create(self, body: Json, name: str) -> tuple[str, Json]:
+        """Returns its path, and the object as it is stored."""
         folder = self._folder(body["kind"], body["apiVersion"], self._workspace.namespace)
         labels = {**body["metadata"].get("labels", {}), SMOKE_LABEL: self._workspace.environment().name}
         if body["kind"] == "Environment" and isinstance(body.get("spec"), dict):
             body = {**body, "spec": self._workspace.environment().fitted(name, body["spec"])}
         self._workspace.will_create(path := f"{folder}/{name}")
-        self._kube.json(
+        made = self._kube.json(
             "POST", folder, {**body, "metadata": {**body["metadata"], "name": name, "labels": labels}}
         )
         self._workspace.standing.add(path)
+        return path, made
 
     def change(self, paths: Iterable[str], merge: Json | None) -> None:
         """With no `merge`, deletes them."""

@@ -125,11 +125,8 @@ class StepPlayer:
             self._workspace.environment().change_code(self._functions[step.update.function], step.update.code)
         elif step.apply is not None:
             body, alias = step.apply, step.apply["metadata"]["name"]
-            # Fission cuts long names short in what it makes, so the random part alone tells what is ours.
-            self._made.append(stem := f"smoke-{secrets.token_hex(4)}")
-            self._names[alias] = f"{stem}-{alias}"
-            what = f"{body['kind']} {alias}"
-            return _refusal(lambda: self._objects.create(body, self._names[alias]), step.expect.refused, what)
+            name, what = self._name(alias), f"{body['kind']} {alias}"
+            return _refusal(lambda: self._objects.create(body, name), step.expect.refused, what)
         elif wanted := step.patch or step.delete:
             if not (found := self._objects.find(wanted)):
                 return f"expected a {wanted.kind} to {step.kind}, and saw none"
@@ -137,6 +134,12 @@ class StepPlayer:
             what = f"the {wanted.kind}'s change {json.dumps(merge):.150}"
             return _refusal(lambda: self._objects.change(found, merge), step.expect.refused, what)
         return None
+
+    def _name(self, alias: str) -> str:
+        # Fission cuts long names short in what it makes, so the random part alone tells what is ours.
+        self._made.append(stem := f"smoke-{secrets.token_hex(4)}")
+        self._names[alias] = f"{stem}-{alias}"
+        return self._names[alias]
 
     def _make(self, new: NewFunction) -> None:
         workspace = self._workspace

@@ -15,7 +15,7 @@ _TRIGGER_ROUTE = "route-for-triggers"
 
 
 def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Extent) -> CheckRun:
-    features = _Features(workspace, name)
+    features = Features(workspace, name)
     if need := features.absent(scenario.needs):
         why = f"{name} was left out: it needs {need}, which this Fission is not known to have."
         return CheckRun(absent={WHOLE: why}, saw=Observations(warnings=(why,)))
@@ -38,7 +38,9 @@ def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Ex
             elif not (broke := player.play(label, step)):
                 held.add(label)
             if broke:
-                reason = workspace.fission.redact(f"{name}, {label} ({step.kind}): {broke.reason}")
+                reason = workspace.fission.redact(
+                    f"{name}, {label} ({step.title or step.kind}): {broke.reason}"
+                )
                 breaks.append(replace(broke, reason=reason))
                 halted = halted if broke.serving else f"Fission answered no call after {label}."
             if broke or label in blocked:
@@ -53,7 +55,7 @@ def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Ex
     return CheckRun(summary, frozenset(held), tuple(breaks), blocked, absent=absent, finished=finished)
 
 
-class _Features:
+class Features:
     """A need with a slash is asked of the checkout, and any other names a workload.
 
     Each method gives the first need of its kind.

@@ -1,0 +1,48 @@
+version: 1
+about: Fission is installed with other values for the settings that reach its Go code.
+guards: [executor, router, builderMgr]
+needs: [pkg/executor/executortype/newdeploy]
+further: true
+values:
+  pullPolicy: Always
+  disableOwnerReference: true
+  kubernetesClientQPS: 207
+  kubernetesClientBurst: 507
+  fetcher: {resource: {cpu: {requests: 17m, limits: 517m}, mem: {requests: 17Mi, limits: 127Mi}}}
+  executor: {adoptExistingResources: true, podReadyTimeout: 307s, objectReaperInterval: 7}
+  router:
+    useEncodedPath: true
+    displayAccessLog: true
+    svcAddressMaxRetries: 7
+    roundTrip: {disableKeepAlive: true, keepAliveTime: 37s, timeout: 57ms, maxRetries: 7}
+  runtimePodSpec: {enabled: true, podSpec: {tolerations: [{key: given-to-runtimes, operator: Exists}]}}
+  builderPodSpec: {enabled: true, podSpec: {tolerations: [{key: given-to-builders, operator: Exists}]}}
+steps:
+  - function: {name: app, executor: newdeploy}
+  - function: {name: pooled, spec: {requestsPerPod: 97}}
+  - function: {name: image, executor: container}
+  - apply:
+      apiVersion: fission.io/v1
+      kind: Environment
+      metadata: {name: with-builder}
+      spec:
+        version: 3
+        poolsize: 0
+        runtime: {image: "${runtime-image}"}
+        builder: {image: "${runtime-image}", podspec: {schedulerName: given-scheduler, containers: []}}
+  - apply:
+      apiVersion: fission.io/v1
+      kind: HTTPTrigger
+      metadata: {name: params}
+      spec: {relativeurl: "/${pooled}/{id}", methods: [GET], functionref: {type: name, name: "${pooled}"}}
+  - {title: an escaped slash in a variable, call: {function: pooled, path: /given-a%2Fb, until: 200}}
+  - {title: a deployed function, call: {function: app, until: 200, within: 30s}}
+  - {title: a container function, call: {function: image, until: 200, within: 30s}}
+  - {title: as first made, look: {}}
+  - {title: restarting the executor, restart: executor}
+  - {title: a call to a pod that was adopted, call: {function: pooled, until: 200, within: 20s}}
+  - {title: after the adoption, look: {}}
+  - {title: deleting a deployed function, delete: {kind: Function, name: app}}
+  - {title: deleting a container function, delete: {kind: Function, name: image}}
+  - {title: deleting an Environment with a builder, delete: {kind: Environment, name: with-builder}}
+  - {title: after deletions with no owner references, look: {leftovers: true}}

@@ -1,0 +1,1 @@
+"""What each side did with the same inputs, and how the two differ. Nothing here touches a cluster."""

@@ -1,0 +1,88 @@
+"""Recording both sides in turns, until each difference has either repeated or gone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.behaviour.compare import GATHERED, changes_in, crashes_in, distinct
+from pipeline.behaviour.recording import Recording
+from pipeline.errors import RigError
+from pipeline.model import BehaviourChange
+from pipeline.verdict.ledger import Side
+
+# Starts a side afresh and records these variations, each with what the other side last gave, if it has run.
+# One that the rig has spoiled is left out of the answer.
+Record = Callable[[Side, Mapping[str, Recording | None]], Mapping[str, Recording]]
+_SPARE_ROUNDS = 2
+
+
+@dataclass
+class Takes:
+    """Both sides' recordings of one variation. The control's may have served earlier candidates."""
+
+    name: str
+    control: list[Recording] = field(default_factory=list)
+    candidate: list[Recording] = field(default_factory=list)
+    rounds: int = 0
+    """How often both sides have been recorded for this candidate."""
+
+    @property
+    def changes(self) -> list[BehaviourChange]:
+        return changes_in(self.name, self.control, self.candidate) if self.rounds else []
+
+    @property
+    def lone_crashes(self) -> list[BehaviourChange]:
+        return [one for one, times in crashes_in(self.name, self.control, self.candidate) if times == 1]
+
+    @property
+    def untried(self) -> dict[str, str]:
+        """The steps that the control never carried out, so that there was nothing to compare with."""
+        troubles = [run.troubles for run in self.control]
+        return {step: why for step, why in troubles[-1].items() if all(step in one for one in troubles)}
+
+
+def compare_in_rounds(takes: Sequence[Takes], record: Record, repeat: int) -> list[BehaviourChange]:
+    """Raises RigError if the rig spoils too many runs."""
+    confirmed: dict[str, BehaviourChange] = {}
+    open_ = list(takes)
+    for _ in range(_rounds_for_races(repeat) + _SPARE_ROUNDS):
+        _play_round(open_, record)
+        doubts: dict[str, Takes] = {}
+        for one in open_:
+            for found in one.changes:
+                if one.rounds >= _rounds_needed(found, repeat):
+                    confirmed.setdefault(found.id, found)
+                else:
+                    doubts.setdefault(found.id, one)
+            if not one.rounds or (one.lone_crashes and one.rounds < _rounds_for_races(repeat)):
+                doubts[one.name] = one
+        # Where several variations show one change, the first is enough to confirm it.
+        names = {one.name for key, one in doubts.items() if key not in confirmed}
+        if not (open_ := [one for one in takes if one.name in names]):
+            return distinct(confirmed.values())
+    raise RigError(f"The API server was out of reach in too many runs of {open_[0].name} to compare them.")
+
+
+def _play_round(takes: Sequence[Takes], record: Record) -> None:
+    fresh = {
+        one.name: one.candidate[-1] if one.candidate else None
+        for one in takes
+        if one.rounds or not one.control
+    }
+    theirs = record("control", fresh) if fresh else {}
+    ready = [one for one in takes if one.name in theirs or one.name not in fresh]
+    for one in (one for one in ready if one.name in theirs):
+        one.control.append(theirs[one.name])
+    ours = record("candidate", {one.name: one.control[-1] for one in ready}) if ready else {}
+    for one in (one for one in ready if one.name in ours):
+        one.candidate.append(ours[one.name])
+        one.rounds += 1
+
+
+def _rounds_needed(change: BehaviourChange, repeat: int) -> int:
+    if change.harm:
+        return max(2, repeat)
+    return _rounds_for_races(repeat) if change.where in GATHERED else 2
+
+
+def _rounds_for_races(repeat: int) -> int:
+    return max(2, repeat) + 1

@@ -1,0 +1,111 @@
+"""What Fission says and does on the side while a variation runs: its logs, API requests and metrics."""
+
+import contextlib
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from pipeline.behaviour.recording import EXIT, PANIC, REFUSED, Moment, Sight
+from pipeline.checks.workspace import Workspace
+from pipeline.cluster import logs
+from pipeline.cluster.audit import ApiRequest
+from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector
+from pipeline.errors import RigError, Unproven
+
+Mask = Callable[[str], str]
+WRITES = ("create", "update", "patch", "delete", "deletecollection")
+_LOUD = re.compile(r'"level": ?"(warn\w*|error|dpanic|panic|fatal)"', re.IGNORECASE)
+_NUMBERS = re.compile(r"\S*\d\S*")
+# Of Go and of libraries. Which of them show depends on time.
+_NOT_FISSIONS = (
+    "go_",
+    "process_",
+    "promhttp_",
+    "workqueue_",
+    "rest_client_",
+    "controller_runtime_",
+    "certwatcher_",
+)
+# Renewed by the clock, whatever the variation does.
+_PERIODIC = ("leases", "events")
+
+
+def logged(
+    workspace: Workspace, mask: Mask, environments: Collection[str], *, from_start: Collection[str] | None
+) -> dict[str, Sight]:
+    """Each kind of warning and error. With `from_start`, the whole logs of those workloads, and no others."""
+    fission, kinds = workspace.fission, defaultdict[str, dict[str, str]](dict)
+    for role, end in fission.exits(expected=False).items():
+        kinds[role][EXIT] = "logged"
+        kinds[role] |= dict.fromkeys(_kinds(end.reason.replace("(panic: ", "\npanic: "), mask), "logged")
+    texts = dict[str, str]()
+    for role in fission.workloads if from_start is None else fission.workloads.keys() & from_start:
+        with contextlib.suppress(Unproven):
+            texts[role] = "".join(fission.logs(role, workspace.since if from_start is None else {}))
+    home = fission.pod_namespace(workspace.namespace)
+    for selector in (
+        one for name in environments for one in (f"{SMOKE_LABEL}={name}", builder_selector(name))
+    ):
+        for pod in workspace.kube.items("pods", home, selector):
+            for name in {"fetcher", "builder"} & {one["name"] for one in pod["spec"]["containers"]}:
+                texts[name] = texts.get(name, "") + logs.read_log(workspace.kube, pod, name)
+    for role, text in texts.items():
+        lines = text.splitlines()
+        if not workspace.target.is_disposable:
+            lines = [line for line in lines if any(name in line for name in environments)]
+        kinds[role] |= dict.fromkeys(_kinds("\n".join(lines), mask), "logged")
+    if any(EXIT in one for one in kinds.values()):
+        fission.forget_pods()
+    return {role: Sight(found) for role, found in kinds.items()}
+
+
+def _kinds(log: str, mask: Mask) -> Iterator[str]:
+    for panic in logs.PANIC.finditer(log):
+        yield f"{PANIC}: {_NUMBERS.sub('*', panic[0]).removeprefix('panic: ')[:60]}"
+    for line in filter(_LOUD.search, log.splitlines()):
+        with contextlib.suppress(ValueError):
+            fields = json.JSONDecoder().raw_decode(line, line.index("{"))[0]
+            said = _NUMBERS.sub("*", re.sub(r"\S*\$\{\S*", "*", mask(str(fields.get("msg", "")))))
+            yield f"{str(fields.get('level')).lower()}: {' '.join(said.split())[:160]}"
+
+
+def requested(requests: Collection[ApiRequest], mask: Mask, verbs: Collection[str]) -> dict[str, Sight]:
+    """By account: how often it made each request with one of these verbs, and each that it was refused."""
+    counts = defaultdict[str, Counter[str]](Counter)
+    refusals = defaultdict[str, dict[str, Any]](dict)
+    for one in requests:
+        what = mask(f"{one.verb} {one.resource}")
+        if one.refused:
+            refusals[one.account][what] = REFUSED
+        elif one.verb in verbs and one.resource not in _PERIODIC:
+            counts[one.account][
+                f"{what} {mask(one.selector)}" if one.verb == "watch" and one.selector else what
+            ] += 1
+    return {account: Sight({**counts[account], **refusals[account]}) for account in {*counts, *refusals}}
+
+
+def measured(workspace: Workspace, mask: Mask, roles: Collection[str]) -> dict[Moment, dict[str, Sight]]:
+    """The names and labels of series. Of those about the variation's own objects, the labels' values too."""
+    found = {}
+    for role in roles:
+        try:
+            samples = workspace.fission.metrics(role, [""]).samples
+        except (RigError, Unproven):
+            return {}
+        series = dict[str, Any]()
+        for name, labels, _ in samples:
+            if (
+                name.startswith(_NOT_FISSIONS)
+                or name.endswith(("_bucket", "_sum", "_created"))
+                or "quantile" in labels
+            ):
+                continue
+            spelled = mask(",".join(f"{key}={value}" for key, value in sorted(labels.items())))
+            if "${" in spelled.replace("${namespace}", "") and name.startswith("fission_"):
+                series[f"{name}{{{spelled}}}"] = "present"
+            elif workspace.target.is_disposable and not name.startswith("fission_"):
+                series[name] = sorted(labels)
+        found[role] = Sight(series)
+    return {Moment("metric"): found}
