@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pipeline.model import Lines, Trial
 from pipeline.report.blocks import Block, Bullets, Heading, Item, Paragraph
-from pipeline.report.wording import PARTIAL, verdict
+from pipeline.report.wording import PARTIAL, first, verdict
 from pipeline.text import count
 
 _MOST_IN_A_REMARK = 3
@@ -29,50 +29,48 @@ def remarks(trial: Trial) -> tuple[str, ...]:
     """Short sentences for under a candidate's reason. A bare commit is deployed whole, which needs no word."""
     said = []
     if trial.deployed and (trial.patch or trial.partial):
-        said.append(f"Deployed: {', '.join(_first(trial.deployed, _MOST_COMPONENTS))}.")
-    said += (
-        f"{label}: {', '.join(_first(files, _MOST_IN_A_REMARK))}."
+        said.append(f"Deployed: {', '.join(first(trial.deployed, _MOST_COMPONENTS))}.")
+    return (*said, *gaps(trial))
+
+
+def gaps(trial: Trial) -> list[str]:
+    """What went untried, in a few short sentences."""
+    said = [
+        f"{label}: {', '.join(first(files, _MOST_IN_A_REMARK))}."
         for label, files in _not_deployed(trial).items()
         if files
-    )
-    said += (f"Untried: {one}" for one in _first(trial.untried, _MOST_IN_A_REMARK))
+    ]
+    said += (f"Untried: {one}" for one in first(trial.untried, _MOST_IN_A_REMARK))
     lines = trial.lines
     if lines and lines.changed == 1 and not lines.ran:
         said.append("Its one changed line did not run.")
     elif lines and lines.changed and not lines.ran:
         said.append(f"None of its {lines.changed} changed lines ran.")
     elif lines and (idle := lines.idle_packages):
-        said.append(f"No changed line ran in {', '.join(_first(idle, _MOST_IN_A_REMARK))}.")
-    return tuple(said)
+        said.append(f"No changed line ran in {', '.join(first(idle, _MOST_IN_A_REMARK))}.")
+    return said
 
 
 def facts(trial: Trial) -> tuple[tuple[str, str], ...]:
     """The same at length, for a trial's part of the page."""
     lines = trial.lines
     lists = {
-        "Deployed": [", ".join(_first(trial.deployed, _MOST_COMPONENTS))] if trial.deployed else [],
-        **{label: _first(files, _MOST_LISTED) for label, files in _not_deployed(trial).items()},
-        "Untried": _first(trial.untried, _MOST_LISTED),
+        "Deployed": [", ".join(first(trial.deployed, _MOST_COMPONENTS))] if trial.deployed else [],
+        **{label: first(files, _MOST_LISTED) for label, files in _not_deployed(trial).items()},
+        "Untried": first(trial.untried, _MOST_LISTED),
         "Ran": [_of_changed(lines.ran, lines)] if lines and lines.changed else [],
         "Did not run": _missed_ranges(lines) if lines else [],
     }
     return tuple(("" if at else label, one) for label, items in lists.items() for at, one in enumerate(items))
 
 
-def for_reviewer(trials: Sequence[Trial]) -> Iterator[Block]:
-    """Of a gate's one trial, in full."""
-    for trial in (one for one in trials if one.checks or is_known(one)):
-        rows = facts(trial)
-        passed = [one.name for one in trial.checks if one.verdict == "pass"]
-        already = [f"{one.name}, as it fails on the base too" for one in trial.checks if not one.counts]
-        tried, left, label = [f"Checks that passed: {', '.join(passed)}"] if passed else [], already, ""
-        for own, text in rows:
-            label = own or label
-            (tried if label in _TRIED else left).append(f"{label}: {text}")
-        for heading, items in (("What was tried", tried), ("What was not", left)):
-            if items:
-                yield Heading(heading)
-                yield Bullets(tuple(map(Item, items)))
+def tried_and_not(trial: Trial) -> tuple[list[str], list[str]]:
+    """Its facts as two lists, for a gate's reviewer."""
+    tried, left, label = list[str](), list[str](), ""
+    for own, text in facts(trial):
+        label = own or label
+        (tried if label in _TRIED else left).append(f"{label}: {text}")
+    return tried, left
 
 
 def _not_deployed(trial: Trial) -> dict[str, Sequence[str]]:
@@ -120,10 +118,6 @@ def _missed_ranges(lines: Lines) -> list[str]:
     ranges = []
     # Along a run of neighbours, a line's number and its place in the list rise together.
     for (path, _), run in groupby(enumerate(places), key=lambda at: (at[1][0], at[1][1] - at[0])):
-        first, *rest = (number for _, (_, number) in run)
-        ranges.append(f"{path}:{first}-{rest[-1]}" if rest else f"{path}:{first}")
-    return _first(ranges, _MOST_LISTED)
-
-
-def _first(items: Sequence[str], most: int) -> list[str]:
-    return [*items[:most], *([f"and {len(items) - most} more"] if len(items) > most else [])]
+        start, *rest = (number for _, (_, number) in run)
+        ranges.append(f"{path}:{start}-{rest[-1]}" if rest else f"{path}:{start}")
+    return first(ranges, _MOST_LISTED)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from pipeline.model import Result, Trial, Verdict
-from pipeline.report import extent, wording
+from pipeline.report import behaviour, extent, wording
 from pipeline.report.blocks import lines_of, one_line
 from pipeline.report.console import to_console
 from pipeline.report.outline import outline
 
+_WIDTH = 100
 _ELEMENTS = {"fail": "failure", "error": "error", "untestable": "skipped"}
 # The only characters that XML forbids and that are not control characters.
 _NOT_XML = re.compile("[\ufffe\uffff]")
@@ -54,7 +55,7 @@ def to_junit(result: Result) -> str:
         if case.verdict != "pass":
             ElementTree.SubElement(element, _ELEMENTS[case.verdict], message=one_line(case.message))
         ElementTree.SubElement(element, "system-out").text = "\n".join(lines_of(case.output or case.message))
-    ElementTree.SubElement(suite, "system-out").text = to_console(outline(result), 100, colour=False)
+    ElementTree.SubElement(suite, "system-out").text = to_console(outline(result), _WIDTH, colour=False)
     ElementTree.indent(root)
     document = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
     # As ASCII it is right whatever the terminal's encoding.
@@ -87,8 +88,11 @@ def _answer(result: Result) -> Verdict:
 
 
 def _case(trial: Trial, verdict: Verdict, message: str) -> _Case:
+    if trial.changes is not None:
+        message = f"{message} {behaviour.summary(trial)}"
     lines = (
         message,
+        *to_console(behaviour.told([trial]), _WIDTH, colour=False).splitlines(),
         *extent.remarks(trial),
         *([f"effect: {trial.effect}"] if trial.effect else []),
         *([f"image: {trial.image}"] if trial.image else []),
@@ -97,10 +101,6 @@ def _case(trial: Trial, verdict: Verdict, message: str) -> _Case:
     )
     # Most readers show no more of a passed case than its name.
     name = f"{trial.name} (partial)" if wording.verdict(trial) == wording.PARTIAL else trial.name
-    properties = tuple(
-        (key, str(value)) for key, value in extent.fields(trial).items() if value not in (None, "")
-    )
-    seconds = sum(trial.seconds.values())
-    return _Case(
-        name, verdict, message, seconds, "\n".join(lines), properties if extent.is_known(trial) else ()
-    )
+    fields = (extent.fields(trial) if extent.is_known(trial) else {}) | behaviour.fields(trial)
+    properties = tuple((key, str(value)) for key, value in fields.items() if value not in (None, ""))
+    return _Case(name, verdict, message, sum(trial.seconds.values()), "\n".join(lines), properties)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.model import Result, Trial
-from pipeline.report import extent, sections, wording
+from pipeline.report import checks, extent, wording
 from pipeline.report.blocks import Block, Bullets, FactList, Heading, Item, Paragraph, Table
 from pipeline.report.spreadsheet import Row
 from pipeline.report.store import Saved
@@ -116,18 +116,21 @@ def _changes(old: Trial, new: Trial) -> Iterator[str]:
     for name in {**before, **after}:
         if before.get(name) != after.get(name):
             yield f"{name} {_value(before.get(name))} -> {_value(after.get(name))}"
+    if old.changes and new.changes and {one.id for one in old.changes} != {one.id for one in new.changes}:
+        yield "the changes in behaviour differ"
 
 
 def _measures(trial: Trial) -> dict[str, Any]:
     reuse = wording.reuse_check(trial)
-    checks = {c.name: sections.check_verdict(trial, c.name) for c in trial.checks if c.name != "reuse"}
+    verdicts = {c.name: checks.verdict(trial, c.name) for c in trial.checks if c.name != "reuse"}
     return {
         "effect": trial.effect,
         "pods": reuse and reuse.pods,
         "answered": wording.answered(reuse) or None,
         "cause": trial.cause and trial.cause.id,
         "lines": extent.share(trial) or None,
-        **checks,
+        "changes": None if trial.changes is None else len(trial.changes),
+        **verdicts,
     }
 
 

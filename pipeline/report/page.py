@@ -7,12 +7,13 @@ from typing import Any
 import jinja2
 
 from pipeline.model import Result, Trial
-from pipeline.report import charts, extent, sections, wording
+from pipeline.report import behaviour, charts, checks, extent, sections, wording
 from pipeline.report.attachments import Attachments
-from pipeline.report.outline import verdicts
-from pipeline.text import printable
+from pipeline.report.outline import coverage, verdicts
+from pipeline.text import count, printable
 
 _MOST_UNFOLDED = 8
+_MOST_UNFOLDED_ENTRIES = 6
 _MOST_CHARTED_CALLS = 10_000
 
 
@@ -24,13 +25,19 @@ def to_page(result: Result, folder: Path | None) -> str:
         .render(
             result=result,
             trials=trials,
-            verdicts=list(verdicts(result)),
+            # A column for each check would push the reason out of sight.
+            verdicts=list(verdicts(result, check_columns=False)),
+            coverage=list(coverage(result)),
+            most_entries=_MOST_UNFOLDED_ENTRIES,
             unfolded=[_unfolded(trial, result) for trial in trials],
             charted=_charted(trials),
             settings=[(name, wording.as_text(value)) for name, value in result.settings.items()],
             command=shlex.join(result.command),
             attachments=Attachments(folder),
+            behaviour=behaviour,
             charts=charts,
+            checks=checks,
+            count=count,
             extent=extent,
             extent_known=any(map(extent.is_known, trials)),
             sections=sections,

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from pipeline.model import Cause, Culprit, Finding, LoggedError, Result, Trial, worst
-from pipeline.report import extent, wording
+from pipeline.model import Cause, Culprit, Finding, LoggedError, Result, Trial
+from pipeline.report import behaviour, checks, extent, wording
 from pipeline.report.blocks import Block, Bullets, FactList, Heading, Item, Paragraph, Table, Verbatim
 from pipeline.report.wording import short
 from pipeline.text import count
@@ -14,18 +14,21 @@ _MOST_LISTED = 30
 _MOST_ERRORS = 3
 # With more checks than this, a sentence for each trial takes the place of their columns.
 _MOST_COLUMNS = 7
-_NOT_PASSED = {
-    "fail": "Failed",
-    "untestable": "Untestable",
-    "error": "Met an error",
-    wording.ALREADY: "Failing already",
-}
 
 
-def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
-    names = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
-    many = len(names) > _MOST_COLUMNS
-    checks = [] if many or names == ["reuse"] else names
+def trials_table(
+    trials: Sequence[Trial], *, effect: bool, check_columns: bool = True, remarks: bool = True
+) -> Table:
+    names = list(
+        dict.fromkeys(
+            one.name for trial in trials for one in trial.checks if not checks.is_variation(one.name)
+        )
+    )
+    compared = any(trial.changes is not None for trial in trials)
+    # Columns of passes would stand between the verdict and the changes.
+    few = check_columns and not compared and len(names) <= _MOST_COLUMNS
+    shown = names if few or names == ["reuse"] else []
+    columns = [] if shown == ["reuse"] else shown
     counted = any(trial.lines for trial in trials)
     rows = []
     for trial in trials:
@@ -39,35 +42,28 @@ def trials_table(trials: Sequence[Trial], *, effect: bool) -> Table:
                 wording.answered(reuse),
                 wording.duration(sum(trial.seconds.values())) if trial.seconds else "",
                 *([extent.share(trial)] if counted else []),
-                *(check_verdict(trial, name) for name in checks),
+                *(checks.verdict(trial, name) for name in columns),
                 trial.reason,
             )
         )
     headers = ("Trial", "Verdict", *(["Effect"] if effect else []), "Pods", "Answered", "Time")
     return Table(
-        (*headers, *(["Lines"] if counted else []), *checks, "Reason"),
+        (*headers, *(["Lines"] if counted else []), *columns, "Reason"),
         tuple(rows),
-        movable=len(checks),
+        movable=len(columns),
         spare=1 + counted if any(map(extent.is_known, trials)) else 0,
-        remarks=tuple((*(_checks_told(trial) if many else ()), *extent.remarks(trial)) for trial in trials),
+        remarks=tuple(_remarks(trial, shown, compared) for trial in trials) if remarks else (),
     )
 
 
-def _checks_told(trial: Trial) -> list[str]:
-    names: dict[str, list[str]] = defaultdict(list)
-    for name in dict.fromkeys(check.name for check in trial.checks):
-        names[check_verdict(trial, name)].append(name)
-    good = names.pop("pass", [])
-    passed = [f"{count(len(good), 'check')} passed: {', '.join(good)}."] if good else []
-    others = (f"{_NOT_PASSED[answer]}: {', '.join(those)}." for answer, those in names.items())
-    return [" ".join([*passed, *others])] if trial.checks else []
-
-
-def check_verdict(trial: Trial, name: str) -> str:
-    """Empty when the check did not run. It runs once for each function."""
-    checks = [check for check in trial.checks if check.name == name]
-    verdicts = [check.verdict for check in checks if check.counts]
-    return worst(verdicts) if verdicts else wording.ALREADY if checks else ""
+def _remarks(trial: Trial, shown: Sequence[str], compared: bool) -> tuple[str, ...]:
+    """`shown` are the checks that the row's cells tell of. `compared` is whether any trial's behaviour was."""
+    said = []
+    if trial.changes is not None or (compared and trial.patch):
+        said.append(behaviour.summary(trial))
+    if told := " ".join(checks.told(trial, but=shown)):
+        said.append(told)
+    return (*said, *extent.remarks(trial))
 
 
 def stages_table(trials: Sequence[Trial]) -> Table:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.model import Result, Trial
-from pipeline.report import extent, sections, wording
+from pipeline.report import behaviour, checks, extent, wording
 from pipeline.report.blocks import one_line
 
 Row = Sequence[str | float | None]
@@ -39,13 +39,15 @@ def rows_of(result: Result) -> Iterator[Row]:
 
 def _trial_rows(result: Result) -> Iterator[Row]:
     trials = wording.all_trials(result)
-    checks = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
+    names = list(dict.fromkeys(check.name for trial in trials for check in trial.checks))
     known = any(map(extent.is_known, trials))
+    compared = any(trial.changes is not None for trial in trials)
     yield (
         *("name", "role", "commit", "verdict", "effect", "stage", "pods_before", "pods", "calls", "answered"),
         *("seconds", "reason", "cause", "image", "run_status"),
-        *(f"check_{name}" for name in checks),
+        *(f"check_{name}" for name in names),
         *(extent.fields(trials[0]) if known else ()),
+        *(behaviour.fields(trials[0]) if compared else ()),
     )
     for trial in trials:
         counts: Row = (None,) * 4
@@ -57,8 +59,9 @@ def _trial_rows(result: Result) -> Iterator[Row]:
             *counts,
             round(sum(trial.seconds.values()), 3),
             *(trial.reason, trial.cause.id if trial.cause else None, trial.image, result.status),
-            *(sections.check_verdict(trial, name) for name in checks),
+            *(checks.verdict(trial, name) for name in names),
             *(extent.fields(trial).values() if known else ()),
+            *(behaviour.fields(trial).values() if compared else ()),
         )
 
 

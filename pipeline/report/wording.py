@@ -44,6 +44,10 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def first(items: Sequence[str], most: int) -> list[str]:
+    return [*items[:most], *([f"and {len(items) - most} more"] if len(items) > most else [])]
+
+
 def all_trials(result: Result) -> tuple[Trial, ...]:
     return (result.control, *result.trials) if result.control else result.trials
 
@@ -140,8 +144,12 @@ def headline(result: Result) -> str:
 
 def _gate_headline(trial: Trial) -> str:
     if trial.verdict == "pass":
-        tried = trial.checks or trial.rendered or trial.accepted
-        return "Nothing is worse than on the base." if tried else "There is nothing to try."
+        tried = trial.checks or trial.rendered or trial.accepted or trial.changes is not None
+        return (
+            f"Nothing is worse than on the base{_but_changed([trial])}."
+            if tried
+            else "There is nothing to try."
+        )
     if trial.verdict == "untestable":
         return "Part of the change was not tried." if trial.uncovered else "The change could not be tried."
     return (
@@ -178,10 +186,17 @@ def _regressions(result: Result) -> str:
         who = f"{failed[0]} fails" if len(failed) == 1 else f"{len(failed)} candidates fail"
         return f"{who} where the control passes."
     return (
-        "No regression found."
+        f"No regression found{_but_changed(result.trials)}."
         if result.verdict == "pass" and not trouble(result)
         else "Not all could be tested."
     )
+
+
+def _but_changed(trials: Sequence[Trial]) -> str:
+    changes = [change for trial in trials for change in trial.changes or ()]
+    if any(change.harm and change.accepted for change in changes):
+        return ", apart from harm that was accepted"
+    return ", but behaviour changed" if changes else ""
 
 
 def _but_partial(trials: Sequence[Trial]) -> str:

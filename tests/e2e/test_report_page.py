@@ -65,12 +65,13 @@ def show(browser, tmp_path):
         page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
 
-        def show(result, width=1200, scheme="light"):
+        def show(result, width=1200, scheme="light", unfold=True):
             file.write_text(render(result, "html", tmp_path))
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(color_scheme=scheme)
             page.goto(file.as_uri())
-            page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+            if unfold:
+                page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
             return page
 
         yield show
@@ -101,6 +102,33 @@ def test_the_verdicts_are_on_the_first_screen_in_words(show, width):
     words = [text[1:] for text in page.locator("#verdicts .badge").all_inner_texts()]
     assert words == ["fail", "fail", "pass", "untestable"]
     assert max(box["bottom"] for box in boxes(page, "#verdicts .badge")) < 800
+
+
+@pytest.mark.parametrize("kind", ["validate", "gate"])
+def test_harm_is_on_the_first_screen_and_what_passed_is_folded_away(show, kind):
+    page = show(results.changed(kind), 1100, unfold=False)
+    assert boxes(page, ".change")[0]["bottom"] < 800
+    assert page.locator(".change").first.locator("pre").all_inner_texts() == ['"203.0.113.7"', "(nothing)"]
+    assert page.locator(".accept pre").first.inner_text().startswith("--accept ")
+    assert page.locator("#trial-2 .check:visible").count() == 0
+    assert page.content().count("reaches router") == 1
+
+
+def test_the_lines_of_a_value_that_differ_are_marked(show):
+    chart = show(results.changed()).locator(".change", has_text="accepted")
+    assert [text.strip() for text in chart.locator(".removed, .added").all_inner_texts()] == [
+        '"cpu": "7",',
+        '"cpu": "2",',
+    ]
+
+
+@pytest.mark.parametrize("width", [PHONE, 800, 1021, 1100, 1400])
+def test_the_reason_is_never_cut_off(show, width):
+    checks = results.changed().trials[0].checks[:7]
+    result = results.changed(verdict="pass", effect="unchanged", checks=checks, changes=None)
+    page = show(result, width)
+    assert page.eval_on_selector("#verdicts .frame", "e => e.scrollWidth - e.clientWidth") <= 0
+    assert overflow(page) <= 0
 
 
 def test_reuse_is_one_line_and_a_leak_is_a_staircase(show):
@@ -166,7 +194,9 @@ def test_a_nightly_shows_its_history(show):
 
 
 @pytest.mark.parametrize(
-    "result", [*results.every_kind()[:6], results.counted()], ids=lambda result: result.kind
+    "result",
+    [*results.every_kind()[:6], results.counted(), results.changed(), results.changed("gate")],
+    ids=lambda result: result.kind,
 )
 def test_users_text_stays_text_and_fits_a_phone(show, result):
     tags = "[...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames())"
@@ -196,7 +226,7 @@ def test_all_text_is_legible_in_light_and_in_dark(show, tmp_path):
     backgrounds = set()
     (tmp_path / "counted.diff").write_text(results.COUNTED_DIFF)
     for scheme in ("light", "dark"):
-        for result in (with_files(tmp_path), results.nightly(), results.counted()):
+        for result in (with_files(tmp_path), results.nightly(), results.counted(), results.changed()):
             page = show(result, scheme=scheme)
             assert page.evaluate(LEAST_CONTRAST) >= 4.5
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))

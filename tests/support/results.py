@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 
 from pipeline.model import (
+    BehaviourChange,
     Cause,
     CheckResult,
     Commit,
@@ -147,6 +148,52 @@ def counted():
     )
 
 
+def change(number=0, **fields):
+    made = BehaviourChange(
+        commit(number)[:6],
+        "object",
+        "vary-pod-fields",
+        f"Deployment poolmgr-${{env}}-{number}",
+        "spec.template.spec.tolerations",
+        [{"key": "smoke"}],
+        None,
+    )
+    return dataclasses.replace(made, **fields)
+
+
+def changed(kind="validate", **changes):
+    """A candidate that fails by harm alone, after many checks and variations that all pass."""
+    names = ("update", "burst", "http", "timer", "pool", "healthy", *(f"vary-{n}" for n in range(20)))
+    why = "pkg/router/proxy.go reaches router"
+    checks = (reuse(1), *(CheckResult(name, "pass", "Its steps held.", why=why) for name in names))
+    headers = {"where": "request", "check": "vary-headers", "subject": "A proxy's headers"}
+    log = {"where": "log", "subject": "executor", "path": "error: failed to get function"}
+    limits = {"where": "chart", "check": "chart", "subject": "Deployment webhook", "path": "spec.resources"}
+    before, after = ({"limits": {"cpu": cpu, "memory": "1Gi"}, "requests": {"cpu": "1"}} for cpu in "72")
+    made = candidate(
+        "headers.patch",
+        verdict="fail",
+        effect="regresses",
+        reason="The function no longer gets the header X-Real-Ip.",
+        checks=checks,
+        lines=lines(["pkg/router/proxy.go:1"], ["pkg/router/proxy.go:9"]),
+        not_deployed=("cmd/reporter/main.go",),
+        changes=(
+            change(1, **log, control=None, candidate="logged"),
+            change(2, **limits, control=before, candidate=after, harm="lost", accepted=True),
+            change(3, **headers, path="headers.X-Real-Ip", control="203.0.113.7", harm="lost"),
+            *(change(number, harm="lost") for number in range(4, 9)),
+        ),
+    )
+    return validate(
+        kind=kind,
+        source=Source(commit(0), "main"),
+        control=trial("control"),
+        trials=(dataclasses.replace(made, **changes),),
+        notes=(),
+    )
+
+
 def bisect(**changes):
     tried = ((0, 1), (15, 10), (7, 1), (11, 10), (9, 10), (8, 1), (9, 10))
     made = Result(
@@ -188,7 +235,7 @@ def every_kind():
 def hostile(value, text=HOSTILE):
     """The same result with `text` in every field that is free text."""
     if dataclasses.is_dataclass(value):
-        fixed = ("kind", "status", "verdict", "effect", "stage", "cached")
+        fixed = ("kind", "status", "verdict", "effect", "stage", "cached", "where", "harm")
         free = [field.name for field in dataclasses.fields(value) if field.name not in fixed]
         return dataclasses.replace(value, **{name: hostile(getattr(value, name), text) for name in free})
     if isinstance(value, tuple):

@@ -19,7 +19,8 @@ def table(result, **options):
 
 
 def rows(text, name):
-    return [re.split(r"\s{2,}", line) for line in text.splitlines() if line.startswith(name + " ")]
+    lines = text.partition("\n\n")[2].splitlines()
+    return [re.split(r"\s{2,}", line) for line in lines if line.startswith(name + " ")]
 
 
 def flat(text):
@@ -52,7 +53,7 @@ def test_any_table_fits_its_width_and_loses_no_text(name, reason, checks, width)
     assert max(map(cell_len, text.splitlines())) <= width
     assert name in "".join(text.split())
     assert "".join(reason.split()) in "".join(text.split())
-    assert text.count("untestable") == 1 + len(checks)
+    assert text.partition("\n\n")[2].count("untestable") == 1 + len(checks)
 
 
 def test_wide_characters_do_not_shift_the_columns():

@@ -33,7 +33,7 @@ def of(*trials, **changes):
 
 def under(text, name):
     """A row's cells, and the lines below its reason."""
-    row, _, *below = re.search(rf"(?m)^{name} .*(\n    .*)+", text)[0].split("\n")
+    row, _, *below = re.search(rf"(?m)^{name}  .*(\n    .*)+", text)[0].split("\n")
     return re.split(r"\s{2,}", row), [line.strip() for line in below]
 
 

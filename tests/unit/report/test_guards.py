@@ -46,15 +46,15 @@ def test_with_18_checks_the_table_names_them_by_verdict():
     )
     text = render(result, "table", width=80)
     assert max(map(len, text.splitlines()[:12])) <= 80
-    assert "15 checks passed: reuse, guard-0, " in text
-    assert "13. Failing already: http. Failed: timer, storage." in " ".join(text.split())
+    assert "15 checks passed: reuse, guard-0, " in " ".join(text.split())
+    assert "Failed: timer, storage. Failing already: http. 15 checks" in " ".join(text.split())
     assert text.count("Trial") == 1
 
 
 def test_the_page_shows_a_checks_effect_and_why_it_ran():
     page = render(run(CheckResult("http", "fail", effect="regresses", why=WHY)), "html")
     assert re.search(r"<h4>http .*regresses</b></h4>", page)
-    assert "Chosen because pkg/router/&lt;b&gt;.go reaches router." in page
+    assert "Because pkg/router/&lt;b&gt;.go reaches router: http." in page
 
 
 def test_the_page_draws_both_sides_latency_on_one_scale():
