@@ -11,6 +11,7 @@ def advice(result: Result, *, control_rolled: bool) -> list[str]:
         and control.verdict == "pass"
         and not fixes
         and any(t.verdict == "pass" for t in result.trials)
+        and not any(t.verdict == "fail" for t in result.trials)
     ):
         notes.append("If a fix was meant, the fault did not reproduce: try --check, --namespace or --rev.")
     if control and control.verdict in ("untestable", "error"):

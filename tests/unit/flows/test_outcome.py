@@ -36,3 +36,9 @@ def test_a_fix_over_a_control_that_was_not_restarted_comes_with_that_caveat():
 def test_a_fix_that_a_go_test_shows_is_not_said_to_prove_nothing():
     result = Result("validate", control=trial("pass"), trials=(trial("pass", "fixes"),))
     assert advice(result, control_rolled=False) == []
+
+
+@pytest.mark.parametrize(("other", "advised"), [(trial("pass"), True), (trial("fail", "regresses"), False)])
+def test_the_fault_is_not_said_to_be_absent_under_a_regression(other, advised):
+    result = Result("validate", control=trial("pass"), trials=(trial("pass"), other))
+    assert any("did not reproduce" in note for note in advice(result, control_rolled=True)) == advised
