@@ -12,7 +12,6 @@ from pathlib import Path
 from bench.ours import Ours
 from bench.patches import new_patches
 from bench.peers import Peers
-from bench.planted import planted
 from bench.strikes import Strikes
 from bench.struck import struck
 from bench.timing import Lap, Table, spread
@@ -111,10 +110,6 @@ class Bench:
         )
         errors = tuple((str(times), reason) for reason, times in Counter(lap.errors).most_common())
         return [total, Table("The errors", ("Trials", "Reason"), errors)] if errors else [total]
-
-    def faults(self) -> list[Table]:
-        with self.progress.step("Trying every planted fault and harmless patch"):
-            return planted(self.ours)
 
     def struck(self) -> list[Table]:
         with self.progress.step("Running trials while the lab breaks under them"):

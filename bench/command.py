@@ -10,16 +10,21 @@ from pathlib import Path
 from tabulate import tabulate
 
 from bench.benchmarks import Bench
+from bench.catching import catch
+from bench.faults import given, planted
 from bench.ours import Ours
+from bench.timing import Table
 from pipeline.arguments import whole_number
 from pipeline.cli.invocation import Invocation
 from pipeline.cluster.connection import connect
+from pipeline.errors import UsageError
 from pipeline.image.builder import open_image_builder
 from pipeline.progress import Progress
 from pipeline.settings.load import load_settings
 from pipeline.settings.target import Target
+from pipeline.text import count
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.sources import open_submission
+from pipeline.trial.sources import Submission, open_submission
 
 _WORK = ("loops", "lines", "scale", "soak", "struck", "faults")
 
@@ -30,15 +35,14 @@ def bench(call: Invocation) -> None:
         whole_number("rounds", call.options.get("rounds", 3), 1, 20),
         load_settings({"src": call.options.get("src")}).src,
     )
+    if name != "faults" and (call.options.get("patch") or call.options.get("revert")):
+        raise UsageError("--patch and --revert name faults. Add --work faults.")
     with (
         open_submission(src, call.terminal, rev=call.options.get("rev", "HEAD")) as work,
-        connect(Target(), call.terminal) as cluster,
-        open_image_builder(cluster.target, lambda: cluster.arch, Progress()) as images,
         tempfile.TemporaryDirectory(prefix="fission-bench-") as scratch,
     ):
-        builder = TrialBuilder(work.sources, images, cluster.target)
-        runner = Bench(cluster, builder, Ours(src, work.commit, Path(scratch)), call.terminal)
-        tables = getattr(runner, name)(rounds) if name in ("loops", "lines") else getattr(runner, name)()
+        ours = Ours(src, work.commit, Path(scratch))
+        tables = _faults(call, work, ours) if name == "faults" else _timed(call, work, ours, name, rounds)
     machine = f"{work.commit[:9]} on {os.cpu_count()} cores of {platform.machine()}"
     if form == "json":
         call.terminal.result(
@@ -47,3 +51,26 @@ def bench(call: Invocation) -> None:
     else:
         shown = (f"{t.title}\n{tabulate(t.rows, t.headers, 'github', disable_numparse=True)}" for t in tables)
         call.terminal.result("\n\n".join([machine, *shown]))
+
+
+def _faults(call: Invocation, work: Submission, ours: Ours) -> list[Table]:
+    patches, reverts = (call.options.get(flag) or () for flag in ("patch", "revert"))
+    if patches or reverts:
+        chosen = given(work.sources.checkout, work.commit, patches, reverts, ours.scratch)
+    else:
+        chosen = planted()
+    for commit, why in chosen.unreverted:
+        call.terminal.warn(f"Left out, as it does not revert cleanly: {commit}. {why}")
+    with call.terminal.step(f"Trying {count(len(chosen.faults) + len(chosen.harmless), 'patch')}"):
+        return catch(ours, chosen)
+
+
+def _timed(call: Invocation, work: Submission, ours: Ours, name: str, rounds: int) -> list[Table]:
+    with (
+        connect(Target(), call.terminal) as cluster,
+        open_image_builder(cluster.target, lambda: cluster.arch, Progress()) as images,
+    ):
+        runner = Bench(cluster, TrialBuilder(work.sources, images, cluster.target), ours, call.terminal)
+        measure = getattr(runner, name)
+        tables: list[Table] = measure(rounds) if name in ("loops", "lines") else measure()
+        return tables

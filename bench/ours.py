@@ -42,7 +42,9 @@ class Ours:
         errors = tuple(trial["reason"] for trial in trials if trial["verdict"] == "error")
         return Lap(seconds, tuple(trial["verdict"] for trial in trials), tuple(stages), megabytes, errors)
 
-    def run(self, *arguments: str, watch: Callable[[str], None] | None = None) -> tuple[str, float]:
+    def run(
+        self, *arguments: str, watch: Callable[[str], None] | None = None, seconds: float = _SECONDS
+    ) -> tuple[str, float]:
         """What it printed, and its own peak memory in MB, which leaves out Go's. `watch` is shown its progress."""
         out, err = self.scratch / "out", self.scratch / "err"
         argv = [sys.executable, str(resource("tasks.py")), *arguments, "--target", "lab", "--yes"]
@@ -58,7 +60,7 @@ class Ours:
         with out.open("w") as stdout, err.open("w") as stderr:
             child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
         try:
-            wait_until(ended, f"`{arguments[0]}`", _SECONDS, 0.05)
+            wait_until(ended, f"`{arguments[0]}`", seconds, 0.05)
         finally:
             child.terminate()
             child.wait(_SECONDS)

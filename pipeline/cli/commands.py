@@ -328,6 +328,8 @@ MAINTAINERS_COMMANDS = (
                 "soak (100 trials under load), "
                 "struck (100 trials while the lab breaks) or faults (how many planted faults are caught).",
             ),
+            Flag("patch", "For faults: a folder of patches to try in place of ours. Repeatable.", "list"),
+            Flag("revert", "For faults: commits to revert, separated by commas. Repeatable.", "list"),
             Flag("rounds", "How often to repeat loops or lines. Default: 3."),
             PLAIN_FORMAT,
         ),

@@ -1,11 +1,9 @@
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from bench.benchmarks import _require_agreement, _tally, _totals
 from bench.patches import new_patches
-from bench.planted import caught
 from bench.struck import planned
 from bench.timing import Lap
 from pipeline.errors import RigError
@@ -47,16 +45,6 @@ def test_a_ratio_is_taken_within_each_round():
         for name, rounds in seconds.items()
     }
     assert _totals(laps).rows[0][-2:] == ("0.50 (0.25-1.00)", "1.00 (0.50-2.00)")
-
-
-def test_a_planted_fault_is_caught_only_by_a_verdict_on_the_patch():
-    verdicts = {"router/a": "fail", "router/b": "pass", "timer/c": "untestable", "timer/d": "error"}
-    table = caught({Path(f"{name}.patch"): {"verdict": verdict} for name, verdict in verdicts.items()})
-    assert table.rows == (
-        ("router", "1 of 2", "b", "-"),
-        ("timer", "1 of 2", "-", "d"),
-        ("all", "2 of 4", "b", "d"),
-    )
 
 
 def test_the_soak_strikes_half_of_the_healthy_and_half_of_the_leaking_trials():
