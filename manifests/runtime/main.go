@@ -74,7 +74,7 @@ func files() map[string]string {
 // invoke echoes the request. In its query, ms holds the call, status and header (Name:value) shape the reply,
 // and file names a Secret's or a ConfigMap's file to read. With digest, the body is echoed as its SHA-256, and
 // with times, the query's text is echoed that often in its place. With files, the reply says how this pod was
-// specialized. With heard, it has the calls that triggers have made, and with forget, those are forgotten.
+// specialized. With heard, it has the calls that triggers have made.
 func invoke(w http.ResponseWriter, r *http.Request) {
 	loaded := code.Load()
 	if loaded == nil {
@@ -121,9 +121,6 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 		calls := map[string]any{}
 		heard.Range(func(key, call any) bool { calls[key.(string)] = call; return true })
 		reply["heard"] = calls
-	}
-	if query.Has("forget") {
-		heard.Range(func(key, _ any) bool { heard.Delete(key); return true })
 	}
 	reply["entry_point"], reply["variable"] = entry.Load(), os.Getenv("SMOKE_VARIABLE")
 	if path := filepath.Clean(query.Get("file")); strings.HasPrefix(path, "/secrets/") || strings.HasPrefix(path, "/configs/") {

@@ -30,8 +30,6 @@ def harm_of(moment: Moment, found: Difference, control: Sight | None, candidate:
     if control.kind != "sound":
         return None
     if found.keys[:1] == (HEARD,) and len(found.keys) == 2:
-        if moment.leftovers:
-            return "left" if found.control is None else None
         return "lost" if found.candidate is None else None
     key = next((key for key in reversed(found.keys) if not key.startswith("[")), "")
     gone = traces(found.control, key) & control.given - traces(candidate.value)

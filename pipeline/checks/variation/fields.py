@@ -133,5 +133,5 @@ def _value(schema: Mapping[str, Any]) -> Any:
     return (
         "given-value"
         if schema.get("type") == "string"
-        else max(schema.get("minimum", 7), min(7, schema.get("maximum", 7)))
+        else max(schema.get("minimum", 0), min(7, schema.get("maximum", 7)))
     )

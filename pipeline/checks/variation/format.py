@@ -68,8 +68,6 @@ class VariedCall(CallStep):
     until: int | str | None = None
     """It is repeated until the reply has this status or text. The last reply is recorded either way."""
     within: Seconds = 10
-    leftovers: bool = False
-    """Any trigger's call that the function has heard should not have come."""
 
     @model_validator(mode="after")
     def _has_one_receiver(self) -> Self:

@@ -196,7 +196,7 @@ class VariationPlayer(StepPlayer):
             echo.pop("in_flight", None)
             reply["body"] = "<the function's>"
             own = self._inputs.get(call.function or "", Sight(None)).given
-            self._see("request", step.title, echo, step.input, given | own, leftovers=call.leftovers)
+            self._see("request", step.title, echo, step.input, given | own)
         self._see("reply", step.title, reply, step.input, given)
 
     def _call_pod(self, call: VariedCall) -> StepOutput:
