@@ -52,7 +52,7 @@ class Gate:
             return False
         outlook = self.change.outlook
         builds_alike = footprint.owners.keys() <= {*outlook.inert, *outlook.rebased}
-        return CHART in footprint.parts or bool(footprint.parts and not builds_alike)
+        return CHART in footprint.parts or bool(footprint.optional or (footprint.parts and not builds_alike))
 
     @property
     def plan(self) -> SmokePlan:
@@ -77,7 +77,8 @@ class Gate:
             return [f"report that {short(self.head)} cannot be tried: {self.problem.rstrip('.')}"]
         steps = []
         if self.change and self.change.footprint and self.needs_cluster:
-            reached = ", ".join(sorted(map(title, self.change.footprint.parts - {CLI}))) or "nothing else"
+            parts = (self.change.footprint.parts | self.change.footprint.optional) - {CLI}
+            reached = ", ".join(sorted(map(title, parts))) or "nothing else"
             cli = ", and run its CLI in a pod" if CLI in self.change.footprint.parts else ""
             steps.append(
                 f"build {short(self.work.commit)}, the merge base, and install it on {self.target.name}"

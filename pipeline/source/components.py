@@ -65,7 +65,7 @@ class Footprint:
     tests: tuple[str, ...]
     """The changed files of Go tests."""
     optional: frozenset[str] = frozenset()
-    """The modes that it changes and the chart leaves off."""
+    """The modes that the chart leaves off, and whose code or templates it changes."""
     undeployed: tuple[str, ...] = ()
     """The changed Go files that no part of the usual installation owns."""
 

@@ -128,7 +128,10 @@ class TrialBuilder:
         """Whether there is something to try though no workload gets the change."""
         footprint = change.footprint
         return not footprint or bool(
-            self.scope.tests(footprint) or change.outlook.chart.rendered or CLI in changed
+            self.scope.tests(footprint)
+            or footprint.optional
+            or change.outlook.chart.rendered
+            or CLI in changed
         )
 
     def require_every_program_compiles(self, change: Change) -> None:

@@ -1,11 +1,14 @@
 """What can be tried of a change on this target, as far as that is known before any build."""
 
+import contextlib
+import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pipeline.cluster.helm import HelmRefused, Manifests, objects_in, workloads_in
+from pipeline.cluster.workloads import Workload
 from pipeline.evidence import Json
 from pipeline.image.recipe import dockerfile_paths, with_base
 from pipeline.paths import resource
@@ -61,6 +64,7 @@ def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) ->
     running = _running(renderer, change, scope)
     undeployed = [path for path in footprint.outside(running) if _is_go_input(path) and path not in inert]
     modes = {part for path in undeployed for part in footprint.owners[path] if in_bundle(part)}
+    modes |= _rewired(renderer, base, change, chart)
     footprint = replace(
         footprint,
         optional=frozenset(modes if scope.install else ()),
@@ -83,20 +87,61 @@ def optional_objects(
 
     Empty if no values are found that do.
     """
-    usual, templates = renderer.comparable(tree) or {}, renderer.templates(tree)
-    files = (*renderer.files, resource("manifests/optional.yaml"))
+    if not (found := _turned_on(renderer, tree, layout, mode)):
+        return []
+    workload, rendered = found
+    text = json.dumps([workload.raw, *_support(rendered, renderer.comparable(tree) or {})], default=str)
+    return list(json.loads(text.replace(ANY_BUNDLE, images[BUNDLE]).replace(ANY_FETCHER, images[FETCHER])))
+
+
+def _turned_on(renderer: Renderer, tree: str, layout: Layout, mode: str) -> tuple[Workload, Manifests] | None:
+    templates, files = renderer.templates(tree), (*renderer.files, resource("manifests/optional.yaml"))
     for place in templates.places(rf"(?<![\w-])-?-{re.escape(mode[2:])}\b"):
         for values in templates.reaching(*place):
             rendered = renderer.comparable(tree, values, files=files) or {}
-            for workload in workloads_in(rendered).values():
-                if layout.parts_run_with(workload.arguments) == {BUNDLE, mode}:
-                    text = json.dumps([workload.raw, *_support(rendered, usual)], default=str)
-                    return list(
-                        json.loads(
-                            text.replace(ANY_BUNDLE, images[BUNDLE]).replace(ANY_FETCHER, images[FETCHER])
-                        )
-                    )
-    return []
+            for workload, parts in _workloads(rendered, layout):
+                if parts == {BUNDLE, mode}:
+                    return workload, rendered
+    return None
+
+
+def _workloads(rendered: Manifests, layout: Layout) -> Iterator[tuple[Workload, frozenset[str]]]:
+    """Each with the parts that it runs."""
+    # Helm renders a workload of any shape.
+    with contextlib.suppress(LookupError, TypeError, AttributeError, ValueError):
+        for one in workloads_in(rendered).values():
+            yield one, layout.parts_run_with(one.arguments)
+
+
+def _rewired(renderer: Renderer, base: str, change: Change, chart: ChartChange) -> set[str]:
+    """The modes that both charts leave off, and that they would start differently."""
+    if not chart.after:
+        return set()
+    layout = change.layout
+    on = (parts for side in (chart.before, chart.after) for _, parts in _workloads(side, layout))
+
+    def start(tree: str, mode: str) -> list[str]:
+        found = _turned_on(renderer, tree, layout, mode)
+        return _start_of(*found) if found else []
+
+    off = layout.bundle_parts.difference([BUNDLE], *on)
+    return {mode for mode in off if start(base, mode) != start(change.tree, mode)}
+
+
+def _start_of(workload: Workload, rendered: Manifests) -> list[str]:
+    """Its pod, its account's bindings, and what those name. Labels are left out, as each release changes them."""
+    text = functools.partial(json.dumps, default=str)
+    spec = workload.template["spec"]
+    support = [
+        {**one, "metadata": [one["metadata"].get("name"), one["metadata"].get("namespace")]}
+        for one in objects_in(rendered.values())
+        if one.get("kind") in _SUPPORT and isinstance(one["metadata"], dict)
+    ]
+    account = text(spec.get("serviceAccountName") or "default")
+    bindings = [one for one in support if account in text(one.get("subjects"))]
+    names = text([spec, *(one.get("roleRef") for one in bindings)])
+    named = [one for one in support if text(one["metadata"][0]) in names]
+    return sorted(map(text, [spec, *bindings, *named]))
 
 
 def _support(rendered: Manifests, usual: Manifests) -> Iterator[Json]:

@@ -227,7 +227,8 @@ class ClusterSides:
             )
             for mode in sorted(footprint.optional) if footprint else ():
                 objects = optional_objects(builder.renderer, change.tree, change.layout, mode, images)
-                yield OptionalComponent(mode, objects, mode not in builder.sources.layout(base).files)
+                before = optional_objects(builder.renderer, base, builder.sources.layout(base), mode, images)
+                yield OptionalComponent(mode, objects, not before)
 
         return TrialSource(
             in_tree(change.tree),

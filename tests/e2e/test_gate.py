@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.branches import CANARY, Fork
+from tests.support.branches import CANARY, NO_ACCOUNT, Fork
 from tests.support.live import left_as_found
 
 REVISION = "timer"
@@ -69,6 +69,13 @@ def test_a_component_that_the_chart_leaves_off_is_started(gate, fork, installed)
         ended, trial = gate({SINGER: [("log.Print(", "panic(")]}, base="canary")
     assert (ended.code, "panic: the canary sings" in trial["reason"]) == (1, True), ended
     assert "canary" not in installed.kubectl("get", "serviceaccounts", "-n", "fission", "-o", "name")
+
+
+def test_a_branch_that_deletes_the_account_of_a_component_that_is_off_is_stopped(gate, installed, fork):
+    fork.branch("canary", CANARY)
+    with left_as_found(installed):
+        ended, trial = gate(NO_ACCOUNT, base="canary")
+    assert (ended.code, trial["effect"], "fission-canary" in trial["reason"]) == (1, "regresses", True), ended
 
 
 def test_values_that_the_cluster_refuses_leave_its_fission_as_it_was(cli, installed, fork):

@@ -59,6 +59,10 @@ spec:
 {{- end }}
 """,
 }
+CANARY_TEMPLATE = f"{CHART}/templates/canary.yaml"
+NO_ACCOUNT = {
+    CANARY_TEMPLATE: [("apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: fission-canary}\n---\n", "")]
+}
 
 
 class Fork(Repo):

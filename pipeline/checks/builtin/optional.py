@@ -10,12 +10,12 @@ import secrets
 
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster import pods as pod_state
-from pipeline.cluster.kube import name_of, path_of
+from pipeline.cluster.kube import ApiError, name_of, path_of
 from pipeline.cluster.logs import PANIC, last_exit, read_log
 from pipeline.cluster.resources import collection_of, object_path
 from pipeline.cluster.sweep import exists
 from pipeline.cluster.workloads import Workload
-from pipeline.errors import RigError
+from pipeline.errors import RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.source.components import title
 from pipeline.verdict.run import Break, CheckRun, Observations
@@ -28,6 +28,8 @@ DISPOSABLE = True
 # Long enough to list what it watches, and to fail at that.
 _WATCHED_SECONDS = 4
 _REFUSED = re.compile(r"\S+ is forbidden: User .{0,160}")
+# A 403 for one of these is about us or the cluster. Any other is about the object, as for a missing account.
+_NOT_THE_CHARTS = re.compile(r"\bUser \"|attempting to grant|\bquota\b|being terminated")
 
 
 def run(workspace: Workspace) -> CheckRun:
@@ -43,8 +45,23 @@ def run(workspace: Workspace) -> CheckRun:
             else:
                 held.add(step)
             continue
-        pod = _start(workspace, component.objects)
-        trouble, outputs[name] = _watch(workspace, pod)
+        try:
+            pod = _start(workspace, component.objects)
+            trouble, outputs[name] = _watch(workspace, pod)
+        except ApiError as error:
+            if error.status not in (400, 403, 404, 422) or _NOT_THE_CHARTS.search(str(error)):
+                raise
+            said = str(error).partition(": ")[2].partition(" `doctor`")[0]
+            reason = f"Turned on, {name} is refused by the API server: {said}"
+            # A control that starts and then fails, as for want of a broker, does not excuse this.
+            breaks.append(Break(step, reason, "refused-when-on", variant="refused"))
+            continue
+        except Unproven as error:
+            if component.is_new:
+                blocked[step] = str(error)
+            else:
+                breaks.append(Break(step, str(error), "crash-when-on", "doubtful", variant="image"))
+            continue
         if not trouble:
             held.add(step)
             workspace.ran.add(component.mode)
@@ -99,7 +116,8 @@ def _watch(workspace: Workspace, pod: Json) -> tuple[str | None, str]:
         if not (now := kube.get("pods", pod["metadata"]["namespace"], name_of(pod))):
             raise RigError(f"Someone else deleted pod {name_of(pod)}.")
         if (reason := pod_state.cannot_start(pod := now)) and not reason.startswith("CreateContainerConfig"):
-            raise RigError(f"Pod {name_of(pod)} cannot start: {reason}")
+            # The registry may be down, or the chart may name an image that is not there.
+            raise Unproven(f"Pod {name_of(pod)} cannot start: {reason}")
         return pod_state.status_of(pod, container)
 
     def settled() -> object:

@@ -5,7 +5,7 @@ import pytest
 from pipeline import Driver
 from pipeline.errors import DryRun, UsageError
 from pipeline.report.render import render
-from tests.support.branches import CANARY, CHART, Fork
+from tests.support.branches import CANARY, CANARY_TEMPLATE, CHART, NO_ACCOUNT, Fork
 
 EXTRA, ROUTER, VALUES, HELPERS = (
     f"{CHART}/{name}"
@@ -253,6 +253,56 @@ def test_the_plan_starts_a_changed_component_that_the_chart_leaves_off(fork, pla
     fork.branch("base", CANARY)
     stopped = plan({"pkg/canary/canary.go": [("sings", "chirps")]}, base="base")
     assert ("optional" in stopped.steps[-1], stopped.untried) == (True, [])
+
+
+# The chart installs these whether or not the canary is on.
+ROLES = f"{CHART}/templates/canary-roles.yaml"
+CANARY_ROLES = {
+    ROLES: """apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: singer, labels: {release: one}}
+rules: [{apiGroups: [""], resources: [pods], verbs: [list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: sings}
+subjects: [{kind: ServiceAccount, name: fission-canary}]
+roleRef: {kind: Role, name: singer}
+"""
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "started"),
+    [
+        (NO_ACCOUNT, True),
+        ({CANARY_TEMPLATE: [("--canary]", "--canary, --loud]")]}, True),
+        ({CANARY_TEMPLATE: [("{CANARY:", "{BIRD:")]}, True),
+        ({CANARY_TEMPLATE: [("      containers:", "      container:")]}, True),
+        ({ROLES: [("[list]", "[get]")]}, True),
+        ({ROLES: None}, True),
+        ({ROLES: [("release: one", "release: two")]}, False),
+        ({EXTRA: [("hello", "welcome")]}, False),
+        (in_router("      hostname: a"), False),
+    ],
+    ids=[
+        "account",
+        "pod",
+        "settings",
+        "no containers",
+        "role",
+        "binding",
+        "a label",
+        "another's",
+        "the router",
+    ],
+)
+def test_the_plan_starts_a_component_that_is_off_when_the_chart_would_start_it_differently(
+    fork, plan, files, started
+):
+    fork.branch("base", CANARY | CANARY_ROLES)
+    steps = str(plan(files, base="base"))
+    assert ("optional" in steps, "(canary" in steps) == (started, started)
 
 
 def test_a_password_that_is_new_at_each_render_is_no_change(fork, gate):
