@@ -5,6 +5,8 @@ import dataclasses
 import json
 import re
 import threading
+import zlib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -14,6 +16,8 @@ T = TypeVar("T")
 
 # A shorter secret is masked only as a whole word, or it would riddle a log.
 _DISTINCT = 8
+_BINARY_HUNK = re.compile(rb"(?m)^((literal|delta) \d+\r?\n)((?:[A-Za-z](?:[!-~]{5})++(?:\r?\n|\Z))++)")
+_MOST_UNPACKED = 64 << 20
 # A result's own words and references. It could not be read back if a secret happened to be part of one.
 _IDENTIFIERS = frozenset(
     [
@@ -51,6 +55,33 @@ class Secrets:
                 self._forms |= {form for form in forms if form not in REDACTED.encode()}
 
     def mask_bytes(self, data: bytes) -> bytes:
+        if self._forms and b"GIT binary patch" in data:
+            data = _BINARY_HUNK.sub(self._mask_hunk, data)
+        return self._mask_plain(data)
+
+    def _mask_hunk(self, hunk: re.Match[bytes]) -> bytes:
+        """Git packs a binary hunk, so it is kept or dropped whole. One that cannot be read is dropped."""
+        try:
+            content, pieces = _unpacked(hunk[3]), set[bytes]()
+            if hunk[2] == b"delta":
+                # It may copy some of a secret from the other version of the file, and spell out the rest.
+                content = b"".join(_inserted(content))
+                pieces = {
+                    form[at : at + _DISTINCT]
+                    for form in self._forms
+                    for at in range(len(form) - _DISTINCT + 1)
+                }
+            # Git takes UTF-16 for binary.
+            views = (content, content.replace(b"\0", b""))
+            if all(
+                self._mask_plain(view) == view and not any(one in view for one in pieces) for view in views
+            ):
+                return hunk[0]
+        except (ValueError, IndexError, zlib.error):
+            pass
+        return hunk[1] + REDACTED.encode() + b"\n"
+
+    def _mask_plain(self, data: bytes) -> bytes:
         # The longest first, as one secret may hold another.
         for form in sorted((form for form in self._forms if form in data), key=len, reverse=True):
             pattern = re.escape(form) if len(form) >= _DISTINCT else rb"(?<!\w)%b(?!\w)" % re.escape(form)
@@ -76,3 +107,30 @@ class Secrets:
         if isinstance(value, list | tuple):
             return type(value)(self._within(item, field) for item in value)
         return self.mask(value) if isinstance(value, str) and field not in _IDENTIFIERS else value
+
+
+def _unpacked(lines: bytes) -> bytes:
+    """Each line starts with its length, which zlib does not need: only the last line is padded."""
+    stream = zlib.decompressobj()
+    content = stream.decompress(
+        b"".join(base64.b85decode(line[1:]) for line in lines.split()), _MOST_UNPACKED
+    )
+    if not stream.eof:
+        raise ValueError("The hunk is cut short, or too large.")
+    return content
+
+
+def _inserted(delta: bytes) -> Iterator[bytes]:
+    """What a delta of git's spells out. It has two sizes, and then orders to copy or to insert."""
+    at = 0
+    for _ in range(2):
+        while delta[at] & 0x80:
+            at += 1
+        at += 1
+    while at < len(delta):
+        order, at = delta[at], at + 1
+        if order & 0x80:
+            at += (order & 0x7F).bit_count()
+        else:
+            yield delta[at : at + order]
+            at += order

@@ -1,4 +1,5 @@
 import base64
+import random
 from urllib.parse import quote
 
 import pytest
@@ -10,7 +11,7 @@ from pipeline.progress import Progress
 from pipeline.report.journal import Journal, open_journal, record_patch
 from pipeline.report.render import FORMATS, render
 from pipeline.report.store import ResultFolder, load
-from tests.support.repos import contents
+from tests.support.repos import Repo, contents
 
 SECRET = 'hunter2<&"/_*hunter2'
 PATCH = make_patch("fix.patch", f"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+{SECRET}\n".encode())
@@ -44,6 +45,39 @@ def test_a_masked_patch_keeps_the_hash_of_what_was_tried_and_says_that_it_differ
     [trial] = load(journal.run.folder).trials
     assert trial.patch.sha256 == PATCH.sha256
     assert (journal.run.folder / trial.patch.file).read_text().startswith("Secrets are masked")
+
+
+NOISE = b"\0" + random.Random(1).randbytes(4000)
+KEY = "0123456789-abcdefghijklmnopqrstuvwxyz-ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "dropped"),
+    [
+        (b"\0", NOISE + KEY.encode(), [True, False]),
+        (b"\0" + KEY.encode(), b"\0", [False, True]),
+        (b"\0", f"token={KEY}".encode("utf-16"), [True, False]),
+        (NOISE, NOISE + NOISE[:100][::-1] + KEY.encode(), [True, False]),
+        (NOISE + KEY[:50].encode(), NOISE + KEY.encode(), [True, False]),
+        (b"\0", NOISE, [False, False]),
+        (NOISE, NOISE + b"nothing of note", [False, False]),
+    ],
+    ids=["added", "removed", "UTF-16", "in a delta", "partly in a delta", "none", "none in a delta"],
+)
+def test_a_binary_hunk_that_holds_a_secret_is_left_out_of_the_saved_patch(tmp_path, old, new, dropped):
+    repo = Repo(tmp_path / "repo", {"file": old})
+    repo.write({"file": new})
+    patch, run = repo.raw("diff", "--binary"), ResultFolder.create(tmp_path, "validate")
+    run.secrets.add(KEY)
+    kept = (run.folder / run.keep("fix", "change.patch", patch)).read_bytes()
+    hunks = patch.partition(b"GIT binary patch\n")[2].strip().split(b"\n\n")
+    assert [hunk.split(b"\n")[1] not in kept for hunk in hunks] == dropped
+    assert kept.startswith(b"Secrets are masked") if any(dropped) else kept == patch
+
+
+def test_a_binary_hunk_that_cannot_be_read_is_left_out():
+    (secrets := Secrets()).add(KEY)
+    assert secrets.mask("GIT binary patch\nliteral 4\nDabcde\n").endswith(f"literal 4\n{REDACTED}\n")
 
 
 def test_a_secret_that_is_also_one_of_a_results_own_words_leaves_it_readable(tmp_path):
