@@ -141,7 +141,7 @@ def init(invocation: Invocation) -> None:
 
 def doctor(invocation: Invocation) -> int:
     as_json = invocation.choice("format", ("table", "json")) == "json"
-    items = _drive(invocation, Driver.doctor)
+    items = invocation.terminal.secrets.mask_within(_drive(invocation, Driver.doctor))
     ok = all(item.status != "problem" for item in items)
     document = {"schema_version": 1, "ok": ok, "items": [asdict(item) for item in items]}
     output.emit(invocation, json.dumps(document, indent=2) if as_json else output.doctors_table(items))

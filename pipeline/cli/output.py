@@ -45,13 +45,14 @@ def show_interim(invocation: Invocation, result: Result) -> None:
 
 def show_plan(invocation: Invocation, plan: DryRun) -> None:
     """The answer to --dry."""
+    steps, files = invocation.terminal.secrets.mask_within((plan.steps, plan.untried))
     if invocation.options.get("format") == "json":
-        untried = {} if plan.untried is None else {"uncovered": plan.untried}
-        invocation.terminal.result(json.dumps({"dry": True, "plan": plan.steps, **untried}, indent=2))
+        untried = {} if files is None else {"uncovered": files}
+        emit(invocation, json.dumps({"dry": True, "plan": steps, **untried}, indent=2))
     else:
-        lines = [f"{number}. {step[0].upper()}{step[1:]}." for number, step in enumerate(plan.steps, 1)]
-        lines += (f"Nothing would try {path}." for path in plan.untried or ())
-        invocation.terminal.result(printable("\n".join(["Dry run: nothing is changed. The plan:", *lines])))
+        lines = [f"{number}. {step[0].upper()}{step[1:]}." for number, step in enumerate(steps, 1)]
+        lines += (f"Nothing would try {path}." for path in files or ())
+        emit(invocation, printable("\n".join(["Dry run: nothing is changed. The plan:", *lines])))
 
 
 def show_overview(invocation: Invocation, form: str, shown: Overview) -> None:
@@ -85,7 +86,7 @@ def print_result(invocation: Invocation, result: Result, folder: Path | None) ->
 
 
 def emit(invocation: Invocation, text: str) -> None:
-    invocation.terminal.result(defused(text, invocation.options.get("format", "table")))
+    invocation.terminal.document(defused(text, invocation.options.get("format", "table")))
 
 
 def width() -> int:

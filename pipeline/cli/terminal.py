@@ -35,7 +35,10 @@ class Terminal(Progress):
         """Why a result was lost. A reader that has stopped reading, such as `head`, loses nothing."""
 
     def result(self, text: str) -> None:
-        """Already safe to show: the renderers escape users' text."""
+        self.document(self.secrets.mask(text))
+
+    def document(self, text: str) -> None:
+        """Already safe to show. Its parts were masked before a format could escape or wrap them."""
         error = _write(sys.stdout, text if text.endswith("\n") else text + "\n")
         if error and not isinstance(error, BrokenPipeError):
             self.unwritten = error
@@ -55,7 +58,7 @@ class Terminal(Progress):
             return
         with self._lock:
             if on_actions():
-                _write(sys.stderr, f"::group::{' '.join(printable(title).split())}\n")
+                _write(sys.stderr, f"::group::{' '.join(printable(self.secrets.mask(title)).split())}\n")
             self._say("\n".join(f"  | {line}" for line in text.strip("\n").splitlines()[-40:]), "dim")
             if on_actions():
                 _write(sys.stderr, "::endgroup::\n")
@@ -100,7 +103,7 @@ class Terminal(Progress):
         with contextlib.suppress(OSError):
             if self._steps:
                 self._spinner = self._spinner or self._console.status("")
-                self._spinner.update(Text(printable("  |  ".join(self._steps))))
+                self._spinner.update(Text(printable(self.secrets.mask("  |  ".join(self._steps)))))
                 self._spinner.start()
             elif self._spinner:
                 self._spinner.stop()
