@@ -65,7 +65,7 @@ def run(
         tempfile.TemporaryFile() as feed,
         tempfile.TemporaryFile() as out,
         tempfile.TemporaryFile() as err,
-        _watchdog() as guard,
+        guarded_session() as guard,
     ):
         feed.write(stdin)
         feed.seek(0)
@@ -99,7 +99,7 @@ def run(
 
 
 @contextlib.contextmanager
-def _watchdog() -> Iterator[Callable[[int], None]]:
+def guarded_session() -> Iterator[Callable[[int], None]]:
     """Gives a function that names the session to guard. An exception ends that session at once."""
     watchdog = subprocess.Popen(
         ["/bin/sh", "-c", _WATCHDOG],
@@ -166,7 +166,12 @@ def _wait(
                 looked = time.monotonic()
         raise TimedOut(f"Gave up after {seconds:g} s waiting for `{name}`.")
     finally:
-        if child.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
+        end_group(child)
+
+
+def end_group(child: subprocess.Popen[bytes]) -> None:
+    """Kills a child that is still running, with the group that it leads."""
+    if child.returncode is None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()

@@ -1,9 +1,7 @@
 """Running git so that neither the user's environment nor their settings change an answer."""
 
-import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import cast
 
 from pipeline.errors import RigError
+from pipeline.process import end_group, guarded_session
 from pipeline.waiting import TimedOut
 
 # Lets GitPython load when git is missing, since `diagnose --logs` and `doctor` work without it.
@@ -83,17 +82,16 @@ class Git:
         return answer
 
     def attempt(self, *words: str | Path, stdin: bytes = b"", seconds: float = 300) -> GitResult:
-        child = self._start([str(word) for word in words], stdin)
-        process = cast("subprocess.Popen[bytes]", child.proc)
-        try:
-            out, err = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise TimedOut(f"Gave up after {seconds:g} s waiting for git {words[0]}.") from None
-        finally:
-            if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+        with guarded_session() as guard:
+            child = self._start([str(word) for word in words], stdin)
+            process = cast("subprocess.Popen[bytes]", child.proc)
+            try:
+                guard(process.pid)
+                out, err = process.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                raise TimedOut(f"Gave up after {seconds:g} s waiting for git {words[0]}.") from None
+            finally:
+                end_group(process)
         if process.returncode < 0:
             raise RigError(f"git {words[0]} was ended by signal {-process.returncode}.")
         return GitResult(process.returncode, out, err.decode(errors="replace"))

@@ -52,18 +52,28 @@ def test_a_slow_child_is_watched_and_loses_no_output(tmp_path, monkeypatch):
     assert process.run(["sh", "-c", script], seconds=30, cwd=tmp_path, watch=watch).stderr == "one\ntwo\n"
 
 
-@pytest.mark.parametrize("then", ["wait", "exit"])
-def test_nothing_that_a_child_started_outlives_our_kill(tmp_path, then):
+BY_RUN = "from pipeline.process import run; run(['sh', '-c', sys.argv[2]], cwd=sys.argv[1], seconds=60)"
+BY_GIT = (
+    "from pathlib import Path; from pipeline.source.runner import Git; "
+    "Git(Path(sys.argv[1])).given(('alias.slow', '!' + sys.argv[2]))('slow')"
+)
+
+
+@pytest.mark.parametrize(
+    ("start", "then"),
+    [(BY_RUN, "wait"), (BY_RUN, "exit"), (BY_GIT, "wait")],
+    ids=["runs", "has ended", "git"],
+)
+def test_nothing_that_a_child_started_outlives_our_kill(tmp_path, start, then):
     # `timeout` moves to a process group of its own.
     script = f"sleep 60 & echo $! > a; timeout 60 sh -c 'echo $$ > b; exec sleep 60' & {then}"
-    ours = "import sys; from pipeline.process import run; run(sys.argv[2:], cwd=sys.argv[1], seconds=60); input()"
     files = [tmp_path / "a", tmp_path / "b"]
 
     def alive():
         commands = (Path(f"/proc/{file.read_text().strip()}/cmdline") for file in files)
         return [command.exists() and bool(command.read_bytes()) for command in commands]
 
-    argv = [sys.executable, "-c", ours, tmp_path, "sh", "-c", script]
+    argv = [sys.executable, "-c", f"import sys; {start}; input()", tmp_path, script]
     with subprocess.Popen(argv, cwd=ROOT, stdin=subprocess.PIPE) as pipeline:
         wait_until(lambda: all(file.exists() and file.read_text() for file in files), "both to start", 30)
         assert all(alive())
