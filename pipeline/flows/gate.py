@@ -18,6 +18,7 @@ from pipeline.report.wording import short
 from pipeline.settings.target import Target
 from pipeline.source import history
 from pipeline.source.components import CHART, CLI, title
+from pipeline.text import count
 from pipeline.trial.ahead import ahead
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.covering import expected_uncovered
@@ -62,12 +63,13 @@ class Gate:
             plan if self.needs_cluster else plan.only([one.name for one in plan.entries if one.reads_source])
         )
 
+    @functools.cached_property
+    def uncovered(self) -> list[str]:
+        return expected_uncovered(self.change, self.work.sources, self.target) if self.change else []
+
     @property
     def untried(self) -> list[str]:
-        if not self.change:
-            return []
-        files = expected_uncovered(self.change, self.work.sources, self.target)
-        return [path for path in files if not is_accepted(path, self.scope.demands.accepted)]
+        return [path for path in self.uncovered if not is_accepted(path, self.scope.demands.accepted)]
 
     def choices(self) -> dict[str, Any]:
         return {"head": self.head, "repeat": self.repeat, "accepted": [*self.scope.demands.accepted]}
@@ -90,6 +92,10 @@ class Gate:
             steps.append(f"render, with the values that they depend on: {', '.join(rendered)}")
         if self.plan.checks:
             steps.append(f"check {', '.join(self.plan.checks)}, and compare any failure with the base")
+        if self.untried:
+            steps.append(f"give no pass, as nothing tries {count(len(self.untried), 'changed file')}")
+        elif self.uncovered:
+            steps.append(f"accept untried: {', '.join(self.uncovered)}")
         return steps or ["report that there is nothing to try"]
 
 

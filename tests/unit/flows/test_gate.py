@@ -221,6 +221,17 @@ def test_a_trailer_accepts_what_it_names_and_that_is_still_shown(gate, accepted,
     assert TOOL in render(result, "markdown").partition("What was not")[2]
 
 
+@pytest.mark.parametrize(
+    ("message", "step"),
+    [
+        ("Change", "give no pass, as nothing tries 1 changed file"),
+        (f"Change\n\nAccept-Untried: {VALUES}", f"accept untried: {VALUES}"),
+    ],
+)
+def test_a_plan_that_leaves_a_file_uncovered_does_not_say_that_there_is_nothing_to_try(plan, message, step):
+    assert plan({VALUES: [("replicas: 1", "replicas: 0")]}, message=message).steps == [step]
+
+
 def test_the_trailers_of_the_base_accept_nothing(fork, gate):
     fork.branch("base", {"README.md": "New words.\n"}, message="Earlier\n\nAccept-Untried: cmd/")
     assert gate(PROGRAM, base="base").verdict == "untestable"
