@@ -25,7 +25,7 @@ class Command:
     module: str = "pipeline.cli.handlers"
 
 
-FORMAT = Flag("format", "table (the default), markdown, json, csv or junit.")
+FORMAT = Flag("format", "table (the default), markdown, json, csv, junit or html.")
 PLAIN_FORMAT = Flag("format", "table (the default) or json.")
 RESULTS = Flag("results", "The folder that holds the runs. Default: ./results.")
 YES = Flag("yes", "Do not ask for consent.", "switch")
@@ -228,7 +228,7 @@ COMMANDS = (
             *(flag for flag in SMOKE if not flag.name.startswith("check")),
             YES,
             RESULTS,
-            Flag("format", "table (the default), markdown or json."),
+            FORMAT,
         ),
     ),
     Command("checks", "List the checks, and what each shows.", (PLAIN_FORMAT,), dry=False),
@@ -244,7 +244,7 @@ COMMANDS = (
             ),
             SETTINGS,
             RESULTS,
-            Flag("format", "table (the default), markdown, json, csv, junit or html."),
+            FORMAT,
         ),
         dry=False,
     ),
