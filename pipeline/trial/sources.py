@@ -52,11 +52,13 @@ class Sources:
     def base(self, commit: str) -> Applied:
         if commit not in self._bases:
             tree, files, notes = self.checkout.tree(commit), list[str](), list[str]()
-            for patch in self.base_patches:
+            for number, patch in enumerate(self.base_patches):
                 try:
                     applied = self.checkout.apply(tree, patch, excludable=False)
                 except AlreadyApplied:
-                    notes.append(f"The base patch {patch.name} is in {commit[:7]} already.")
+                    earlier = self._brought_by(commit, patch, self.base_patches[:number])
+                    holder = f"the base patch {earlier.name}" if earlier else commit[:7]
+                    notes.append(f"The base patch {patch.name} is in {holder} already.")
                     continue
                 except Untestable as error:
                     raise Untestable(f"Base patch: {error}", error.detail) from error
@@ -66,11 +68,37 @@ class Sources:
             self._bases[commit] = Applied(tree, tuple(files), tuple(notes))
         return self._bases[commit]
 
+    def _brought_by(self, commit: str, patch: Patch, under: Sequence[Patch]) -> Patch | None:
+        """Which of `under` made `patch` applied already. None if the commit has it too."""
+        trees = [self.checkout.tree(commit)]
+        for one in under[:-1]:
+            try:
+                trees.append(self.checkout.apply(trees[-1], one).tree)
+            except AlreadyApplied:
+                trees.append(trees[-1])
+        for count in reversed(range(len(under))):
+            try:
+                self.checkout.apply(trees[count], patch)
+            except AlreadyApplied:
+                continue
+            except Untestable:
+                pass
+            return under[count]
+        return None
+
     def apply(self, subject: Subject) -> Change:
         assert subject.commit
-        base = self.base(subject.commit)
-        applied = self.checkout.apply(base.tree, subject.patch) if subject.patch else base
-        if subject.patch:
+        applied = base = self.base(subject.commit)
+        if patch := subject.patch:
+            try:
+                applied = self.checkout.apply(base.tree, patch)
+            except AlreadyApplied:
+                if not (holder := self._brought_by(subject.commit, patch, self.base_patches)):
+                    raise
+                raise AlreadyApplied(
+                    f"{patch.name} is already applied: the base patch {holder.name} has its change. "
+                    "Drop that --base-patch to try it."
+                ) from None
             require_contained(self.checkout.store, base.tree, applied.tree)
         layout = self.layout(applied.tree)
         reached = footprint(self.layout(base.tree), layout, applied.files) if subject.patch else None
