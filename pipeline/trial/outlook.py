@@ -134,7 +134,7 @@ def _start_of(workload: Workload, rendered: Manifests) -> list[str]:
     spec = workload.template["spec"]
     support = [
         {**one, "metadata": [one["metadata"].get("name"), one["metadata"].get("namespace")]}
-        for one in objects_in(rendered.values())
+        for one in objects_in(file for file in rendered.values() if any(kind in file for kind in _SUPPORT))
         if one.get("kind") in _SUPPORT and isinstance(one["metadata"], dict)
     ]
     account = text(spec.get("serviceAccountName") or "default")

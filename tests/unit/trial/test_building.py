@@ -20,6 +20,7 @@ from pipeline.source.lines import sort_out
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.sources import Sources
 from pipeline.trial.values import Scope, Subject
+from tests.support.branches import CANARY, CANARY_TEMPLATE, NO_ACCOUNT, Fork
 from tests.support.repos import Repo
 
 PROBE = "cmd/fission-bundle/probe.go"
@@ -229,3 +230,16 @@ def test_go_says_which_files_are_not_compiled_and_is_asked_only_once(repo, monke
     monkeypatch.setattr(Compiler, "run", None)
     with built(repo, patch) as (build, _):
         assert (build.not_compiled, build.cached) == (tuple(left_out), True)
+
+
+def test_a_component_to_turn_on_is_something_new_though_no_template_counts_as_rendered(sample, tmp_path):
+    fork, never = Fork(tmp_path / "fork"), '{{- if index .Values.extra "more" }}\na: b\n{{- end }}\ndata:'
+    fork.branch("base", CANARY)
+    fork.branch("head", NO_ACCOUNT, {CANARY_TEMPLATE: [("\ndata:", f"\n{never}")]}, base="base")
+    with fork.open() as checkout, open_image_builder(Target(), lambda: ARCH, Progress()) as images:
+        builder = TrialBuilder(Sources(checkout, ()), images, Target(), Scope.of(Target()))
+        change = builder.apply(
+            Subject("fix", checkout.resolve("base"), *checkout.commit_patches("base..head"))
+        )
+        assert (change.footprint.optional, change.outlook.chart.rendered) == ({"--canary"}, ())
+        assert builder.compile(change).changed == set()
