@@ -4,7 +4,7 @@ import hashlib
 import uuid
 
 from pipeline.sample import sample_patch
-from tests.support.cli import patches
+from tests.support.cli import ONLY_REUSE, patches
 
 
 def snapshot(folder):
@@ -19,7 +19,7 @@ def test_each_patch_gets_its_own_verdict_and_nothing_is_left_changed(cli, instal
 
     ended = cli.json(
         "validate",
-        *("--src", sample, "--invokes", "4", "--check=reuse", "--repeat=1", "--patch", stray),
+        *("--src", sample, *ONLY_REUSE, "--patch", stray),
         *patches("typo", "comment", "faults/crash-on-start", "generation", "live-read"),
     )
 
@@ -55,16 +55,7 @@ def test_a_patch_that_was_built_before_is_smoked_again_but_not_built_again(cli, 
     assert cli("build", "--src", sample, *patches("live-read")).code == 0
 
     ended = cli.json(
-        "validate",
-        "--src",
-        sample,
-        "--invokes",
-        "4",
-        "--check=reuse",
-        "--repeat=1",
-        "--no-control",
-        "--no-lines",
-        *patches("live-read"),
+        "validate", "--src", sample, *ONLY_REUSE, "--no-control", "--no-lines", *patches("live-read")
     )
 
     assert ended.code == 0, ended

@@ -2,23 +2,13 @@
 
 import signal
 
-from tests.support.cli import patches
+from tests.support.cli import ONLY_REUSE, patches
 
 REVISION = "good"
 
 
 def test_a_fault_of_late_namespaces_shows_only_in_one(cli, installed, sample):
-    common = [
-        "--src",
-        sample,
-        "--rev",
-        "good",
-        "--invokes",
-        "4",
-        "--check=reuse",
-        "--repeat=1",
-        *patches("live-read"),
-    ]
+    common = ["--src", sample, "--rev", "good", *ONLY_REUSE, *patches("live-read")]
     common += patches("faults/tenant-lister", flag="--base-patch")
 
     usual = cli.json("validate", *common)
@@ -32,16 +22,7 @@ def test_a_fault_of_late_namespaces_shows_only_in_one(cli, installed, sample):
 
 def test_an_executor_that_crashes_under_a_call_fails_and_regresses(cli, installed, sample):
     ended = cli.json(
-        "validate",
-        "--src",
-        sample,
-        "--rev",
-        "good",
-        "--invokes",
-        "4",
-        "--check=reuse",
-        "--repeat=1",
-        *patches("faults/crash-on-call"),
+        "validate", "--src", sample, "--rev", "good", *ONLY_REUSE, *patches("faults/crash-on-call")
     )
     assert ended.code == 1, ended
     trial = ended.trials["crash-on-call.patch"]

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[2]
 NO_HOPE = {"pipeline.fission.readiness._SETTLE_SECONDS": 2, "pipeline.fission.running._STATUS_LAG": 0}
 # With the last, each of hundreds of runs would compile the whole program again.
 NOT_PASSED_ON = ("KUBECONFIG", "DOCKER_HOST", "GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE")
+ONLY_REUSE = ("--invokes", "4", "--check=reuse", "--repeat=1")
 SCHEMA = json.loads((ROOT / "results/result.schema.json").read_text())
 
 

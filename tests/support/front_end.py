@@ -65,7 +65,7 @@ def front_end(folder, upstream, token, names="IP:127.0.0.1"):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_PUT = relay  # noqa: N815
+        do_GET = do_POST = do_PUT = relay
 
         def log_message(self, *_):
             pass

@@ -1,7 +1,7 @@
 """The status and the body that a user expects of their function, against a server on loopback."""
 
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import HTTPServer
 
 import pytest
 
@@ -9,19 +9,17 @@ from pipeline.errors import BuildFault
 from pipeline.fission.calls import Caller, describe, plain_client, send
 from pipeline.model import Invoke
 from pipeline.settings.target import Calls
+from tests.support.handlers import QuietHandler
 
 TOKEN = "s3cret" * 50
 
 
-class Echo(BaseHTTPRequestHandler):
+class Echo(QuietHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.send_response(int(self.path[1:]))
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(scope="module")

@@ -1,24 +1,19 @@
 import contextlib
-import json
 import os
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import pytest
 
+from tests.support.handlers import QuietHandler
 
-class Api(BaseHTTPRequestHandler):
+
+class Api(QuietHandler):
     """Says which credentials it was sent, and refuses port-forwards with a status of its own."""
 
     def do_GET(self):
-        body = json.dumps({"authorization": self.headers["Authorization"]}).encode()
-        self.send_response(418 if "portforward" in self.path else 200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+        status = 418 if "portforward" in self.path else 200
+        self.answer(status, {"authorization": self.headers["Authorization"]})
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@ import contextlib
 import select
 import socket
 import ssl
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -15,12 +14,13 @@ from pipeline.cluster.proxy import proxy_for
 from pipeline.errors import RigError
 from pipeline.process import run
 from pipeline.settings.target import Target
+from tests.support.handlers import QuietHandler
 
 HOST = "api.cluster.test"
 LOGIN = "Basic " + base64.b64encode(b"me:p@ss").decode()
 
 
-class Tunnel(BaseHTTPRequestHandler):
+class Tunnel(QuietHandler):
     def do_CONNECT(self):
         self.server.logins.append(self.headers["Proxy-Authorization"])
         self.send_response(200 if self.server.logins[-1] == LOGIN else 407)
@@ -32,9 +32,6 @@ class Tunnel(BaseHTTPRequestHandler):
             other = {far: self.connection, self.connection: far}
             while (ready := select.select(list(other), [], [], 30)[0]) and (data := ready[0].recv(65536)):
                 other[ready[0]].sendall(data)
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture

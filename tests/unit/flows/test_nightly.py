@@ -3,7 +3,7 @@ import json
 import os
 import shutil
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import HTTPServer
 
 import pytest
 
@@ -11,6 +11,7 @@ from pipeline.errors import Interrupted, RigError, UsageError
 from pipeline.flows.nightly import Nightly, nightly
 from pipeline.flows.webhook import Webhook
 from pipeline.report.store import load
+from tests.support.handlers import QuietHandler
 from tests.support.histories import PASS, RIG_ERROR, Bench, Repo, git
 
 SECRET = "T000-secret-path"
@@ -29,16 +30,13 @@ def bench(repo, tmp_path):
 
 @pytest.fixture
 def chat():
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             if server.status == 200 and self.headers["Content-Type"] == "application/json":
                 server.texts.append(body["text"])
             self.send_response(server.status)
             self.end_headers()
-
-        def log_message(self, *_):
-            pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.status, server.texts = 200, []

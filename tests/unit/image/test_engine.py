@@ -6,7 +6,7 @@ import json
 import os
 import socket
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import pytest
 
@@ -14,6 +14,7 @@ from pipeline.errors import RigError
 from pipeline.image import logins
 from pipeline.image.engine import Engine
 from pipeline.image.recipe import recipe_for
+from tests.support.handlers import QuietHandler
 
 DIGEST = "sha256:" + "a" * 64
 DENIED = (
@@ -26,7 +27,7 @@ HELPERS = {
 }
 
 
-class Docker(BaseHTTPRequestHandler):
+class Docker(QuietHandler):
     def do_GET(self):
         if self.path.endswith("/version"):
             self.answer(200, {"Version": "28.0.0", "ApiVersion": "1.43", "Arch": "amd64"})
@@ -40,16 +41,6 @@ class Docker(BaseHTTPRequestHandler):
         header = self.headers["X-Registry-Config"] or self.headers["X-Registry-Auth"]
         self.server.logins.append(json.loads(base64.urlsafe_b64decode(header)))
         self.answer(200, {"error": "unauthorized"} if "private" in self.path else {"aux": {"Digest": DIGEST}})
-
-    def answer(self, status, document):
-        body = json.dumps(document).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
