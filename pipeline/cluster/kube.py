@@ -168,11 +168,10 @@ class Kube:
         *,
         query: Mapping[str, str] | None = None,
         form: str = "application/json",
-        more: Mapping[str, str] | None = None,
+        accept: str | None = None,
     ) -> bytes:
-        """`more` are further headers."""
         deadline = time.monotonic() + _PATIENCE * self.slowness
-        headers = {"Content-Type": form, **(more or {})}
+        headers = {"Content-Type": form, "Accept": accept} if accept else {"Content-Type": form}
         while True:
             try:
                 return self._once(method, path, body, query or {}, headers)

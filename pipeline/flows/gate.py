@@ -18,6 +18,7 @@ from pipeline.report.wording import short
 from pipeline.settings.target import Target
 from pipeline.source import history
 from pipeline.source.components import CHART, CLI, title
+from pipeline.text import count
 from pipeline.trial.ahead import ahead
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.covering import expected_uncovered
@@ -52,7 +53,7 @@ class Gate:
             return False
         outlook = self.change.outlook
         builds_alike = footprint.owners.keys() <= {*outlook.inert, *outlook.rebased}
-        return CHART in footprint.parts or bool(footprint.parts and not builds_alike)
+        return CHART in footprint.parts or bool(footprint.optional or (footprint.parts and not builds_alike))
 
     @property
     def plan(self) -> SmokePlan:
@@ -62,12 +63,13 @@ class Gate:
             plan if self.needs_cluster else plan.only([one.name for one in plan.entries if one.reads_source])
         )
 
+    @functools.cached_property
+    def uncovered(self) -> list[str]:
+        return expected_uncovered(self.change, self.work.sources, self.target) if self.change else []
+
     @property
     def untried(self) -> list[str]:
-        if not self.change:
-            return []
-        files = expected_uncovered(self.change, self.work.sources, self.target)
-        return [path for path in files if not is_accepted(path, self.scope.demands.accepted)]
+        return [path for path in self.uncovered if not is_accepted(path, self.scope.demands.accepted)]
 
     def choices(self) -> dict[str, Any]:
         return {"head": self.head, "repeat": self.repeat, "accepted": [*self.scope.demands.accepted]}
@@ -77,7 +79,8 @@ class Gate:
             return [f"report that {short(self.head)} cannot be tried: {self.problem.rstrip('.')}"]
         steps = []
         if self.change and self.change.footprint and self.needs_cluster:
-            reached = ", ".join(sorted(map(title, self.change.footprint.parts - {CLI}))) or "nothing else"
+            parts = (self.change.footprint.parts | self.change.footprint.optional) - {CLI}
+            reached = ", ".join(sorted(map(title, parts))) or "nothing else"
             cli = ", and run its CLI in a pod" if CLI in self.change.footprint.parts else ""
             steps.append(
                 f"build {short(self.work.commit)}, the merge base, and install it on {self.target.name}"
@@ -91,6 +94,10 @@ class Gate:
             steps.append(f"check {', '.join(self.plan.checks)}, and compare any failure with the base")
         if self.needs_cluster:
             steps.append("give both the same variations, and compare what they do")
+        if self.untried:
+            steps.append(f"give no pass, as nothing tries {count(len(self.untried), 'changed file')}")
+        elif self.uncovered:
+            steps.append(f"accept untried: {', '.join(self.uncovered)}")
         return steps or ["report that there is nothing to try"]
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from pipeline.errors import explained
 from pipeline.lab import api, cgroups, patience, programs, services
 from pipeline.lab.confinement import ROOT_ID, confine, inside
-from pipeline.lab.state import CERTIFICATE, CONTAINERD_SOCKET, DOCKER_SOCKET, LOGS, STATE
+from pipeline.lab.state import AUDIT_LOG, CERTIFICATE, CONTAINERD_SOCKET, DOCKER_SOCKET, LOGS, STATE
 from pipeline.process import run
 
 
@@ -38,10 +38,12 @@ def _supervise(node: str) -> str:
             argv = ["nice", *commands[name]] if name in services.NICED else commands[name]
             prefix = [] if name in services.OUTSIDE_NODE else in_node
             user = owner if name == "registry" else None
-            with (LOGS / f"{name}.log").open("ab") as log:
-                os.chown(log.name, owner, 0)
+            file = LOGS / f"{name}.log"
+            with file.open("ab") as log, (AUDIT_LOG if name == "apiserver" else file).open("ab") as out:
+                for one in (log, out):
+                    os.chown(one.name, owner, 0)
                 started[name] = subprocess.Popen(
-                    [*prefix, *argv], stdin=subprocess.DEVNULL, stdout=log, stderr=log, user=user
+                    [*prefix, *argv], stdin=subprocess.DEVNULL, stdout=out, stderr=log, user=user
                 )
 
     def ended() -> str | None:

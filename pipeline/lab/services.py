@@ -37,10 +37,7 @@ def commands(node: str) -> dict[str, list[str]]:
             "--service-account-issuer=https://kubernetes.default.svc",
             "--kubelet-preferred-address-types=Hostname",
             f"--audit-policy-file={ETC}/audit.yml",
-            # In memory, so it is bounded: two files of 20 MB.
-            "--audit-log-path=/var/log/audit.log",
-            "--audit-log-maxsize=20",
-            "--audit-log-maxbackup=1",
+            "--audit-log-path=-",
             # Only the node lifecycle controller, which is off, would lift the taint.
             "--disable-admission-plugins=TaintNodesByCondition",
         ],

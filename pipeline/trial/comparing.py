@@ -16,6 +16,7 @@ from pipeline.checks.variation.format import Variation, variations
 from pipeline.checks.variation.recorder import Recorder, not_started
 from pipeline.cluster.audit import AuditLog
 from pipeline.errors import Unproven, Untestable
+from pipeline.lab.state import AUDIT_LOG
 from pipeline.model import BehaviourChange, Lines, Trial
 from pipeline.source.checkout import Checkout
 from pipeline.source.components import CRDS_FOLDER, Footprint
@@ -35,7 +36,6 @@ class Comparer:
     repeat: int
     _masker: Masker = field(default_factory=Masker)
     _of_control: dict[tuple[str, frozenset[str]], list[Recording]] = field(default_factory=dict)
-    _audit: AuditLog | None = None
 
     def compare(self, sides: ClusterSides, change: Change, accepted: Collection[str]) -> Behaviour:
         """The slow variations follow only while there is no harm, and changed lines have not run."""
@@ -81,12 +81,10 @@ class Comparer:
     ) -> dict[str, Recording]:
         """Records the variations in `others`, which must share their values. Each has what the other side gave."""
         lock, found = self.rig.lock, dict[str, Recording | None]()
-        if lock.target.lab:
-            self._audit = self._audit or AuditLog(lock.kube)
-            self._audit.news()
+        audit = AuditLog(AUDIT_LOG) if lock.target.lab else None
         try:
             with sides.started(side, known[next(iter(others))].values) as (smoke, restarted):
-                recorder = Recorder(smoke, self._masker, self._audit, restarted)
+                recorder = Recorder(smoke, self._masker, audit, restarted)
                 for name, other in others.items():
                     with self.rig.progress.step(f"Recording {name} on {sides.name_of(side)}"):
                         found[name] = recorder.record(name, known[name], other)

@@ -97,8 +97,9 @@ class ClusterSides:
         side = self._subject if ours else self._control()
         if request.aim and last != START:
             whom = side.subject.name if ours else "the control"
+            step = "" if request.aim.step == WHOLE else f" ({request.aim.step})"
             self._rig.progress.note(
-                f"Running {last} on {whom}{' again' if ours else ''}, to see whether it is luck."
+                f"Running {last}{step} on {whom}{' again' if ours else ''}, to see whether it is luck."
             )
         if request.aim and last in self._entries and self._entries[last].reads_source:
             with self._clock.stage("smoke"):
@@ -261,7 +262,8 @@ class ClusterSides:
             )
             for mode in sorted(footprint.optional) if footprint else ():
                 objects = optional_objects(builder.renderer, change.tree, change.layout, mode, images)
-                yield OptionalComponent(mode, objects, mode not in builder.sources.layout(base).files)
+                before = optional_objects(builder.renderer, base, builder.sources.layout(base), mode, images)
+                yield OptionalComponent(mode, objects, not before)
 
         return TrialSource(
             in_tree(change.tree),

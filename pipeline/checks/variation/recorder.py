@@ -29,7 +29,7 @@ class Recorder:
     def __init__(
         self, smoke: Smoke, masker: Masker, audit: AuditLog | None, restarted: Collection[str]
     ) -> None:
-        """The `audit` log was last read before the roll, which has started the workloads in `restarted`."""
+        """The `audit` log starts before the roll, which has started the workloads in `restarted`."""
         self._smoke, self._masker, self._audit, self._restarted = smoke, masker, audit, restarted
 
     def record(self, name: str, variation: Variation, other: Recording | None) -> Recording | None:

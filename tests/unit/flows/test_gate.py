@@ -5,7 +5,7 @@ import pytest
 from pipeline import Driver
 from pipeline.errors import DryRun, UsageError
 from pipeline.report.render import render
-from tests.support.branches import CANARY, CHART, Fork
+from tests.support.branches import CANARY, CANARY_TEMPLATE, CHART, NO_ACCOUNT, Fork
 
 EXTRA, ROUTER, VALUES, HELPERS = (
     f"{CHART}/{name}"
@@ -221,6 +221,17 @@ def test_a_trailer_accepts_what_it_names_and_that_is_still_shown(gate, accepted,
     assert TOOL in render(result, "markdown").partition("What was not")[2]
 
 
+@pytest.mark.parametrize(
+    ("message", "step"),
+    [
+        ("Change", "give no pass, as nothing tries 1 changed file"),
+        (f"Change\n\nAccept-Untried: {VALUES}", f"accept untried: {VALUES}"),
+    ],
+)
+def test_a_plan_that_leaves_a_file_uncovered_does_not_say_that_there_is_nothing_to_try(plan, message, step):
+    assert plan({VALUES: [("replicas: 1", "replicas: 0")]}, message=message).steps == [step]
+
+
 def test_the_trailers_of_the_base_accept_nothing(fork, gate):
     fork.branch("base", {"README.md": "New words.\n"}, message="Earlier\n\nAccept-Untried: cmd/")
     assert gate(PROGRAM, base="base").verdict == "untestable"
@@ -253,6 +264,56 @@ def test_the_plan_starts_a_changed_component_that_the_chart_leaves_off(fork, pla
     fork.branch("base", CANARY)
     stopped = plan({"pkg/canary/canary.go": [("sings", "chirps")]}, base="base")
     assert ("optional" in stopped.steps[-1], stopped.untried) == (True, [])
+
+
+# The chart installs these whether or not the canary is on.
+ROLES = f"{CHART}/templates/canary-roles.yaml"
+CANARY_ROLES = {
+    ROLES: """apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: singer, labels: {release: one}}
+rules: [{apiGroups: [""], resources: [pods], verbs: [list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: sings}
+subjects: [{kind: ServiceAccount, name: fission-canary}]
+roleRef: {kind: Role, name: singer}
+"""
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "started"),
+    [
+        (NO_ACCOUNT, True),
+        ({CANARY_TEMPLATE: [("--canary]", "--canary, --loud]")]}, True),
+        ({CANARY_TEMPLATE: [("{CANARY:", "{BIRD:")]}, True),
+        ({CANARY_TEMPLATE: [("      containers:", "      container:")]}, True),
+        ({ROLES: [("[list]", "[get]")]}, True),
+        ({ROLES: None}, True),
+        ({ROLES: [("release: one", "release: two")]}, False),
+        ({EXTRA: [("hello", "welcome")]}, False),
+        (in_router("      hostname: a"), False),
+    ],
+    ids=[
+        "account",
+        "pod",
+        "settings",
+        "no containers",
+        "role",
+        "binding",
+        "a label",
+        "another's",
+        "the router",
+    ],
+)
+def test_the_plan_starts_a_component_that_is_off_when_the_chart_would_start_it_differently(
+    fork, plan, files, started
+):
+    fork.branch("base", CANARY | CANARY_ROLES)
+    steps = str(plan(files, base="base"))
+    assert ("optional" in steps, "(canary" in steps) == (started, started)
 
 
 def test_a_password_that_is_new_at_each_render_is_no_change(fork, gate):
