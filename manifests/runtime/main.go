@@ -63,6 +63,9 @@ func files() map[string]string {
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 			if info, err := os.Lstat(path); err == nil && path != root {
 				content, _ := os.ReadFile(path)
+				if strings.HasPrefix(string(content), "PK") {
+					content = []byte("a zip") // its bytes hold the time
+				}
 				found[path] = fmt.Sprintf("%v %q", info.Mode(), content[:min(len(content), 60)])
 			}
 			return nil

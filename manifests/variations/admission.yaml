@@ -6,7 +6,7 @@ shared:
   fission: &fission {apiVersion: fission.io/v1}
   nobody: &nobody {type: name, name: nobody}
   weights: &weights {functionref: {type: function-weights, name: "", functionweights: {a: 37, b: 63}}}
-  pod: &pod {containers: [{name: given-main, image: "${runtime-image}"}], terminationGracePeriodSeconds: 7, tolerations: [{key: given-key, operator: Exists}]}
+  pod: &pod {containers: [{name: given-main, image: "localhost:5000/given-image"}], terminationGracePeriodSeconds: 7, tolerations: [{key: given-key, operator: Exists}]}
 steps:
   - apply: {<<: *fission, kind: Environment, metadata: {name: env}, spec: {version: 3, poolsize: 0, runtime: {image: "${runtime-image}"}}}
   - offer:
@@ -91,7 +91,7 @@ steps:
         every method: {methods: [GET, HEAD, POST, PUT, PATCH, DELETE, CONNECT, OPTIONS, TRACE]}
         a host: {host: given-host.example, method: PUT}
         weights: *weights
-        an Ingress: {createingress: true, ingressconfig: {host: "*.given.example", path: /given-path, annotations: {a.b/c: given-note}}}
+        an Ingress: {createingress: true, ingressconfig: {host: given-host.example, path: /given-path, annotations: {a.b/c: given-note}}}
   - input: wrong
     offer:
       like: route

@@ -32,7 +32,7 @@ shared:
     volumeDevices: [{name: given-claim, devicePath: /given-device}]
   sidecar: &sidecar
     name: given-sidecar
-    image: ${runtime-image}
+    image: localhost:5000/given-image
     readinessProbe: {exec: {command: [given-ready]}}
     resources: {limits: {cpu: 37m}}
   pod: &pod
@@ -106,7 +106,7 @@ steps:
         package: {}
         resources: *resources
         InvokeStrategy: {StrategyType: execution, ExecutionStrategy: {ExecutorType: container, MinScale: 1, MaxScale: 1}}
-        podspec: {<<: *pod, containers: [{<<: *container, name: given-main, image: "${runtime-image}"}]}
+        podspec: {<<: *pod, containers: [{<<: *container, name: "${image}", image: "${runtime-image}"}]}
   # The container's name and the pod's list of containers bear on each other.
   - apply:
       <<: *environment

@@ -9,7 +9,9 @@ shared:
 steps:
   - function: {name: seer, spec: {requestsPerPod: 97}}
   - {title: warming the function, call: {function: seer}}
-  - apply: {<<: *trigger, metadata: {name: controllers}, spec: {<<: *watch, type: ReplicationController, labelselector: {smoke-label: given-label}}}
+  - apply: {<<: *trigger, metadata: {name: controllers}, spec: {<<: *watch, type: ReplicationController}}
+  # Fission v1.22.0 refuses every selector.
+  - {input: odd, apply: {<<: *trigger, metadata: {name: choosy}, spec: {<<: *watch, type: service, labelselector: {smoke-label: given-label}}}}
   - apply: {<<: *trigger, metadata: {name: jobs}, spec: {<<: *watch, type: job}}
   - apply:
       apiVersion: v1

@@ -14,15 +14,18 @@ _LONGEST = 400
 _STEM = r"smoke-[0-9a-f]{8}"
 _VARYING = {
     "<uid>": r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    # A tenth of the traces are sampled.
+    "<trace>": r"\b00-[0-9a-f]{32}-[0-9a-f]{16}-0\d\b",
+    "<seconds>": r"\b1[6-9]\d{8}\b",
     "<time>": r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z| ?[+-]\d\d:?\d\d(?: \w+)?(?: m=\S+)?)?",
     # The ranges that are set aside for documentation stay, as variations give those.
     "<address>": r"\b(?!203\.0\.113\.|198\.51\.100\.)(?:\d{1,3}\.){3}\d{1,3}\b(?::(?:[3-6]\d{4}))?",
     "<digest>": r"\b(?!7+\b)[0-9a-f]{16,}\b",
     "<another check's>": rf"{_STEM}[\w-]*",
 }
-# What Fission adds to a name of ours: resource versions, and parts of uids.
+# What Fission adds to a name of ours: resource versions, parts of uids, and six random letters.
 _SUFFIX = re.compile(r"(?<=\})[a-z0-9-]+")
-_SUFFIX_WORD = re.compile(r"(?<=-)(?:[a-f]{4,}|[a-z]*\d[a-z0-9]*)\b")
+_SUFFIX_WORD = re.compile(r"(?<=-)(?:[a-f]{4,}|[a-z]{6}|[a-z]*\d[a-z0-9]*)\b")
 _VARYING_KEY = re.compile(r"resource_?version|generation|instanceid|fingerprint", re.IGNORECASE)
 _SECRET_KEY = re.compile(r"passw|secret_?(?:access|key|$)|token$|credential|_key$|_headers$", re.IGNORECASE)
 _BOOKKEEPING = {"managedFields", "creationTimestamp", "deployment.kubernetes.io/revision"}
@@ -76,7 +79,9 @@ class Masker:
 
 def masked(text: str, names: Mapping[str, str]) -> str:
     for name in sorted(names, key=len, reverse=True):
-        text = text.replace(name, names[name])
+        # The first function of an Environment is named as the start of its builder is.
+        if name in text:
+            text = re.sub(rf"{re.escape(name)}(?!\d)", names[name], text)
     text = re.sub(rf"{_STEM}[a-z0-9-]*", lambda found: _cut_name(found[0], names), text)
     for token, pattern in _VARYING.items():
         text = re.sub(pattern, token, text)

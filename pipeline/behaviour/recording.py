@@ -13,6 +13,8 @@ InputKind = Literal["sound", "odd", "wrong"]
 # The keys of a sight that say how a step ended. Where one differs, the rest follows from it.
 TROUBLE, REFUSED, STATUS = "trouble", "refused", "status"
 READY = "ready"
+# The subject that says whether a step could be carried out.
+STEP = "the step"
 PANIC, EXIT = "panic", "exit"
 _MARKER = re.compile(r"given[a-z0-9-]*")
 
@@ -46,12 +48,17 @@ class Recording:
     @property
     def troubles(self) -> dict[str, str]:
         """The steps that could not be carried out, each with the reason."""
+        steps = ((moment.title, sights.get(STEP)) for moment, sights in self.sights.items())
         return {
-            moment.title: sight.value[TROUBLE]
-            for moment, sights in self.sights.items()
-            for sight in sights.values()
-            if isinstance(sight.value, dict) and TROUBLE in sight.value and sight.kind == "sound"
+            title: str(sight.value.get(TROUBLE) or sight.value[REFUSED])
+            for title, sight in steps
+            if sight and sight.value and sight.kind == "sound"
         }
+
+    def has(self, where: Where, subject: str, path: str) -> bool:
+        """Of what is gathered over the whole variation."""
+        sight = self.sights.get(Moment(where), {}).get(subject)
+        return bool(sight and path in sight.value)
 
 
 def traces(value: Any, key: str = "") -> frozenset[str]:

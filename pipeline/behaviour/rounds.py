@@ -48,7 +48,7 @@ def compare_in_rounds(takes: Sequence[Takes], record: Record, repeat: int) -> li
         _play_round(open_, record)
         doubts: dict[str, Takes] = {}
         for one in open_:
-            for found in one.changes:
+            for found in (found for found in one.changes if not _is_seen_elsewhere(found, takes)):
                 if one.rounds >= _rounds_needed(found, repeat):
                     confirmed.setdefault(found.id, found)
                 else:
@@ -76,6 +76,14 @@ def _play_round(takes: Sequence[Takes], record: Record) -> None:
     for one in (one for one in ready if one.name in ours):
         one.candidate.append(ours[one.name])
         one.rounds += 1
+
+
+def _is_seen_elsewhere(change: BehaviourChange, takes: Sequence[Takes]) -> bool:
+    """Fission's own clocks decide in which variation some lines and requests fall. So those count over all."""
+    if change.where not in GATHERED or change.harm or None not in (change.control, change.candidate):
+        return False
+    runs = (run for one in takes for run in (one.control if change.control is None else one.candidate))
+    return any(run.has(change.where, change.subject, change.path) for run in runs)
 
 
 def _rounds_needed(change: BehaviourChange, repeat: int) -> int:

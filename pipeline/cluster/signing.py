@@ -10,14 +10,19 @@ from pipeline.cluster.workloads import Workload
 from pipeline.evidence import Json
 
 
-def signature(kube: Kube, workload: Workload, method: str, path: str, body: bytes) -> dict[str, str]:
-    """From v1.23.0 Fission's services answer only calls that are signed with a key of the installation."""
+def signature(
+    kube: Kube, workload: Workload, method: str, path: str, body: bytes, service: str = ""
+) -> dict[str, str]:
+    """From v1.23.0 Fission's services answer only calls that are signed with a key of the installation.
+
+    The call is for the workload itself, or for a `service` in the pods that it makes.
+    """
     if not (master := secret_of(kube, workload, "FISSION_INTERNAL_AUTH_SECRET")):
         return {}
     # HKDF with no salt, for one block.
     key = hmac.digest(
         hmac.digest(bytes(32), master, "sha256"),
-        f"fission-internal-v1:{workload.role}\x01".encode(),
+        f"fission-internal-v1:{service or workload.role}\x01".encode(),
         "sha256",
     )
     now = int(time.time())

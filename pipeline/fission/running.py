@@ -126,8 +126,10 @@ class RunningFission:
         signed = {**headers, **signature(self._kube, workload, method, path, body)}
         return self._send(self._http, self._forward(pods[0], port), method, path, signed, body)
 
-    def call_pod(self, pod: Json, port: int, method: str, path: str, body: str) -> Response:
-        return self._send(self._http, self._forward(pod, port), method, path, {}, body)
+    def call_pod(self, pod: Json, service: str, port: int, method: str, path: str, body: bytes) -> Response:
+        """`service` is the fetcher or the builder."""
+        signed = signature(self._kube, self.executor, method, path, body, service)
+        return self._send(self._http, self._forward(pod, port), method, path, signed, body)
 
     def metrics(self, component: str, names: Iterable[str] = metrics.USUAL) -> metrics.Metrics:
         workload, pods = self._component(component)
@@ -256,6 +258,8 @@ class RunningFission:
         body: bytes | str | None,
     ) -> Response:
         way.problem = ""
+        # Or a function's Set-Cookie would come back in every later call.
+        client.cookies.clear()
         response = send(client, method, way.url + path, headers, body)
         return Response(error=way.problem) if way.problem and not response.status else response
 

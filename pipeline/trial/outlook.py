@@ -81,21 +81,33 @@ def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) ->
 
 
 def optional_objects(
-    renderer: Renderer, tree: str, layout: Layout, mode: str, images: Mapping[str, str]
+    renderer: Renderer,
+    tree: str,
+    layout: Layout,
+    mode: str,
+    images: Mapping[str, str],
+    base: str | None = None,
 ) -> list[Json]:
     """The workload that runs this mode once the chart's values turn it on, and then what comes with it.
 
-    Empty if no values are found that do.
+    Empty if no values are found that do, neither in this tree's templates nor in those of `base`.
     """
-    if not (found := _turned_on(renderer, tree, layout, mode)):
+    if not (
+        found := _turned_on(renderer, tree, layout, mode) or _turned_on(renderer, tree, layout, mode, base)
+    ):
         return []
     workload, rendered = found
     text = json.dumps([workload.raw, *_support(rendered, renderer.comparable(tree) or {})], default=str)
     return list(json.loads(text.replace(ANY_BUNDLE, images[BUNDLE]).replace(ANY_FETCHER, images[FETCHER])))
 
 
-def _turned_on(renderer: Renderer, tree: str, layout: Layout, mode: str) -> tuple[Workload, Manifests] | None:
-    templates, files = renderer.templates(tree), (*renderer.files, resource("manifests/optional.yaml"))
+def _turned_on(
+    renderer: Renderer, tree: str, layout: Layout, mode: str, values_from: str | None = None
+) -> tuple[Workload, Manifests] | None:
+    templates, files = (
+        renderer.templates(values_from or tree),
+        (*renderer.files, resource("manifests/optional.yaml")),
+    )
     for place in templates.places(rf"(?<![\w-])-?-{re.escape(mode[2:])}\b"):
         for values in templates.reaching(*place):
             rendered = renderer.comparable(tree, values, files=files) or {}

@@ -261,7 +261,7 @@ class ClusterSides:
                 side.artifacts.images if side.artifacts else {},
             )
             for mode in sorted(footprint.optional) if footprint else ():
-                objects = optional_objects(builder.renderer, change.tree, change.layout, mode, images)
+                objects = optional_objects(builder.renderer, change.tree, change.layout, mode, images, base)
                 before = optional_objects(builder.renderer, base, builder.sources.layout(base), mode, images)
                 yield OptionalComponent(mode, objects, not before)
 

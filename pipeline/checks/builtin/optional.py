@@ -39,8 +39,11 @@ def run(workspace: Workspace) -> CheckRun:
         name = title(component.mode)
         step = f"{name} starts"
         if not component.objects:
+            if not component.is_new:
+                reason = f"The values that turn {name} on in the control's chart no longer do."
+                breaks.append(Break(step, reason, "missing", variant="missing"))
             # A control that lacks it has nothing to break.
-            if source and source.is_candidate:
+            elif source and source.is_candidate:
                 blocked[step] = "No values were found that make the chart run it."
             else:
                 held.add(step)

@@ -28,6 +28,8 @@ _NOT_FISSIONS = (
     "controller_runtime_",
     "certwatcher_",
 )
+# A sound Fission logs these when a pod is a moment late, or when its reaper meets what a check has just removed.
+_RACES = ("pod not ready, pod will be checked again", "function environment no longer exists")
 # Renewed by the clock, whatever the variation does.
 _PERIODIC = ("leases", "events")
 
@@ -65,6 +67,8 @@ def _kinds(log: str, mask: Mask) -> Iterator[str]:
     for panic in logs.PANIC.finditer(log):
         yield f"{PANIC}: {_NUMBERS.sub('*', panic[0]).removeprefix('panic: ')[:60]}"
     for line in filter(_LOUD.search, log.splitlines()):
+        if any(race in line for race in _RACES):
+            continue
         with contextlib.suppress(ValueError):
             fields = json.JSONDecoder().raw_decode(line, line.index("{"))[0]
             said = _NUMBERS.sub("*", re.sub(r"\S*\$\{\S*", "*", mask(str(fields.get("msg", "")))))

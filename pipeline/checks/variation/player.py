@@ -13,6 +13,7 @@ from pipeline.behaviour.mask import Masker, masked
 from pipeline.behaviour.recording import (
     REFUSED,
     STATUS,
+    STEP,
     TROUBLE,
     InputKind,
     Moment,
@@ -88,6 +89,8 @@ class VariationPlayer(StepPlayer):
         outcome: Json = {}
         try:
             self._find_environments(step, used)
+            if step.apply and alias:
+                self._name(alias)
             self._carry_out(self._filled(step), step)
             self._unmade.discard(alias)
         except ApiError as error:
@@ -95,7 +98,7 @@ class VariationPlayer(StepPlayer):
         except (BuildFault, Unproven, RigError) as error:
             outcome = {TROUBLE: " ".join(str(error).split())}
         if not (step.offer or step.pause):
-            self._see("object", title, outcome, step.input, subject="the step")
+            self._see("object", title, outcome, step.input, subject=STEP)
 
     def _carry_out(self, step: VariationStep, unfilled: VariationStep) -> None:
         if step.function:
@@ -148,7 +151,7 @@ class VariationPlayer(StepPlayer):
         )
 
     def _apply(self, body: Json) -> None:
-        name = self._name(alias := body["metadata"]["name"])
+        name = self._names[alias := body["metadata"]["name"]]
         for key, text in body.get("stringData", {}).items():
             self._tokens[text] = f"<{key} of the Secret>"
         path, made = self._objects.create(body, name)
@@ -209,7 +212,11 @@ class VariationPlayer(StepPlayer):
         if not (pod := next(filter(pod_state.ready, pods), None)):
             raise BuildFault(f"{call.pod} has no ready pod.", "missing")
         query = call.query if isinstance(call.query, str) else urlencode(call.query)
-        reply = workspace.fission.call_pod(pod, call.port, call.method, f"{call.path}?{query}", call.body)
+        path, service = (
+            f"{call.path or '/'}?{query}".rstrip("?"),
+            "builder" if call.pod == "builder" else "fetcher",
+        )
+        reply = workspace.fission.call_pod(pod, service, call.port, call.method, path, call.body.encode())
         # The text of an error may quote a name that was made up on the spot.
         return StepOutput(reply.status, reply.headers, "" if reply.trouble else reply.text)
 
@@ -224,9 +231,7 @@ class VariationPlayer(StepPlayer):
             before, found = found, self._made_by_fission.search(self._all_tokens(), self._masked)
             now, values = time.monotonic(), {name: value for name, (_, value) in found.items()}
             changed = changed if found == before else now
-            if moment in self._other.sights and values != {
-                k: v for k, v in theirs.items() if k != "the step"
-            }:
+            if moment in self._other.sights and values != {k: v for k, v in theirs.items() if k != STEP}:
                 return not self._made_by_fission.busy and now - changed >= _CATCH_UP * slowness
             return not self._made_by_fission.busy and now - max(began, changed) >= _QUIET * slowness
 
@@ -281,5 +286,5 @@ class VariationPlayer(StepPlayer):
 
 def _refusal(error: ApiError) -> Json:
     """A webhook that does not answer has refused nothing."""
-    said = str(error).partition(": ")[2]
+    said = " ".join(str(error).partition(": ")[2].partition(" `doctor`")[0].split())
     return {REFUSED if error.status in (400, 422) or "denied the request" in said else TROUBLE: said}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 
 from pipeline.behaviour.mask import Masker
-from pipeline.behaviour.recording import TROUBLE, Moment, Recording, Sight, traces
+from pipeline.behaviour.recording import STEP, TROUBLE, Moment, Recording, Sight, traces
 from pipeline.checks.scenario.running import Features
 from pipeline.checks.variation import gathering
 from pipeline.checks.variation.format import START, Variation
@@ -22,7 +22,7 @@ _START = Moment("object", "Fission's start")
 
 
 def not_started(reason: str) -> Recording:
-    return Recording({_START: {"": Sight({TROUBLE: reason})}})
+    return Recording({_START: {STEP: Sight({TROUBLE: reason})}})
 
 
 class Recorder:
@@ -73,7 +73,7 @@ class Recorder:
         workspace.close()
         self._smoke.lock.sweep()
         return (
-            Recording({_START: {"": Sight({})}, **sights})
+            Recording({_START: {STEP: Sight({})}, **sights})
             if self._smoke.lock.kube.outages == outages
             else None
         )

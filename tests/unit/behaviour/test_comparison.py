@@ -164,3 +164,13 @@ def test_harm_fails_a_trial_unless_it_is_accepted_and_is_shown_either_way():
     assert harm.id in failed.reason and failed.warnings == ("No change has the accepted id ffffff.",)
     assert (meant.verdict, [one.accepted for one in meant.changes]) == ("pass", [True])
     assert "10 calls" not in meant.reason
+
+
+def test_a_line_that_the_control_logs_during_another_variation_is_not_new():
+    quiet, loud = seen(LOG, {}), seen(LOG, {"error: reaped": "logged"})
+
+    def record(side, others):
+        return {name: loud if (name == "first") == (side == "control") else quiet for name in others}
+
+    assert compare_in_rounds([Takes("first"), Takes("second")], record, 3) == []
+    assert len(compare_in_rounds([Takes("second")], record, 3)) == 1

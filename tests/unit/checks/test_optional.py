@@ -59,3 +59,13 @@ def test_an_image_that_cannot_be_pulled_is_left_for_the_control_to_explain():
     kube = mock.Mock(Kube, create=lambda *_: pod, get=lambda *_: pod)
     assert [one.certainty for one in run_with(kube).broke] == ["doubtful"]
     assert list(run_with(kube, is_new=True).blocked) == ["canary starts"]
+
+
+def test_a_component_that_only_the_controls_chart_can_turn_on_is_a_break():
+    def run(*, is_new):
+        workspace = mock.Mock()
+        workspace.smoke.source.optional.return_value = [OptionalComponent("--canary", [], is_new)]
+        return optional.run(workspace)
+
+    assert [one.symptom for one in run(is_new=False).broke] == ["missing"]
+    assert list(run(is_new=True).blocked) == ["canary starts"]
