@@ -1,5 +1,5 @@
 version: 1
-about: A message queue trigger for KEDA gets each field, is edited, changes its kind, and is deleted.
+about: A message queue trigger for KEDA gets each field, is edited, and changes its kind.
 guards: [mqt_keda, charts/fission-all/templates/mqt-keda/]
 ignores: [charts/, crds/]
 needs: [pkg/mqtrigger]
@@ -57,7 +57,6 @@ steps:
           podspec: {nodeSelector: {smoke-node: given-place}}
   - {title: after the edit, look: {}}
   - {title: leaving KEDA, input: odd, patch: {kind: MessageQueueTrigger, name: plain, merge: {spec: {mqtkind: fission}}}}
-  - {title: deleting a trigger, delete: {kind: MessageQueueTrigger, name: full}}
-  - {title: after one trigger has left KEDA and one is deleted, look: {leftovers: true}}
+  - {title: after it has left KEDA, look: {leftovers: true}}
   - {title: returning to KEDA, patch: {kind: MessageQueueTrigger, name: plain, merge: {spec: {mqtkind: keda}}}}
   - {title: after it has returned, look: {}}

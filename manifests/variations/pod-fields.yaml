@@ -179,7 +179,7 @@ steps:
     patch:
       kind: Environment
       name: named
-      merge: {metadata: {labels: {smoke-label: given-later}}, spec: {poolsize: 2, resources: {limits: {memory: 87Mi}}}}
+      merge: {metadata: {annotations: {smoke-note: given-later}}, spec: {poolsize: 2, resources: {limits: {memory: 87Mi}}}}
   - {title: taking the builder away, patch: {kind: Environment, name: full, merge: {spec: {builder: null}}}}
   - {title: emptying a pool, patch: {kind: Environment, name: second-version, merge: {spec: {version: 3, poolsize: 0, allowedFunctionsPerContainer: single}}}}
   - {title: deleting an Environment, delete: {kind: Environment, name: first-version}}

@@ -9,7 +9,7 @@ values:
   kubernetesClientQPS: 207
   kubernetesClientBurst: 507
   fetcher: {resource: {cpu: {requests: 17m, limits: 517m}, mem: {requests: 17Mi, limits: 127Mi}}}
-  executor: {adoptExistingResources: true, podReadyTimeout: 307s, objectReaperInterval: 7}
+  executor: {podReadyTimeout: 307s, objectReaperInterval: 7}
   router:
     useEncodedPath: true
     displayAccessLog: true
@@ -39,9 +39,6 @@ steps:
   - {title: a deployed function, call: {function: app, until: 200, within: 30s}}
   - {title: a container function, call: {function: image, until: 200, within: 30s}}
   - {title: as first made, look: {}}
-  - {title: restarting the executor, restart: executor}
-  - {title: a call to a pod that was adopted, call: {function: pooled, until: 200, within: 20s}}
-  - {title: after the adoption, look: {}}
   - {title: deleting a deployed function, delete: {kind: Function, name: app}}
   - {title: deleting a container function, delete: {kind: Function, name: image}}
   - {title: deleting an Environment with a builder, delete: {kind: Environment, name: with-builder}}

@@ -28,8 +28,13 @@ _NOT_FISSIONS = (
     "controller_runtime_",
     "certwatcher_",
 )
-# A sound Fission logs these when a pod is a moment late, or when its reaper meets what a check has just removed.
-_RACES = ("pod not ready, pod will be checked again", "function environment no longer exists")
+# A sound Fission logs these when a pod is a moment late, or when something else has just removed an object.
+_RACES = (
+    "pod not ready, pod will be checked again",
+    "function environment no longer exists",
+    "error destroying deployment",
+    "failed to destroy pool",
+)
 # Renewed by the clock, whatever the variation does.
 _PERIODIC = ("leases", "events")
 

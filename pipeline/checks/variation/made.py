@@ -42,11 +42,15 @@ class MadeObjects:
             if not (alias := _ALIAS.search(masked(json.dumps([owner, owners]), names))):
                 continue
             if "deletionTimestamp" in metadata:
+                self.busy |= kind != "Pod"
                 continue
             if kind != "Pod" and path not in (*self._noted, *self._workspace.standing):
                 # It must go even if this Fission fails to remove it.
                 self._workspace.lock.will_create(path)
                 self._noted.add(path)
+            # Fission makes an empty pool in order to destroy it, and a race decides whether it stays.
+            if metadata.get("labels", {}).get("managed") == "true" and not one["spec"].get("replicas", 1):
+                continue
             if (essence := mask(self._essence(kind, one))) not in (same := found[_role(kind, one), alias[1]]):
                 same.append(essence)
         return {
