@@ -51,7 +51,7 @@ def test_a_variation_uses_only_names_that_it_has_made_and_titles_each_step_once(
     for step in steps:
         action = getattr(step, step.kind)
         named = (getattr(action, key, None) for key in ("function", "pod", "like"))
-        assert {*REFERENCE.findall(repr(step)), *filter(None, named)} <= known, step
         known |= {step.function.name if step.function else step.apply and step.apply["metadata"]["name"]}
+        assert {*REFERENCE.findall(repr(step)), *filter(None, named)} <= known, step
     titles = [step.title for step in steps if step.title]
     assert len(titles) == len(set(titles))

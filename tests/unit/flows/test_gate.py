@@ -263,7 +263,7 @@ def test_a_program_that_no_trial_runs_must_still_compile(fork, gate):
 def test_the_plan_starts_a_changed_component_that_the_chart_leaves_off(fork, plan):
     fork.branch("base", CANARY)
     stopped = plan({"pkg/canary/canary.go": [("sings", "chirps")]}, base="base")
-    assert ("optional" in stopped.steps[-1], stopped.untried) == (True, [])
+    assert ("optional" in stopped.steps[-2], stopped.untried) == (True, [])
 
 
 # The chart installs these whether or not the canary is on.
