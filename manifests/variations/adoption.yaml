@@ -7,6 +7,7 @@ guards:
   - pkg/executor/executortype/newdeploy/newdeploy
   - pkg/executor/executortype/container/
 needs: [pkg/executor/executortype/newdeploy]
+ignores: [charts/, crds/]
 further: true
 values:
   executor: {adoptExistingResources: true}

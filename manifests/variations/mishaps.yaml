@@ -1,6 +1,7 @@
 version: 1
 about: Things go missing or are refused, the executor and the router restart, and ordinary use follows.
 guards: [executor, router]
+ignores: [charts/, crds/]
 further: true
 shared:
   real: &real [pkg/executor/executortype/newdeploy]

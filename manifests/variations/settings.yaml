@@ -2,6 +2,7 @@ version: 1
 about: Fission is installed with other values for the settings that reach its Go code.
 guards: [executor, router, builderMgr]
 needs: [pkg/executor/executortype/newdeploy]
+ignores: [charts/, crds/]
 further: true
 values:
   pullPolicy: Always

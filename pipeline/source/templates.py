@@ -24,6 +24,8 @@ _TERM = re.compile(
 )
 _RANDOM = re.compile(r"\b(?:(gen(?:CA|\w*SignedCert)\w*)|rand[A-Z]\w*|uuidv4|genPrivateKey)\b")
 _WORD = "example"
+# A chart may insist on a file that the user adds to it, such as a certificate.
+STAND_IN_FILE = _WORD
 # How many named templates may lie between a line and the file that renders it.
 _DEPTH = 4
 
@@ -89,6 +91,10 @@ class Templates:
         if isinstance(now, int | float):
             return now + 7
         return {_WORD: _WORD} if isinstance(now, dict) else [_WORD] if isinstance(now, list) else f"{_WORD}-7"
+
+    def files_for(self, path: str) -> Assignments:
+        """The name of the stand-in file, for each empty value by which this template reads one of the chart's."""
+        return self.filled("\n".join(re.findall(r"\.Files\.Get.*", self.texts[path])))
 
     def _satisfying(self, expression: str, wanted: bool) -> Iterator[tuple[str, Any]]:
         for term in _TERM.finditer(expression):

@@ -116,7 +116,7 @@ class _Comparison:
             filled = templates.filled("\n".join(lines.values()))
             for place in [(path, at) for at in block] or lines:
                 for around in templates.reaching(*place):
-                    plain.append(around)
+                    plain += [around, {**templates.files_for(place[0]), **around}] if around else []
                     fuller += [{**templates.filled(lines[place]), **around}, {**filled, **around}]
         distinct = {repr(sorted(one.items())): one for one in (*plain, *fuller) if one}
         return list(distinct.values())[:_MOST_VARIANTS]

@@ -46,12 +46,7 @@ class Comparer:
             if further:
                 sides.count_lines()
                 footprint = _not_yet_run(footprint, sides.footage.lines)
-            chosen = {
-                name: one
-                for name, one in known.items()
-                if one.further == further and why_guarded(one.guards, one.ignores, footprint)
-            }
-            for names in by_installation(chosen):
+            for names in chosen_for(known, footprint, further=further):
                 if any(one.harm and one.id not in accepted for one in changes):
                     break
                 own = [Takes(name, self._earlier(known[name], sides)) for name in names]
@@ -125,11 +120,12 @@ def meant_changes(change: Change, builder: TrialBuilder) -> frozenset[str]:
     return frozenset((*builder.scope.demands.meant, *(change.patch.accepts if change.patch else ())))
 
 
-def by_installation(chosen: Mapping[str, Variation]) -> list[list[str]]:
+def chosen_for(known: Mapping[str, Variation], footprint: Footprint, *, further: bool) -> list[list[str]]:
     """Those that need the same values go together, and those that need none come first."""
     groups = defaultdict[str, list[str]](list)
-    for name, one in chosen.items():
-        groups[json.dumps(one.values, sort_keys=True) if one.values else ""].append(name)
+    for name, one in known.items():
+        if one.further == further and why_guarded(one.guards, one.ignores, footprint):
+            groups[json.dumps(one.values, sort_keys=True) if one.values else ""].append(name)
     return [groups[key] for key in sorted(groups)]
 
 

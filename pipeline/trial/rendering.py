@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from pipeline.progress import Progress
 from pipeline.settings.target import Target
 from pipeline.source.checkout import Checkout
 from pipeline.source.components import BUNDLE, CHART_FOLDER, FETCHER
-from pipeline.source.templates import Assignments, Templates, is_random, nested, steadied
+from pipeline.source.templates import STAND_IN_FILE, Assignments, Templates, is_random, nested, steadied
 
 VALUES_FILE = f"{CHART_FOLDER}/values.yaml"
 # They stand in for images that may not be built yet.
@@ -128,6 +129,10 @@ class Renderer:
             # As in an install, unless this is a look at those very templates, which sends nothing.
             json.dump(nested({**(NO_ANALYTICS if files else {}), **more}), extra)
             extra.flush()
+            if STAND_IN_FILE in more.values() and not os.path.lexists(
+                file := folder / CHART_FOLDER / STAND_IN_FILE
+            ):
+                file.write_text(STAND_IN_FILE, encoding="utf-8")
             for path, content in edits.items():
                 (folder / path).unlink()
                 (folder / path).write_text(content, encoding="utf-8")

@@ -1,6 +1,7 @@
 """Asking of a bare commit whether it has one change in behaviour, as `bisect --change` does."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
@@ -12,11 +13,11 @@ from pipeline.errors import RigError, Untestable, UsageError
 from pipeline.model import BehaviourChange, CheckResult
 from pipeline.source.components import footprint
 from pipeline.trial.chart_changes import chart_changes
-from pipeline.trial.comparing import Comparer, by_installation
+from pipeline.trial.comparing import Comparer, chosen_for
 from pipeline.trial.outlook import with_outlook
 from pipeline.trial.recording import StageClock
 from pipeline.trial.smoking import ClusterSides, Rig
-from pipeline.trial.values import Prepared, Subject
+from pipeline.trial.values import Change, Prepared, Subject
 from pipeline.verdict.wording import Conclusion
 
 
@@ -37,7 +38,7 @@ class ChangeSeeker:
         assert prepared.subject.commit
         check = self._check = self._check or self._locate()
         if check == CHART:
-            changes = self._of_chart(prepared.subject.commit)
+            changes = self._of_chart(self._since_good(prepared.subject.commit))
         else:
             ours = self._record(prepared, {check: self._controls[-1]})[check]
             changes = changes_in(check, self._controls, [ours])
@@ -52,11 +53,16 @@ class ChangeSeeker:
         return Conclusion("pass", reason, checks=(CheckResult(name, "pass", reason),))
 
     def _locate(self) -> str:
-        if self._among(self._of_chart(self._bad)):
+        change = self._since_good(self._bad)
+        if self._among(self._of_chart(change)):
             return CHART
-        assert self._rig.builder
-        self._known = self._comparer.variations_for(self._rig.builder.sources.base(self._bad).tree)
-        for names in by_installation(self._known):
+        self._known = self._comparer.variations_for(change.tree)
+        groups = (
+            chosen_for(self._known, change.footprint, further=one)
+            for one in (False, True)
+            if change.footprint
+        )
+        for names in itertools.chain(*groups):
             theirs = self._record(self._prepare(self._good), dict.fromkeys(names))
             ours = self._record(self._prepare(self._bad), theirs)
             for name in (
@@ -70,15 +76,20 @@ class ChangeSeeker:
             "`gate` from the one to the other lists those that there are."
         )
 
-    def _of_chart(self, commit: str) -> list[BehaviourChange]:
+    def _of_chart(self, change: Change) -> list[BehaviourChange]:
+        assert self._rig.builder
+        return chart_changes(
+            self._rig.builder.renderer, self._rig.builder.sources.base(self._good).tree, change
+        )
+
+    def _since_good(self, commit: str) -> Change:
         assert self._rig.builder
         builder = self._rig.builder
         sources, base = builder.sources, builder.sources.base(self._good).tree
         change = sources.apply(Subject(commit[:9], commit))
         files = sources.checkout.store.git("diff-tree", "-r", "-z", "--name-only", base, change.tree).text
         reached = footprint(sources.layout(base), change.layout, list(filter(None, files.split("\0"))))
-        change = with_outlook(replace(change, footprint=reached), base, builder.renderer, builder.scope)
-        return chart_changes(builder.renderer, base, change)
+        return with_outlook(replace(change, footprint=reached), base, builder.renderer, builder.scope)
 
     def _record(self, prepared: Prepared, others: Mapping[str, Recording | None]) -> dict[str, Recording]:
         with self._sides(prepared) as sides:

@@ -370,3 +370,16 @@ def test_go_test_on_a_package_with_no_tests_is_untestable_and_no_error(fork, tmp
         commits=[head], rev="timer", checks=["go-test"]
     )
     assert result.verdict == "untestable"
+
+
+def test_a_template_that_insists_on_a_file_of_the_users_is_rendered_with_a_stand_in(fork, gate):
+    template = """{{ if .Values.tls }}
+apiVersion: v1
+kind: Secret
+metadata: {name: tls}
+data: {a: {{ .Files.Get (printf "%s" .Values.certificate) | required "No certificate." | b64enc }} }
+{{ end }}
+"""
+    fork.branch("base", {EXTRA: template, VALUES: [("debugEnv:", 'tls: false\ncertificate: ""\ndebugEnv:')]})
+    [trial] = gate({EXTRA: [("name: tls", "name: renamed")]}, base="base").trials
+    assert (trial.verdict, trial.rendered) == ("pass", (EXTRA,))
