@@ -7,8 +7,10 @@ from typing import Any
 from pipeline.behaviour.compare import change, differences
 from pipeline.behaviour.harm import Difference
 from pipeline.behaviour.mask import Masker
+from pipeline.behaviour.soundness import faults_in
 from pipeline.evidence import Json
 from pipeline.model import BehaviourChange, Harm
+from pipeline.source.templates import MADE_UP
 
 CHART = "chart"
 # The objects of a rendering by kind and name. A sound chart has one of each.
@@ -35,9 +37,13 @@ def changes_between(
         subject = f"{name}, {values}" if values else name
         if len(new) != len(old) and max(len(old), len(new)) > 1:
             clash: Harm | None = "refused" if len(new) > len(old) and "name" in new[0]["metadata"] else None
-            found = Difference(("objects of this name",), len(old), len(new))
+            found = Difference(("count",), len(old), len(new))
             yield name, change("chart", CHART, subject, found, clash)
             continue
+        known = {fault for one in old for fault in faults_in(one, MADE_UP)}
+        if faults := {fault for one in new for fault in faults_in(one, MADE_UP)} - known:
+            found = Difference(("validity",), "valid" if old else None, "; ".join(sorted(faults)))
+            yield name, change("chart", CHART, subject, found, "refused")
         for found in differences([_only(old)], [_only(new)]):
             yield name, change("chart", CHART, subject, found, "lost" if name in ignoring else None)
 

@@ -76,7 +76,7 @@ class Gate:
 
     def steps(self) -> list[str]:
         if self.problem:
-            return [f"report that {short(self.head)} cannot be tried: {self.problem.rstrip('.')}"]
+            return [f"report that {short(self.head)} is stopped: {self.problem.rstrip('.')}"]
         steps = []
         if self.change and self.change.footprint and self.needs_cluster:
             parts = (self.change.footprint.parts | self.change.footprint.optional) - {CLI}

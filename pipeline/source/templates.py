@@ -23,9 +23,8 @@ _TERM = re.compile(
     rf'(?:default\s+\S+\s+)?\$?{_VALUE.pattern}(?:\s*\|[^()]*)?\)?(?(compare)(?:\s+"(?P<after>[^"]*)")?)'
 )
 _RANDOM = re.compile(r"\b(?:(gen(?:CA|\w*SignedCert)\w*)|rand[A-Z]\w*|uuidv4|genPrivateKey)\b")
-_WORD = "example"
-# A chart may insist on a file that the user adds to it, such as a certificate.
-STAND_IN_FILE = _WORD
+# It fills an empty value. It also names a file, as a chart may insist on one that the user adds, such as a certificate.
+MADE_UP = "example"
 # How many named templates may lie between a line and the file that renders it.
 _DEPTH = 4
 
@@ -90,7 +89,13 @@ class Templates:
             return not now
         if isinstance(now, int | float):
             return now + 7
-        return {_WORD: _WORD} if isinstance(now, dict) else [_WORD] if isinstance(now, list) else f"{_WORD}-7"
+        return (
+            {MADE_UP: MADE_UP}
+            if isinstance(now, dict)
+            else [MADE_UP]
+            if isinstance(now, list)
+            else f"{MADE_UP}-7"
+        )
 
     def files_for(self, path: str) -> Assignments:
         """The name of the stand-in file, for each empty value by which this template reads one of the chart's."""
@@ -103,7 +108,7 @@ class Templates:
             if not literal:
                 yield from self._turned(key, on=on if not term["compare"] else not on)
             elif on != (value_at(self.values, key) == literal):
-                yield key, literal if on else _WORD
+                yield key, literal if on else MADE_UP
 
     def _turned(self, key: str, *, on: bool) -> Iterator[tuple[str, Any]]:
         now = value_at(self.values, key)
@@ -112,7 +117,7 @@ class Templates:
         if isinstance(now, bool) or (now is None and "enable" in key.rpartition(".")[2].lower()):
             yield key, on
         elif on:
-            yield key, {dict: {_WORD: _WORD}, list: [_WORD], int: 1}.get(type(now), _WORD)
+            yield key, {dict: {MADE_UP: MADE_UP}, list: [MADE_UP], int: 1}.get(type(now), MADE_UP)
         else:
             yield key, None
 
@@ -120,7 +125,7 @@ class Templates:
 def is_certain(assignments: Assignments) -> bool:
     """Whether the chart must cope with these, as none is made up."""
     return all(
-        isinstance(one, bool) or (isinstance(one, str) and one != _WORD) for one in assignments.values()
+        isinstance(one, bool) or (isinstance(one, str) and one != MADE_UP) for one in assignments.values()
     )
 
 

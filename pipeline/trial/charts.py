@@ -92,8 +92,11 @@ class _Comparison:
             except HelmRefused as error:
                 said = f"The chart does not render {with_values(values)}".strip() + f": {error}"
                 # A new feature may well ask for more values than we gave it.
-                asks_for_more = "execution error" in str(error) and before == renderer.comparable(self.old)
-                if not values or (is_certain(values) and not asks_for_more):
+                is_new = before == renderer.comparable(self.old)
+                asks_for_more = "execution error" in str(error) and is_new
+                # A value that we made up may have the wrong shape, but the old chart made YAML of it.
+                mangles = "YAML parse error" in str(error) and not is_new
+                if not values or mangles or (is_certain(values) and not asks_for_more):
                     raise Untestable(said, error.detail) from error
                 self.refusals[said] = None
         return before, after

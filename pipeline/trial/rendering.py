@@ -22,7 +22,7 @@ from pipeline.progress import Progress
 from pipeline.settings.target import Target
 from pipeline.source.checkout import Checkout
 from pipeline.source.components import BUNDLE, CHART_FOLDER, FETCHER
-from pipeline.source.templates import STAND_IN_FILE, Assignments, Templates, is_random, nested, steadied
+from pipeline.source.templates import MADE_UP, Assignments, Templates, is_random, nested, steadied
 
 VALUES_FILE = f"{CHART_FOLDER}/values.yaml"
 # They stand in for images that may not be built yet.
@@ -129,10 +129,8 @@ class Renderer:
             # As in an install, unless this is a look at those very templates, which sends nothing.
             json.dump(nested({**(NO_ANALYTICS if files else {}), **more}), extra)
             extra.flush()
-            if STAND_IN_FILE in more.values() and not os.path.lexists(
-                file := folder / CHART_FOLDER / STAND_IN_FILE
-            ):
-                file.write_text(STAND_IN_FILE, encoding="utf-8")
+            if MADE_UP in more.values() and not os.path.lexists(file := folder / CHART_FOLDER / MADE_UP):
+                file.write_text(MADE_UP, encoding="utf-8")
             for path, content in edits.items():
                 (folder / path).unlink()
                 (folder / path).write_text(content, encoding="utf-8")

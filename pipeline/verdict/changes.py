@@ -40,10 +40,10 @@ def with_behaviour(trial: Trial, found: Behaviour, accepted: Collection[str]) ->
     )
     if harms := [one for one in changes if one.harm and not one.accepted]:
         return replace(trial, verdict="fail", effect="regresses", reason=_harm_reason(harms))
-    if trial.verdict != "pass" or not rows:
+    if trial.verdict != "pass":
         return trial
     # A fix, or a failure that the control has too, is news. That one check held is not.
-    news = trial.effect == "fixes" or not all(one.counts for one in trial.checks)
+    news = not rows or trial.effect == "fixes" or not all(one.counts for one in trial.checks)
     return replace(
         trial, reason=f"{trial.reason} {_shown(changes)}" if news else _pass_reason(trial, changes)
     )

@@ -383,3 +383,34 @@ data: {a: {{ .Files.Get (printf "%s" .Values.certificate) | required "No certifi
     fork.branch("base", {EXTRA: template, VALUES: [("debugEnv:", 'tls: false\ncertificate: ""\ndebugEnv:')]})
     [trial] = gate({EXTRA: [("name: tls", "name: renamed")]}, base="base").trials
     assert (trial.verdict, trial.rendered) == ("pass", (EXTRA,))
+
+
+HOOK = """{{ if .Values.hook }}
+apiVersion: batch/v1
+kind: Job
+metadata: {name: hook}
+spec:
+  template:
+    spec:
+      containers: [{name: a, image: "localhost:5000/a"}]
+      {{- with .Values.logins }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{ end }}
+"""
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (("containers:", "containerz:"), "it lacks spec.template.spec.containers"),
+        (("{name: a, image", "{image"), "it lacks spec.template.spec.containers.name"),
+        (("kind: Job", "kind: Jbo"), "batch/v1 has no kind Jbo"),
+        (("nindent 8", "nindent 2"), "YAML parse error"),
+    ],
+)
+def test_a_template_that_is_off_and_would_not_install_is_a_regression(fork, gate, edit, said):
+    fork.branch("base", {EXTRA: HOOK, VALUES: [("debugEnv:", "hook: false\nlogins: []\ndebugEnv:")]})
+    result = gate({EXTRA: [edit]}, base="base", message=f"Change\n\nAccept-Untried: {EXTRA}")
+    assert (result.verdict, said in repr(result.trials[0])) == ("fail", True)
