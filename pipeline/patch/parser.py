@@ -186,7 +186,10 @@ class _Parser:
             )
         if "120000" in (mode, same_mode) and hunks and new:
             target = unquote(b"".join(hunks[0].new)).strip()
-            require_inside(posixpath.normpath(posixpath.join(posixpath.dirname(new), target)))
+            try:
+                require_inside(posixpath.normpath(posixpath.join(posixpath.dirname(new), target)))
+            except BadPatch:
+                raise BadPatch(f"has the link {new!r}, which leads outside the tree, to {target!r}") from None
         text += b"".join(hunk.render() for hunk in hunks) + binary
         diff = FileDiff(
             old, new, text, tuple(hunks), binary, mode, old_id, new_id, b"copy to" in fields, prefix
