@@ -89,7 +89,10 @@ class CoverageReader:
                     for part in ("meta", "counters")
                 )
         except httpx.HTTPError as error:
-            self.lost[program] = f"pod {name_of(pod)} did not give them: {forward.problem or error}"
+            # One that Fission is replacing goes unread, as those do that it has replaced already.
+            now = self._kube.get("pods", pod["metadata"]["namespace"], name_of(pod))
+            if now and not pod_state.terminating(now):
+                self.lost[program] = f"pod {name_of(pod)} did not give them: {forward.problem or error}"
             return
         self._files += 1
         (self._folder / f"covmeta.{meta[_HASH].hex()}").write_bytes(meta)
