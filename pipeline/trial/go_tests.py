@@ -78,6 +78,7 @@ def run_go_tests(
                 only=only,
                 docker_host=builder.target.docker_host,
                 progress=progress,
+                seeks_fix=not builder.scope.demands.gate,
             )
         except RigError as error:
             return spoiled(str(error), outputs={NAME: error.detail})
@@ -123,8 +124,12 @@ def go_tests(
     only: Collection[str] | None = None,
     docker_host: str | None = None,
     progress: Progress | None = None,
+    seeks_fix: bool = True,
 ) -> CheckRun:
-    """The tests that try `files`, or `only` if that is given. Each test is a step."""
+    """The tests that try `files`, or `only` if that is given. Each test is a step.
+
+    With `seeks_fix`, tests that pass also run on the control, where the fault may make them hang.
+    """
     asked, progress = frozenset(files if only is None else only), progress or Progress()
     # Files of one kind in one folder have the same tests.
     samples = {(_folder(path), path.endswith(".go")): path for path in asked}.values()
@@ -173,7 +178,7 @@ def go_tests(
         run, theirs = CheckRun(), None
     else:
         run, theirs = _steps(ours, (), ""), None
-        if change.patch:
+        if change.patch and seeks_fix:
             outputs[f"{NAME}-control"] = (without := control(new_tests=True)).output
             run, theirs = _against(run, without)
     saw = Observations(warnings=tuple(warnings), outputs=outputs, tested=asked & ours.compiled)
