@@ -25,6 +25,7 @@ from pipeline.verdict.run import START
 
 _LOCAL_PORT = 18888
 _NOT_AGAIN = "It did not go wrong this time."
+_ONLY_COMPARED = "Its harm shows only beside the control, so the variation was not run again."
 
 
 def failing_checks(trial: Trial) -> list[str] | None:
@@ -76,8 +77,9 @@ def keep_failed(
     except PipelineError as error:
         journal.note(f"The failure of {trial.name} could not be kept. {error}")
         return
+    otherwise = _ONLY_COMPARED if checks and not plan.entries else _NOT_AGAIN
     journal.note(
-        f"{trial.name} was deployed again, and is left in place. {(reasons or [_NOT_AGAIN])[0]}",
+        f"{trial.name} was deployed again, and is left in place. {(reasons or [otherwise])[0]}",
         f"To look at it{f', on {lock.target.ssh}' if lock.target.ssh else ''}:\n"
         + "\n".join(f"$ {line}" for line in lines),
         way_back(lock.target),
