@@ -143,6 +143,7 @@ steps:
       kind: CanaryConfig
       metadata: {name: canary}
       spec: {trigger: nobody, newfunction: given-new, oldfunction: given-old}
+      status: {status: pending}
   - offer:
       like: canary
       specs: {every setting: {duration: 7m, failureType: status-code, failurethreshold: 17, weightincrement: 27}}

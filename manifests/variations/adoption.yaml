@@ -9,6 +9,7 @@ guards:
 needs: [pkg/executor/executortype/newdeploy]
 ignores: [charts/, crds/]
 further: true
+near: (?i)adopt|instanceid
 values:
   executor: {adoptExistingResources: true}
 steps:

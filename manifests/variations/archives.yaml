@@ -89,4 +89,9 @@ steps:
   - {title: a fetch by GET, input: wrong, call: {pod: tree, path: /fetch}}
   - {title: a specialization that is not JSON, input: wrong, call: {pod: tree, method: POST, path: /specialize, body: "{"}}
   - {title: an upload from outside the volume, input: wrong, call: {pod: tree, method: POST, path: /upload, body: '{"filename": "../nothing"}'}}
+  - {title: a specialization by GET, input: wrong, call: {pod: tree, path: /specialize}}
+  - {title: an upload by GET, input: wrong, call: {pod: tree, path: /upload}}
+  - {title: an upload that is not JSON, input: wrong, call: {pod: tree, method: POST, path: /upload, body: "{"}}
+  - {title: an upload of what is not there, input: wrong, call: {pod: tree, method: POST, path: /upload, body: '{"filename": "nothing"}'}}
+  - {title: the fetcher's version, call: {pod: tree, path: /version}}
   - {title: a call after all that, call: {function: tree}}

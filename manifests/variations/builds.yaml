@@ -4,6 +4,7 @@ guards: [builder, builderMgr, fetcher]
 needs: [cmd/builder, buildermgr]
 shared:
   package: &package {apiVersion: fission.io/v1, kind: Package, status: {buildstatus: pending}}
+  unmarked: &unmarked {apiVersion: fission.io/v1, kind: Package}
   builder: &builder {name: "${builder}", namespace: "${namespace}"}
   direct: &direct {pod: builder, port: 8001}
 steps:
@@ -33,6 +34,15 @@ steps:
       <<: *package
       metadata: {name: homeless}
       spec: {environment: {name: nobody, namespace: "${namespace}"}, source: {type: literal, literal: {base64: sound}}}
+  - apply:
+      <<: *unmarked
+      metadata: {name: unmarked}
+      spec: {environment: *builder, source: {type: literal, literal: {base64: sound}}}
+  - apply:
+      <<: *unmarked
+      metadata: {name: finished}
+      spec: {environment: *builder, deployment: {type: literal, literal: {base64: sound}}}
+  - {input: odd, apply: {<<: *unmarked, metadata: {name: empty}, spec: {environment: *builder}}}
   - {title: after the builds, look: {}}
   - apply:
       <<: *package
@@ -41,6 +51,7 @@ steps:
   - {title: once the builds are over, volume: listing}
   - {title: a build outside the volume, input: wrong, call: {<<: *direct, method: POST, body: '{"srcPkgFilename": "../nothing"}'}}
   - {title: a build that is not JSON, input: wrong, call: {<<: *direct, method: POST, body: "{"}}
+  - {title: the builder's version, call: {<<: *direct, path: /version}}
   - {title: a build by GET, input: wrong, call: *direct}
   - {title: cleaning what is not there, call: {<<: *direct, method: DELETE, path: /clean, query: name=nothing}}
   - {title: cleaning outside the volume, input: wrong, call: {<<: *direct, method: DELETE, path: /clean, query: name=../nothing}}

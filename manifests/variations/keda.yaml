@@ -4,6 +4,7 @@ guards: [mqt_keda, charts/fission-all/templates/mqt-keda/]
 ignores: [charts/, crds/]
 needs: [pkg/mqtrigger]
 further: true
+near: scalermanager
 untried: messages. No broker and no KEDA ran, so only the objects that Fission makes were compared.
 values:
   mqt_keda: {enabled: true, connector_images: {kafka: {image: "localhost:5000/given-connector", tag: given-tag}}}

@@ -3,6 +3,7 @@ about: Things go missing or are refused, the executor and the router restart, an
 guards: [executor, router]
 ignores: [charts/, crds/]
 further: true
+near: (?i)CleanupOld|reaper\.Cleanup|pkg/executor/reaper/
 shared:
   real: &real [pkg/executor/executortype/newdeploy]
   hasty: &hasty {functionTimeout: 2, requestsPerPod: 97}

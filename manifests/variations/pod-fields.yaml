@@ -136,6 +136,27 @@ steps:
         allowAccessToExternalNetwork: true
         allowedFunctionsPerContainer: infinite
         runtime: {image: "${runtime-image}", podspec: {schedulerName: given-scheduler, containers: []}}
+  # Fission cuts long names short.
+  - apply:
+      <<: *environment
+      metadata: {name: with-a-very-long-name}
+      spec:
+        version: 3
+        poolsize: 1
+        runtime: {image: "${runtime-image}", podspec: *idle}
+        builder: {image: "${runtime-image}", podspec: *idle}
+  - apply:
+      <<: *function
+      metadata: {name: of-a-very-long-name}
+      spec: {<<: *deployed, environment: {name: "${with-a-very-long-name}", namespace: "${namespace}"}}
+  - input: odd
+    apply:
+      <<: *environment
+      metadata: {name: clashing}
+      spec:
+        version: 3
+        poolsize: 1
+        runtime: {image: "${runtime-image}", podspec: {<<: *idle, volumes: [{name: userfunc, emptyDir: {}}]}}
   # A Fission may well refuse these, or leave them out, for the cluster's safety.
   - input: odd
     apply:
@@ -180,6 +201,7 @@ steps:
       kind: Environment
       name: named
       merge: {metadata: {annotations: {smoke-note: given-later}}, spec: {poolsize: 2, resources: {limits: {memory: 87Mi}}}}
+  - {title: editing a builder, patch: {kind: Environment, name: with-a-very-long-name, merge: {spec: {builder: {command: given-later}}}}}
   - {title: taking the builder away, patch: {kind: Environment, name: full, merge: {spec: {builder: null}}}}
   - {title: emptying a pool, patch: {kind: Environment, name: second-version, merge: {spec: {version: 3, poolsize: 0, allowedFunctionsPerContainer: single}}}}
   - {title: deleting an Environment, delete: {kind: Environment, name: first-version}}

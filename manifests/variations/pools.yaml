@@ -5,6 +5,7 @@ ignores: [pkg/executor/executortype/newdeploy/, pkg/executor/executortype/contai
 shared:
   real: &real [pkg/executor/executortype/poolmgr/poolpodcontroller.go]
   pool: &pool {poolsize: 1, terminationGracePeriod: 0, runtime: {image: "${runtime-image}"}}
+  executor: &executor {component: executor, port: 8888, method: POST}
 steps:
   - apply:
       apiVersion: fission.io/v1
@@ -41,3 +42,15 @@ steps:
   - {function: {name: once, spec: {onceOnly: true}}, needs: *real}
   - {title: a function whose pod serves once, call: {function: once}, needs: *real}
   - {title: its second call, call: {function: once}, needs: *real}
+  - {function: {name: full, spec: {concurrency: 1, requestsPerPod: 2}}, needs: *real}
+  - {title: two calls that start one pod, call: {function: full, query: ms=1000, at_once: 2}, needs: *real}
+  - {pause: 0.3s, needs: *real}
+  - {title: more calls than it has room for, input: odd, call: {function: full, query: ms=1000, at_once: 3}, needs: *real}
+  - {title: the executor's health, call: {<<: *executor, method: GET, path: /healthz}}
+  - {title: asking for no function, input: wrong, call: {<<: *executor, path: /v2/getServiceForFunction, body: "{"}}
+  - {title: a tap that is not JSON, input: wrong, call: {<<: *executor, path: /v2/tapServices, body: "{"}}
+  - {title: a tap of an unknown executor, input: wrong, call: {<<: *executor, path: /v2/tapServices, body: '[{"fnExecutorType": "other"}]'}}
+  - {title: the older tap, input: odd, call: {<<: *executor, path: /v2/tapService}}
+  - {title: a release that is not JSON, input: wrong, call: {<<: *executor, path: /v2/unTapService, body: "{"}}
+  - {title: a release of an unknown executor, input: wrong, call: {<<: *executor, path: /v2/unTapService, body: '{"fnExecutorType": "other"}'}}
+  - {title: a dump of its cache, call: {<<: *executor, method: GET, path: /v2/debugInfo}}

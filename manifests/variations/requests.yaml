@@ -87,4 +87,5 @@ steps:
   - {title: a path that is not clean, input: odd, call: {function: echo, path: //a/%2e%2e/b}}
   - {title: a method that the route lacks, input: wrong, call: {function: echo, method: PURGE}}
   - {title: the router's home page, input: odd, call: {component: router, port: 8888, path: /}}
+  - {title: the router's version, call: {component: router, port: 8888, path: /_version}}
   - {title: the router's health, call: {component: router, port: 8888, path: /router-healthz}}

@@ -4,9 +4,12 @@ guards: [executor, router, builderMgr]
 needs: [pkg/executor/executortype/newdeploy]
 ignores: [charts/, crds/]
 further: true
+near: (?i)getenv|lookupenv|fromenv|pullpolicy|ownerref|podspecpatch|resolver|serviceaccount
 values:
   pullPolicy: Always
-  disableOwnerReference: true
+  functionNamespace: smoke-functions
+  builderNamespace: smoke-builders
+  disableOwnerReference: true # an owner must be in its object's namespace
   kubernetesClientQPS: 207
   kubernetesClientBurst: 507
   fetcher: {resource: {cpu: {requests: 17m, limits: 517m}, mem: {requests: 17Mi, limits: 127Mi}}}
@@ -39,6 +42,7 @@ steps:
   - {title: an escaped slash in a variable, call: {function: pooled, path: /given-a%2Fb, until: 200}}
   - {title: a deployed function, call: {function: app, until: 200, within: 30s}}
   - {title: a container function, call: {function: image, until: 200, within: 30s}}
+  - {title: a pooled function again, call: {function: pooled, query: files}}
   - {title: as first made, look: {}}
   - {title: deleting a deployed function, delete: {kind: Function, name: app}}
   - {title: deleting a container function, delete: {kind: Function, name: image}}

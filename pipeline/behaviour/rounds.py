@@ -1,6 +1,7 @@
 """Recording both sides in turns, until each difference has either repeated or gone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.behaviour.compare import GATHERED, changes_in, crashes_in, distinct
@@ -40,26 +41,34 @@ class Takes:
         return {step: why for step, why in troubles[-1].items() if all(step in one for one in troubles)}
 
 
-def compare_in_rounds(takes: Sequence[Takes], record: Record, repeat: int) -> list[BehaviourChange]:
-    """Raises RigError if the rig spoils too many runs."""
+def compare_in_rounds(
+    takes: Sequence[Takes], record: Record, repeat: int, accepted: Collection[str] = ()
+) -> list[BehaviourChange]:
+    """It ends early at harm that is not `accepted`. Raises RigError if the rig spoils too many runs."""
     confirmed: dict[str, BehaviourChange] = {}
-    open_ = list(takes)
-    for _ in range(_rounds_for_races(repeat) + _SPARE_ROUNDS):
-        _play_round(open_, record)
-        doubts: dict[str, Takes] = {}
-        for one in open_:
+    tries, turn = Counter[str](), list(takes)
+    while turn:
+        tries.update(one.name for one in turn)
+        if worn := [name for name in tries if tries[name] > _rounds_for_races(repeat) + _SPARE_ROUNDS]:
+            raise RigError(f"The API server was out of reach in too many runs of {worn[0]} to compare them.")
+        _play_round(turn, record)
+        doubts: dict[str, tuple[str, bool]] = {}
+        for one in takes:
             for found in (found for found in one.changes if not _is_seen_elsewhere(found, takes)):
                 if one.rounds >= _rounds_needed(found, repeat):
                     confirmed.setdefault(found.id, found)
                 else:
-                    doubts.setdefault(found.id, one)
+                    # Where several variations show one change, the first is enough to confirm it.
+                    doubts.setdefault(found.id, (one.name, bool(found.harm) and found.id not in accepted))
             if not one.rounds or (one.lone_crashes and one.rounds < _rounds_for_races(repeat)):
-                doubts[one.name] = one
-        # Where several variations show one change, the first is enough to confirm it.
-        names = {one.name for key, one in doubts.items() if key not in confirmed}
-        if not (open_ := [one for one in takes if one.name in names]):
-            return distinct(confirmed.values())
-    raise RigError(f"The API server was out of reach in too many runs of {open_[0].name} to compare them.")
+                doubts[one.name] = one.name, False
+        if any(one.harm and one.id not in accepted for one in confirmed.values()):
+            break
+        pending = [doubt for key, doubt in doubts.items() if key not in confirmed]
+        # Harm goes first, as it would settle the verdict.
+        names = {name for name, harm in pending if harm} or {name for name, _ in pending}
+        turn = [one for one in takes if one.name in names]
+    return distinct(confirmed.values())
 
 
 def _play_round(takes: Sequence[Takes], record: Record) -> None:

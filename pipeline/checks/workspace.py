@@ -98,7 +98,7 @@ class Workspace:
         if coverage := self.smoke.coverage:
             for name in (one.name for one in self._environments.values()):
                 coverage.read(self.kube.items("pods", home, f"{SMOKE_LABEL}={name},executorType"))
-                coverage.read(self.kube.items("pods", home, builder_selector(name)))
+                coverage.read(self.builder_pods(name))
         self.lock.sweep([one.name for one in self._environments.values()], self._objects)
 
     def environment(self, *, with_builder: bool = False) -> OwnEnvironment:
@@ -112,6 +112,10 @@ class Workspace:
                 self.lock, self.smoke.runtime(), self.namespace, home, image
             )
         return self._environments[with_builder]
+
+    def builder_pods(self, environment: str) -> list[Json]:
+        home = self.fission.executor.builder_namespace(self.namespace)
+        return self.kube.items("pods", home, builder_selector(environment))
 
     def restart(self, component: str) -> None:
         if not (workload := self.lock.workloads().get(component)):

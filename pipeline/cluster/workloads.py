@@ -102,6 +102,10 @@ class Workload:
         """Where this executor runs the functions of `namespace`."""
         return (namespace == "default" and self.env("FISSION_FUNCTION_NAMESPACE")) or namespace
 
+    def builder_namespace(self, namespace: str) -> str:
+        """Where the builders of `namespace` run. The chart tells every workload."""
+        return (namespace == "default" and self.env("FISSION_BUILDER_NAMESPACE")) or namespace
+
     def port(self, name: str, default: int) -> int:
         ports = self.container.get("ports", ())
         return next((int(p["containerPort"]) for p in ports if p.get("name") == name), default)

@@ -15,7 +15,7 @@ def start_builder(lock: ClusterLock, image: str, runtime: Runtime) -> tuple[str,
     """Returns the namespace and the selector of its pod, once that is ready."""
     executor = lock.workloads()["executor"]
     namespace = executor.env("FISSION_DEFAULT_NAMESPACE") or "default"
-    home = (namespace == "default" and executor.env("FISSION_BUILDER_NAMESPACE")) or namespace
+    home = executor.builder_namespace(namespace)
     name = lock.new_environment(namespace, home, builder=True)
     spec = {
         "version": 3,

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +25,7 @@ _MOST_IN_A_LINE = 160
 _MOST_ON_THE_PAGE = 20_000
 _LEAD_IN = 30
 _LINES_AROUND = 3
+_OWN_NAME = re.compile(r"\$\{[a-z0-9-]+\}")
 _WHERE: dict[Where, str] = {
     "chart": "Chart",
     "object": "Object",
@@ -45,7 +47,7 @@ _HARM: dict[Harm, str] = {
 
 @dataclass(frozen=True)
 class ChangeGroup:
-    """Changes that differ only in their subjects and checks."""
+    """Changes that differ only in their subjects and checks, and in which of our objects a path names."""
 
     changes: tuple[BehaviourChange, ...]
 
@@ -91,9 +93,8 @@ def entries(trial: Trial) -> list[ChangeGroup]:
     """Harm first, and before accepted harm."""
     alike: dict[object, list[BehaviourChange]] = defaultdict(list)
     for one in trial.changes or ():
-        alike[one.where, one.path, _json(one.control), _json(one.candidate), one.harm, one.accepted].append(
-            one
-        )
+        path = _OWN_NAME.sub("*", one.path)
+        alike[one.where, path, _json(one.control), _json(one.candidate), one.harm, one.accepted].append(one)
     grouped = (ChangeGroup(tuple(changes)) for changes in alike.values())
     return sorted(grouped, key=lambda entry: (not entry.fails, not entry.sample.harm))
 

@@ -68,9 +68,7 @@ def coverage(result: Result) -> Iterator[Block]:
     if already or left:
         yield Heading("What was not tried")
         yield Bullets(tuple(map(Item, [*already, *left])))
-    items = [*checks.told(trial), *tried]
-    if items or left:
+    if items := [*checks.told(trial), *tried]:
         yield Heading("What was tried")
-    if items:
         yield Bullets(tuple(map(Item, items)))
     yield sections.trials_table(wording.all_trials(result), effect=True, check_columns=False, remarks=False)

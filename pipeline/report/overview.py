@@ -23,12 +23,21 @@ class Overview:
 def listing(runs: Sequence[Saved]) -> Overview:
     entries = [_entry(run) for run in runs]
     fields = ("id", "kind", "started", "status", "summary")
-    cells = tuple((entry["id"], entry["status"], entry["summary"]) for entry in entries)
+    cells = tuple(
+        (entry["id"], entry["status"], _branch(run) + entry["summary"])
+        for run, entry in zip(runs, entries, strict=True)
+    )
     return Overview(
         [Table(("Run", "Status", "Summary"), cells) if cells else Paragraph("There are no runs yet.")],
         {"schema_version": 1, "runs": entries},
         [fields, *([entry[field] for field in fields] for entry in entries)],
     )
+
+
+def _branch(run: Saved) -> str:
+    """Every gate's headline is one of a few sentences."""
+    result = run.result
+    return f"{result.trials[0].name}: " if result and result.kind == "gate" and result.trials else ""
 
 
 def _entry(run: Saved) -> dict[str, Any]:

@@ -159,7 +159,7 @@ class _Comparison:
         ours = [one or {} for one in self.both({})]
         for path in sorted({*before, *after}):
             (added, removed), seen = _difference(before, after, path), _difference(ours[0], ours[1], path)
-            if lines := [*added - seen[0], *removed - seen[1]]:
+            if lines := [line for line in (*added - seen[0], *removed - seen[1]) if _says_something(line)]:
                 yield f"{path}: with the chart's defaults it changes at `{lines[0][:80]}`, which our values hide."
 
     def _places(self, tree: str, path: str) -> Iterable[tuple[str, int]]:
@@ -179,6 +179,10 @@ class _Comparison:
         other = self.old if tree == self.new else self.new
         own, theirs = (self.renderer.templates(one).texts.get(path, "") for one in (tree, other))
         return changed_offsets(own, theirs)
+
+
+def _says_something(line: str) -> bool:
+    return line != "---" and not line.startswith("#")
 
 
 def _difference(before: Manifests, after: Manifests, path: str) -> tuple[Counter[str], Counter[str]]:

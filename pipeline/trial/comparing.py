@@ -1,8 +1,6 @@
 """Comparing a candidate's behaviour with the control's: which variations run, and on which installation."""
 
 import functools
-import json
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -10,16 +8,16 @@ from pipeline.behaviour.compare import distinct
 from pipeline.behaviour.mask import Masker
 from pipeline.behaviour.recording import Recording
 from pipeline.behaviour.rounds import Takes, compare_in_rounds
-from pipeline.checks.catalog import why_guarded
 from pipeline.checks.variation.fields import OTHER_FIELDS, unvaried_fields, variation_for
 from pipeline.checks.variation.format import Variation, variations
 from pipeline.checks.variation.recorder import Recorder, not_started
 from pipeline.cluster.audit import AuditLog
 from pipeline.errors import Unproven, Untestable
 from pipeline.lab.state import AUDIT_LOG
-from pipeline.model import BehaviourChange, Lines, Trial
+from pipeline.model import BehaviourChange, Trial
 from pipeline.source.checkout import Checkout
-from pipeline.source.components import CRDS_FOLDER, Footprint
+from pipeline.source.components import CRDS_FOLDER
+from pipeline.trial.aiming import chosen_for, is_aimed_at, surroundings
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.chart_changes import chart_changes
 from pipeline.trial.smoking import ClusterSides, Rig
@@ -38,26 +36,38 @@ class Comparer:
     _of_control: dict[tuple[str, frozenset[str]], list[Recording]] = field(default_factory=dict)
 
     def compare(self, sides: ClusterSides, change: Change, accepted: Collection[str]) -> Behaviour:
-        """The slow variations follow only while there is no harm, and changed lines have not run."""
+        """The slow variations follow only while there is no harm, and only those that the change aims at."""
         assert change.footprint
-        takes, changes, footprint = list[Takes](), list[BehaviourChange](), change.footprint
+        takes, changes = list[Takes](), list[BehaviourChange]()
         known = self.variations_for(change.tree)
-        for further in (False, True):
-            if further:
-                sides.count_lines()
-                footprint = _not_yet_run(footprint, sides.footage.lines)
-            for names in chosen_for(known, footprint, further=further):
-                if any(one.harm and one.id not in accepted for one in changes):
-                    break
-                own = [Takes(name, self._earlier(known[name], sides)) for name in names]
-                changes += compare_in_rounds(own, functools.partial(self.record, sides, known), self.repeat)
-                takes += own
+        record = functools.partial(self.record, sides, known)
+        for names in self._in_turn(known, sides, change):
+            own = [Takes(name, self._earlier(known[name], sides)) for name in names]
+            changes += compare_in_rounds(own, record, self.repeat, accepted)
+            takes += own
+            if any(one.harm and one.id not in accepted for one in changes):
+                break
         ran = [one for one in takes if not one.candidate[-1].absent]
         return Behaviour(
             distinct(changes),
             [(one.name, known[one.name].about) for one in ran],
             [gap for one in ran for gap in _gaps(one, known[one.name])],
         )
+
+    def _in_turn(
+        self, known: Mapping[str, Variation], sides: ClusterSides, change: Change
+    ) -> Iterator[list[str]]:
+        """What one group has run decides whether the next is needed."""
+        assert change.footprint and self.rig.builder
+        yield from chosen_for(known, change.footprint, slow=False)
+        sources = self.rig.builder.sources
+        around = surroundings(sources.checkout, sources.base(change.commit).tree, change)
+        for names in chosen_for(known, change.footprint, slow=True):
+            sides.count_lines()
+            if aimed := [
+                one for one in names if is_aimed_at(known[one], change.footprint, sides.footage.lines, around)
+            ]:
+                yield aimed
 
     def variations_for(self, tree: str) -> dict[str, Variation]:
         """Those that this target allows, and one for any fields that only this tree has."""
@@ -118,25 +128,6 @@ def with_changes(
 
 def meant_changes(change: Change, builder: TrialBuilder) -> frozenset[str]:
     return frozenset((*builder.scope.demands.meant, *(change.patch.accepts if change.patch else ())))
-
-
-def chosen_for(known: Mapping[str, Variation], footprint: Footprint, *, further: bool) -> list[list[str]]:
-    """Those that need the same values go together, and those that need none come first."""
-    groups = defaultdict[str, list[str]](list)
-    for name, one in known.items():
-        if one.further == further and why_guarded(one.guards, one.ignores, footprint):
-            groups[json.dumps(one.values, sort_keys=True) if one.values else ""].append(name)
-    return [groups[key] for key in sorted(groups)]
-
-
-def _not_yet_run(footprint: Footprint, lines: Lines | None) -> Footprint:
-    """A file with no counted line, such as one of constants, is not known to have run."""
-    if not lines:
-        return footprint
-    done = {one.path for one in lines.hit} - {one.path for one in lines.missed}
-    return replace(
-        footprint, reach={path: parts for path, parts in footprint.reach.items() if path not in done}
-    )
 
 
 def _gaps(takes: Takes, variation: Variation) -> Iterator[str]:

@@ -12,8 +12,9 @@ from pipeline.checks.variation.format import Variation
 from pipeline.errors import RigError, Untestable, UsageError
 from pipeline.model import BehaviourChange, CheckResult
 from pipeline.source.components import footprint
+from pipeline.trial.aiming import chosen_for
 from pipeline.trial.chart_changes import chart_changes
-from pipeline.trial.comparing import Comparer, chosen_for
+from pipeline.trial.comparing import Comparer
 from pipeline.trial.outlook import with_outlook
 from pipeline.trial.recording import StageClock
 from pipeline.trial.smoking import ClusterSides, Rig
@@ -58,9 +59,7 @@ class ChangeSeeker:
             return CHART
         self._known = self._comparer.variations_for(change.tree)
         groups = (
-            chosen_for(self._known, change.footprint, further=one)
-            for one in (False, True)
-            if change.footprint
+            chosen_for(self._known, change.footprint, slow=one) for one in (False, True) if change.footprint
         )
         for names in itertools.chain(*groups):
             theirs = self._record(self._prepare(self._good), dict.fromkeys(names))

@@ -49,7 +49,10 @@ def bounded(trial: Trial, coverage: Coverage, demands: Demands) -> Trial:
     trial = _with_extent(trial, coverage, demands)
     shown = (trial.deployed and not set(coverage.changed) <= set(trial.not_deployed)) or trial.rendered
     if demands.gate and coverage.nothing_new:
-        trial = replace(trial, verdict="pass", reason="It changes nothing that is built or installed here.")
+        reason = "It changes nothing that is built or installed here."
+        if trial.rendered:
+            reason = f"It changes only what our installation leaves out, and that renders: {_some(trial.rendered)}."
+        trial = replace(trial, verdict="pass", reason=reason)
     # Where the base builds and starts, a branch that does not is worse.
     if (
         demands.gate
@@ -90,6 +93,14 @@ def _with_extent(trial: Trial, coverage: Coverage, demands: Demands) -> Trial:
         rendered=tuple(path for path in idle if path in coverage.rendered),
         uncovered=uncovered,
         accepted=tuple(path for path in uncovered if is_accepted(path, demands.accepted)),
+        warnings=(
+            *trial.warnings,
+            *(
+                f"Accept-Untried names {glob}, which matches no changed code or template."
+                for glob in demands.accepted
+                if not any(is_accepted(path, [glob]) for path in coverage.changed)
+            ),
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 import base64
 import functools
 import io
+import re
 import zipfile
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -68,6 +69,7 @@ class VariedCall(CallStep):
     until: int | str | None = None
     """It is repeated until the reply has this status or text. The last reply is recorded either way."""
     within: Seconds = 10
+    at_once: int = 0
 
     @model_validator(mode="after")
     def _has_one_receiver(self) -> Self:
@@ -129,6 +131,8 @@ class Variation(ScenarioPart):
     needs: tuple[str, ...] = ()
     further: bool = False
     """It is slow, so it runs only while changed lines that it may reach have not."""
+    near: re.Pattern[str] | None = None
+    """It is slow, and runs when the code around a changed line matches, whether or not that line has run."""
     live: bool = False
     """It is fit for a cluster that serves people."""
     values: Object = Field(default_factory=dict)
@@ -140,6 +144,10 @@ class Variation(ScenarioPart):
     shared: Any = None
     """A place for YAML's anchors."""
     steps: tuple[VariationStep, ...] = Field(min_length=1)
+
+    @property
+    def is_slow(self) -> bool:
+        return self.further or self.near is not None
 
 
 @functools.cache

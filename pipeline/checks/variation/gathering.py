@@ -11,7 +11,7 @@ from pipeline.behaviour.recording import EXIT, PANIC, REFUSED, Moment, Sight
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster import logs
 from pipeline.cluster.audit import ApiRequest
-from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector
+from pipeline.cluster.sweep import SMOKE_LABEL
 from pipeline.errors import RigError, Unproven
 
 Mask = Callable[[str], str]
@@ -52,10 +52,9 @@ def logged(
         with contextlib.suppress(Unproven):
             texts[role] = "".join(fission.logs(role, workspace.since if from_start is None else {}))
     home = fission.pod_namespace(workspace.namespace)
-    for selector in (
-        one for name in environments for one in (f"{SMOKE_LABEL}={name}", builder_selector(name))
-    ):
-        for pod in workspace.kube.items("pods", home, selector):
+    for environment in environments:
+        own = workspace.kube.items("pods", home, f"{SMOKE_LABEL}={environment}")
+        for pod in (*own, *workspace.builder_pods(environment)):
             for name in {"fetcher", "builder"} & {one["name"] for one in pod["spec"]["containers"]}:
                 texts[name] = texts.get(name, "") + logs.read_log(workspace.kube, pod, name)
     for role, text in texts.items():

@@ -61,7 +61,8 @@ class MadeObjects:
 
     def _everything(self) -> Iterator[tuple[str, str, Json]]:
         workspace = self._workspace
-        homes = {workspace.namespace, workspace.fission.pod_namespace(workspace.namespace)}
+        executor, own = workspace.fission.executor, workspace.namespace
+        homes = {own, executor.pod_namespace(own), executor.builder_namespace(own)}
         for kind, (version, plural) in self._kinds.items():
             for namespace in homes | ({workspace.target.fission_namespace} if kind == "Ingress" else set()):
                 folder = collection_path(version, plural, namespace)

@@ -6,6 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlencode
 
@@ -29,7 +30,6 @@ from pipeline.checks.variation.made import BUILT, MadeObjects
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import ApiError, uid_of
-from pipeline.cluster.sweep import builder_selector
 from pipeline.errors import BuildFault, NoAnswer, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.environment import merged
@@ -65,6 +65,7 @@ class VariationPlayer(StepPlayer):
         self._tokens: dict[str, str] = {}
         self._unmade: set[str] = set()
         self._stored: int | None = None
+        self._served_by: dict[str | None, str] = {}
         self.sights: dict[Moment, dict[str, Sight]] = {}
 
     @property
@@ -116,8 +117,8 @@ class VariationPlayer(StepPlayer):
             self._objects.change(found, step.patch.merge if step.patch else None)
         elif step.offer:
             self._offer(step.offer, step.input)
-        elif step.call and unfilled.call:
-            self._record_call(step.call, unfilled)
+        elif step.call:
+            (self._record_crowd if step.call.at_once else self._record_call)(step.call, unfilled)
         elif step.look:
             self._record_objects(step.look, step.title)
         elif step.volume:
@@ -195,20 +196,36 @@ class VariationPlayer(StepPlayer):
             name: value for name, value in (seen.headers or {}).items() if name not in _CLOCK_AND_LENGTH
         }
         reply, echo = {STATUS: seen.status, "headers": headers, "body": seen.text}, seen.document
-        if isinstance(echo, dict) and echo.pop("smoke_pod", None):
+        if isinstance(echo, dict) and (pod := echo.pop("smoke_pod", None)):
             echo.pop("in_flight", None)
+            if call.function in self._served_by:
+                echo["pod"] = "the same" if self._served_by[call.function] == pod else "another"
+            self._served_by[call.function] = pod
             reply["body"] = "<the function's>"
             own = self._inputs.get(call.function or "", Sight(None)).given
             self._see("request", step.title, echo, step.input, given | own)
         self._see("reply", step.title, reply, step.input, given)
 
+    def _record_crowd(self, call: VariedCall, step: VariationStep) -> None:
+        """Which call meets which answer is a race, so only the whole is recorded."""
+        pool = ThreadPoolExecutor(call.at_once)
+        try:
+            replies = list(pool.map(self._call, [call] * call.at_once))
+        finally:
+            pool.shutdown(wait=False)
+        echoes = [one.document for one in replies if isinstance(one.document, dict)]
+        seen = {
+            STATUS: max(one.status or 0 for one in replies),
+            "answered": len(echoes),
+            "most in one pod": max((one.get("in_flight", 0) for one in echoes), default=0),
+        }
+        self._see("reply", step.title, seen, step.input)
+
     def _call_pod(self, call: VariedCall) -> StepOutput:
         workspace = self._workspace
-        if call.pod == "builder":
-            home = workspace.fission.pod_namespace(workspace.namespace)
-            pods = workspace.kube.items("pods", home, builder_selector(self._names["builder"]))
-        else:
-            pods = self._pods(call.pod)
+        pods = (
+            workspace.builder_pods(self._names["builder"]) if call.pod == "builder" else self._pods(call.pod)
+        )
         if not (pod := next(filter(pod_state.ready, pods), None)):
             raise BuildFault(f"{call.pod} has no ready pod.", "missing")
         query = call.query if isinstance(call.query, str) else urlencode(call.query)

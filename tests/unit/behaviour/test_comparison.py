@@ -103,6 +103,21 @@ def compared(control, candidate, takes=None):
     return compare_in_rounds([takes or Takes("vary")], record, 3), "".join(order)
 
 
+@pytest.mark.parametrize(("accept", "rounds"), [(False, 3), (True, 4)])
+def test_harm_that_decides_the_verdict_leaves_a_line_of_the_log_unconfirmed(accept, rounds):
+    control = Recording({**seen(REQUEST, HEADER, given=HEADER).sights, **seen(LOG, {}).sights})
+    candidate = Recording(
+        {**seen(REQUEST, {"headers": {}}).sights, **seen(LOG, {"error: no": "logged"}).sights}
+    )
+    accepted = [one.id for one in changes_in("vary", [control], [candidate]) if accept]
+
+    def record(side, others):
+        return dict.fromkeys(others, control if side == "control" else candidate)
+
+    found = compare_in_rounds([takes := Takes("vary")], record, 3, accepted)
+    assert (takes.rounds, [one.where for one in found]) == (rounds, ["request", "log"][: 1 + accept])
+
+
 def always(*recordings):
     given = itertools.chain(recordings, itertools.repeat(recordings[-1]))
     return lambda: next(given)

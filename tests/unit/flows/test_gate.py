@@ -219,6 +219,7 @@ def test_a_trailer_accepts_what_it_names_and_that_is_still_shown(gate, accepted,
     result = gate(PROGRAM, message=f"Add a tool\n\nAccept-Untried: {accepted}\n\nSquashed with another.")
     assert (result.verdict, result.trials[0].uncovered) == (verdict, (TOOL,))
     assert TOOL in render(result, "markdown").partition("What was not")[2]
+    assert any("matches no" in one for one in result.trials[0].warnings) == (verdict != "pass")
 
 
 @pytest.mark.parametrize(

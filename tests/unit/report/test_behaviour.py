@@ -45,6 +45,11 @@ def test_like_changes_are_one_entry_and_harm_comes_first():
     ]
 
 
+def test_one_header_at_the_calls_of_several_triggers_is_one_entry():
+    alike = [change(n, path=f"heard.${{{name}}}.headers.X-New") for n, name in enumerate(("full", "waiting"))]
+    assert len(behaviour.entries(passing(*alike, change(path="heard.${full}.url")).trials[0])) == 2
+
+
 def test_changes_that_only_look_alike_stay_apart():
     unlike = [change(control=value) for value in (1, "1", True, "", [], "(nothing)")]
     unlike += [change(harm="lost"), change(harm="lost", accepted=True), change(), change(where="chart")]
@@ -162,7 +167,10 @@ def test_a_headline_says_that_a_pass_changed_behaviour(result, headline):
 def test_variations_are_counted_and_only_one_that_did_not_pass_is_named(form):
     checks = (*changed().trials[0].checks, CheckResult("vary-restart", "error"))
     text = flat(changed(checks=checks, changes=()), form)
-    assert ("20 variations recorded." in text, re.findall(r"vary-\w+", text)) == (True, ["vary-restart"])
+    assert ("20 variations showed no harm." in text, re.findall(r"vary-\w+", text)) == (
+        True,
+        ["vary-restart"],
+    )
 
 
 @both_kinds

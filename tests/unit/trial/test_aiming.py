@@ -1,0 +1,44 @@
+"""Which slow variations a change gets, on the sample's real history."""
+
+import pytest
+
+from pipeline.checks.variation.format import variations
+from pipeline.model import Line, Lines
+from pipeline.progress import Progress
+from pipeline.source.checkout import open_checkout
+from pipeline.trial.aiming import is_aimed_at, surroundings
+from pipeline.trial.sources import Sources
+from pipeline.trial.values import Subject
+from tests.support.branches import Fork
+
+HANDLER, CLONED = "pkg/router/functionHandler.go", "request.Header = r.Header.Clone()"
+RAN, MISSED = Lines(1, 1, hit=(Line(HANDLER, 1),)), Lines(1, 0, missed=(Line(HANDLER, 1),))
+
+
+@pytest.fixture(scope="module")
+def fork(tmp_path_factory):
+    return Fork(tmp_path_factory.mktemp("aiming") / "fork")
+
+
+@pytest.mark.parametrize(
+    ("added", "lines", "expected"),
+    [
+        ("print()", RAN, set()),
+        ("print()", MISSED, {"vary-mishaps", "vary-settings"}),
+        ("print()", None, {"vary-mishaps", "vary-settings"}),
+        ('print(os.Getenv("NEW"))', RAN, {"vary-settings"}),
+        ("checkJWT()", RAN, {"vary-login"}),
+        # The word is one of the storage service's, which this file does not reach.
+        ("prune()", RAN, set()),
+    ],
+)
+def test_a_slow_variation_is_for_lines_that_have_not_run_or_that_speak_of_its_matter(
+    fork, added, lines, expected
+):
+    fork.branch("head", {HANDLER: [(CLONED, f"{CLONED}; {added}")]})
+    with open_checkout(str(fork.path), Progress()) as checkout:
+        sources, commit = Sources(checkout, ()), checkout.resolve("timer")
+        change = sources.apply(Subject("head", commit, *checkout.commit_patches("head")))
+        around = surroundings(checkout, sources.base(commit).tree, change)
+    aimed = {name for name, one in variations().items() if is_aimed_at(one, change.footprint, lines, around)}
+    assert {name for name in aimed if variations()[name].is_slow} == expected
