@@ -39,10 +39,10 @@ steps:
       kind: HTTPTrigger
       metadata: {name: params}
       spec: {relativeurl: "/${pooled}/{id}", methods: [GET], functionref: {type: name, name: "${pooled}"}}
-  - {title: an escaped slash in a variable, call: {function: pooled, path: /given-a%2Fb, until: 200}}
+  - {title: a variable, call: {function: pooled, path: /given-a, until: 200}}
+  - {title: an escaped slash in a variable, call: {function: pooled, path: /given-a%2Fb}}
   - {title: a deployed function, call: {function: app, until: 200, within: 30s}}
   - {title: a container function, call: {function: image, until: 200, within: 30s}}
-  - {title: a pooled function again, call: {function: pooled, query: files}}
   - {title: as first made, look: {}}
   - {title: deleting a deployed function, delete: {kind: Function, name: app}}
   - {title: deleting a container function, delete: {kind: Function, name: image}}

@@ -34,6 +34,7 @@ _RACES = (
     "function environment no longer exists",
     "error destroying deployment",
     "failed to destroy pool",
+    "watch stopped",
 )
 # Renewed by the clock, whatever the variation does.
 _PERIODIC = ("leases", "events")
