@@ -67,11 +67,16 @@ class OwnEnvironment:
         self._raw = self._create("Environment", self.name, {"spec": spec})
         self.pool = f"environmentUid={uid_of(self._raw)},managed=true"
 
+    @property
+    def next_function(self) -> str:
+        """The name that it will have."""
+        return f"{self.name}-{self._functions + 1}"
+
     @contextlib.contextmanager
     def function(self, idle: int, shape: FunctionShape) -> Iterator[Function]:
         """After an error nothing is removed here: the workspace takes it all."""
+        name, spec = self.next_function, Json(idletimeout=idle)
         self._functions += 1
-        name, spec = f"{self.name}-{self._functions}", Json(idletimeout=idle)
         self.codes.add(shape.code)
         if shape.executor != "poolmgr":
             scale = {"ExecutorType": shape.executor, "MinScale": 1, "MaxScale": 1}

@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,6 +125,7 @@ def _plain(node: yaml.Node, keys: tuple[str | int, ...], size: _Size) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*keys, number), size) for number, item in enumerate(node.value)]
     mapping: dict[str, Any] = {}
+    _merge(node, keys, size)
     for key, value in node.value:
         if not isinstance(key.value, str):
             raise _Wrong(keys, f"has a key that is not text; {_QUOTE}")
@@ -134,6 +136,24 @@ def _plain(node: yaml.Node, keys: tuple[str | int, ...], size: _Size) -> Any:
     with contextlib.suppress(ValueError):
         size.add(len(expanded(mapping)))
     return mapping
+
+
+def _merge(node: yaml.Node, keys: tuple[str | int, ...], size: _Size) -> None:
+    """Writes out `<<:` in place, so that a mistake in what was merged is still found at its line."""
+    merges = [(key, value) for key, value in node.value if key.value == "<<" and not key.style]
+    pairs = [pair for pair in node.value if pair not in merges] if merges else node.value
+    for _, value in merges:
+        for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+            if not isinstance(source, yaml.MappingNode):
+                raise _Wrong((*keys, "<<"), "takes keys and values, or a list of those")
+            _merge(source, keys, size)
+            # A mapping's own keys win, and then those of the earlier source.
+            taken = {key.value for key, _ in pairs if isinstance(key.value, str)}
+            for key, item in source.value:
+                size.add(0)
+                if not (isinstance(key.value, str) and key.value in taken):
+                    pairs.append((key, item))
+    node.value = pairs
 
 
 def _checked(document: Any) -> Scenario:
@@ -152,8 +172,13 @@ def _checked(document: Any) -> Scenario:
         said = _NAME_RULE if first.get("ctx", {}).get("pattern") == NAME else said
         raise _Wrong(first["loc"], said or f"is wrong: {first['msg'][0].lower()}{first['msg'][1:]}") from None
     makers: dict[str, Step] = {}
+    names = {name for step in scenario.steps for name in step.names_given}
     for number, step in enumerate(scenario.steps):
-        if problem := _malformed(step.apply) or _misnamed(step, makers):
+        if problem := (
+            _malformed(step.apply)
+            or _misnamed(step, makers, names)
+            or _unrunnable(step, scenario.steps[:number])
+        ):
             raise _Wrong(("steps", number, step.kind), problem)
         makers |= dict.fromkeys(step.names_given, step)
     if all(step.needs for step in scenario.steps):
@@ -173,8 +198,8 @@ def _malformed(body: dict[str, Any] | None) -> str | None:
     return None if isinstance(metadata.get("labels", {}), dict) else "takes labels as keys and values"
 
 
-def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
-    """`makers` has the earlier step that gave each name. A scenario changes only what it has made."""
+def _misnamed(step: Step, makers: dict[str, Step], names: set[str]) -> str | None:
+    """`makers` has the earlier step that gave each name, of all `names`. A scenario changes only what it has made."""
     action = getattr(step, step.kind)
     function, name = getattr(action, "function", None), getattr(action, "name", None)
     maker = makers.get(function or name or "") if step.kind != "metric" else None
@@ -186,14 +211,26 @@ def _misnamed(step: Step, makers: dict[str, Step]) -> str | None:
         return "can change only what an earlier step has made"
     if taken := {"namespace", "runtime-image", *makers}.intersection(step.names_given):
         return f"gives the name {min(taken)} a second time"
-    known = [*BUILT_IN_NAMES, *makers]
+    known = [*BUILT_IN_NAMES, *makers, *(() if step.save else step.names_given)]
     for used in REFERENCE.findall(repr(step)):
+        if used not in known and used in names:
+            return f"uses ${{{used}}} before the step that gives this name has run"
         # Under `lacks`, a misspelt name would make a step that cannot fail.
         if used not in known and (close := difflib.get_close_matches(used, known, 1, 0.75)):
             return f"uses ${{{used}}}, which no earlier step names; did you mean ${{{close[0]}}}?"
     if maker and (lacking := set(maker.needs) - set(step.needs)):
         return f"uses {function or name}, which is made only with {min(lacking)}, so it needs that too"
     return None
+
+
+def _unrunnable(step: Step, earlier: Sequence[Step]) -> str | None:
+    if not step.run or shutil.which(program := step.run[0]) or REFERENCE.search(program):
+        return None
+    # An earlier step that names it may be what builds it.
+    if "/" in program and any(Path(program).name in word for one in earlier for word in one.run or ()):
+        return None
+    where = "Check its mode, and its path from the current folder" if "/" in program else "It is not on PATH"
+    return f"names {program[:200]!r}, which is no program that can be run. {where}"
 
 
 def _located(node: yaml.Node, keys: Sequence[str | int]) -> tuple[int, str]:

@@ -74,6 +74,10 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+def _null_as_none(value: Any) -> Any:
+    return None if isinstance(value, Unquoted) and value == "null" else value
+
+
 def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("is empty, and every text holds that")
@@ -184,7 +188,7 @@ class LogStep(ScenarioPart):
 
 class Expect(ScenarioPart):
     status: Status | Annotated[tuple[Status, ...], Field(min_length=1)] | None = None
-    headers: dict[str, Text] | None = None
+    headers: dict[str, Annotated[Text | None, BeforeValidator(_null_as_none)]] | None = None
     body: Text | None = None
     json_: Pattern = Field(default=None, alias="json")
     count: int | None = Field(default=None, ge=0)

@@ -46,6 +46,7 @@ class StepPlayer:
 
     def play(self, label: str, step: Step) -> Break | None:
         try:
+            self._name_ahead(step)
             self._require(self._filled(step))
         except (BuildFault, Unproven) as error:
             broke = replace(Break.of(label, error), symptom=step.symptom or label.replace(" ", "-"))
@@ -55,6 +56,14 @@ class StepPlayer:
     @functools.cached_property
     def _cli(self) -> CliPod:
         return CliPod(self._workspace, self._stack)
+
+    def _name_ahead(self, step: Step) -> None:
+        """So that what a step makes can hold its own name."""
+        if step.apply:
+            self._name(step.apply["metadata"]["name"])
+        elif (new := step.function) and new.name in step.names_used:
+            environment = self._workspace.environment(with_builder=new.package == "source")
+            self._names[new.name] = environment.next_function
 
     def _require(self, step: Step) -> None:
         """Raises BuildFault or Unproven unless the step holds."""
@@ -125,7 +134,7 @@ class StepPlayer:
             self._workspace.environment().change_code(self._functions[step.update.function], step.update.code)
         elif step.apply is not None:
             body, alias = step.apply, step.apply["metadata"]["name"]
-            name, what = self._name(alias), f"{body['kind']} {alias}"
+            name, what = self._names[alias], f"{body['kind']} {alias}"
             return _refusal(lambda: self._objects.create(body, name), step.expect.refused, what)
         elif wanted := step.patch or step.delete:
             if not (found := self._objects.find(wanted)):
@@ -135,11 +144,10 @@ class StepPlayer:
             return _refusal(lambda: self._objects.change(found, merge), step.expect.refused, what)
         return None
 
-    def _name(self, alias: str) -> str:
+    def _name(self, alias: str) -> None:
         # Fission cuts long names short in what it makes, so the random part alone tells what is ours.
         self._made.append(stem := f"smoke-{secrets.token_hex(4)}")
         self._names[alias] = f"{stem}-{alias}"
-        return self._names[alias]
 
     def _make(self, new: NewFunction) -> None:
         workspace = self._workspace
@@ -185,6 +193,7 @@ class StepPlayer:
                 workspace.namespace,
                 env=env,
                 check=False,
+                expand=True,
             )
             if done.code < 0 or done.code > 125:
                 raise RigError(f"{step.run[0]} could not run, or was killed: exit code {done.code}.")

@@ -87,6 +87,19 @@ def test_it_is_the_same_however_it_was_saved(read, encoding):
         ("call: {function: other}", "line 4: steps[2].call names the function other"),
         ("function: {name: echo}", "line 4: steps[2].function gives the name echo a second time"),
         ('run: ["a\\0"]', "line 4: steps[2].run takes a program"),
+        ("run: [no-such-program]", "line 4: steps[2].run names 'no-such-program', which is no program"),
+        ('run: ["sleep 1"]', "line 4: steps[2].run names 'sleep 1', which is no program"),
+        ("run: [sh]\n  - run: [./absent.sh]", "line 5: steps[3].run names './absent.sh'"),
+        ('run: [sh, "${late}"]\n  - function: {name: late}', "line 4: steps[2].run uses ${late} before"),
+        (
+            'call: {function: echo, body: "${a}"}\n    save: {a: body}',
+            "line 4: steps[2].call uses ${a} before",
+        ),
+        ("call: {<<: echo}", "line 4: steps[2].call.<< takes keys and values"),
+        (
+            "call:\n      function: echo\n      <<:\n        tims: 2",
+            "line 7: steps[2].call.tims is not a key",
+        ),
         ("run: sleep 1", "line 4: steps[2].run takes a list"),
         ("apply: {}", "line 4: steps[2].apply takes an object"),
         (
@@ -154,6 +167,25 @@ def test_an_object_gets_the_numbers_and_booleans_that_json_would_read(read):
     assert json.dumps(step.function.spec) == '{"a": [1, -2.5, true, null, "1", "true"]}'
 
 
+def test_a_merge_key_is_merged_in_objects_and_in_steps_as_yaml_says(read):
+    text = f"""{START}\
+  - apply: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: &red {{colour: red, size: s}}}}
+  - apply: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: b}}, data: &big {{size: xl, <<: *red}}}}
+  - apply: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {{<<: [*big, *red], "<<": text}}}}
+  - &ask {{{CALL}, within: 5s}}
+  - {{<<: *ask, within: 9s}}
+"""
+    *_, big, both, ask, again = read(text).steps
+    assert big.apply["data"] == {"colour": "red", "size": "xl"}
+    assert both.apply["data"] == {"colour": "red", "size": "xl", "<<": "text"}
+    assert (again.call, again.within) == (ask.call, 9)
+
+
+def test_a_program_that_an_earlier_step_may_build_need_not_exist_yet(read):
+    steps = read(f"{START}  - run: [cp, /bin/true, bin/probe]\n  - run: [./bin/probe]\n").steps
+    assert steps[-1].run == ["./bin/probe"]
+
+
 def doubling(first, times):
     levels = "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(times))
     return f"{START}  - {CALL}\n    expect: {{json: [&a0 {first}{levels}]}}\n"
@@ -166,6 +198,7 @@ def doubling(first, times):
         pytest.param(doubling("x" * 20_000, 12), "stands for more than", id="a long text"),
         pytest.param(doubling("{repeat: abcd, times: 1000000}", 5), "stands for more than", id="repeats"),
         pytest.param("&a [*a]", "nested too deeply", id="a loop"),
+        pytest.param("&a {<<: *a}", "nested too deeply", id="a loop of merges"),
         pytest.param("- " * 2000, "nested too deeply", id="depth"),
         pytest.param(START + "#" * MOST_BYTES, "over the limit of 256 KB", id="bytes"),
         pytest.param(START + f"  - {CALL}\n" * 200, "at most 200", id="steps"),

@@ -6,7 +6,7 @@ from pipeline.checks.scenario.file import read_scenario
 from pipeline.checks.scenario.matching import StepOutput, mismatch
 
 CALL, GET, LOG = "call: {component: a}", "get: {kind: Pod, name: a}", "log: {component: a}"
-METRIC, RUN = "metric: {component: a, name: b}", "run: [a]"
+METRIC, RUN = "metric: {component: a, name: b}", "run: [sh]"
 
 
 def reply(document):
@@ -29,6 +29,20 @@ def pods(*phases):
             StepOutput(200, {"A": "1"}),
             StepOutput(200, {}),
             'header A to be "1", and saw nothing',
+        ),
+        (
+            CALL,
+            "headers: {A: null}",
+            StepOutput(200, {}),
+            StepOutput(200, {"A": "null"}),
+            'header A to be nothing, and saw "null"',
+        ),
+        (
+            CALL,
+            'headers: {A: "null"}',
+            StepOutput(200, {"A": "null"}),
+            StepOutput(200, {}),
+            'header A to be "null", and saw nothing',
         ),
         (CALL, 'body: ""', StepOutput(200), StepOutput(200, text="x"), 'the body to be "", and saw "x"'),
         (
