@@ -4,49 +4,74 @@ import contextlib
 from collections.abc import Iterator
 
 from pipeline.errors import PipelineError, RigError, Untestable
-from pipeline.image.recipe import recipe_for
+from pipeline.image.recipe import (
+    BuildFailed,
+    Unsupported,
+    base_image_for,
+    dockerfile_paths,
+    left_out_note,
+    recipe_for,
+)
 from pipeline.lab.tools.go import require_go
 from pipeline.progress import Progress
 from pipeline.settings.target import Target
-from pipeline.source.components import BUNDLE, FETCHER
+from pipeline.source.checkout import Applied
+from pipeline.source.components import BUILDER, BUNDLE, FETCHER
 from pipeline.trial.sources import Sources, Submission
 
 
-def require_dockerfiles(sources: Sources, tree: str, target: Target, *, fetcher: bool) -> None:
-    """Raises unless the bundle's Dockerfile can be built, and with `fetcher` the fetcher's too."""
+def require_dockerfiles(sources: Sources, tree: str, target: Target, *, fetcher: bool) -> list[str]:
+    """Raises unless the bundle's Dockerfile can be built, and with `fetcher` the fetcher's too. Returns notes."""
     names = [BUNDLE]
     if fetcher and sources.checkout.entry(tree, f"cmd/{FETCHER}"):
         names.append(FETCHER)
-    for name in names:
-        # Whether it can be used does not depend on the architecture.
-        recipe = recipe_for(sources.program(name, name, tree, None).dockerfile, name, "amd64", None, {})
-        if target.lab and not target.base_image and recipe.shell_step:
-            raise RigError(
-                f"The Dockerfile in cmd/{name} has `{recipe.shell_step[:100]}`, but the lab's base image has no "
-                "shell and the lab has no network. Take that step out with a --base-patch."
-            )
+    return [note for name in names for note in _notes(sources, tree, target, name)]
 
 
 def require_buildable(work: Submission, target: Target, progress: Progress, *, fetcher: bool) -> None:
-    """Passes if the commit or any one candidate can be built: a patch may bring what its commit lacks."""
-    sources, problems = work.sources, []
-    for tree in _trees(work):
+    """A candidate may bring what its commit lacks. One whose Dockerfile is wrong gets that as its verdict."""
+    sources = work.sources
+    try:
+        base = sources.base(work.commit).tree
+    except Untestable:
+        return
+    candidates, problems, notes = dict(_candidates(work, base)), [], []
+    for tree in (base, *(one.tree for one in candidates.values())):
         try:
-            require_dockerfiles(sources, tree, target, fetcher=fetcher)
+            notes = require_dockerfiles(sources, tree, target, fetcher=fetcher)
             require_go(sources.program(BUNDLE, BUNDLE, tree, None).go_mod, progress)
-            return
+            break
         except PipelineError as error:
             problems.append(error)
-    if problems:
+    else:
         raise RigError(f"{work.commit[:9]} cannot be built. {problems[0]}", problems[0].detail)
+    programs = [
+        BUNDLE,
+        *([FETCHER] if fetcher else []),
+        *([BUILDER] if fetcher and target.is_disposable else []),
+    ]
+    for title, applied in candidates.items():
+        try:
+            for name in (name for name in programs if set(dockerfile_paths(name)) & set(applied.files)):
+                notes += _notes(sources, applied.tree, target, name)
+        except Unsupported as error:
+            raise RigError(f"{title} cannot be built. {error}") from error
+        except (BuildFailed, Untestable) as error:
+            notes.append(f"{title} will not build. {error}")
+    for note in dict.fromkeys(notes):
+        progress.warn(note)
 
 
-def _trees(work: Submission) -> Iterator[str]:
-    """A patch that does not apply is left out, as that is its trial's verdict."""
-    with contextlib.suppress(Untestable):
-        base = work.sources.base(work.commit).tree
-        yield base
-        for patch in work.candidates:
-            if b"Dockerfile" in patch.text or b"go.mod" in patch.text:
-                with contextlib.suppress(Untestable):
-                    yield work.sources.checkout.apply(base, patch).tree
+def _notes(sources: Sources, tree: str, target: Target, name: str) -> list[str]:
+    # Whether it can be used does not depend on the architecture.
+    dockerfile = sources.program(name, name, tree, None).dockerfile
+    recipe = recipe_for(dockerfile, name, "amd64", base_image_for(target), {})
+    return [left_out_note(recipe, name)] if recipe.left_out else []
+
+
+def _candidates(work: Submission, base: str) -> Iterator[tuple[str, Applied]]:
+    """Those that may change how it is built. One that does not apply is left out, as that is its trial's verdict."""
+    for patch in work.candidates:
+        if b"Dockerfile" in patch.text or b"go.mod" in patch.text:
+            with contextlib.suppress(Untestable):
+                yield patch.name, work.sources.checkout.apply(base, patch)

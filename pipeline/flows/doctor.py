@@ -99,9 +99,10 @@ def _source(checklist: _Checklist, src: str, rev: str, target: Target, progress:
         with checklist.checking("go") as go_ok:
             go_ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
         with checklist.checking("dockerfile"):
-            require_dockerfiles(
+            for note in require_dockerfiles(
                 Sources(checkout, ()), checkout.tree(commit), target, fetcher=target.rolls_whole
-            )
+            ):
+                checklist.add("dockerfile", "note", note)
 
 
 def _own_files(checklist: _Checklist, target: Target) -> None:

@@ -52,7 +52,7 @@ class Gate:
         if not (self.change and (footprint := self.change.footprint)):
             return False
         outlook = self.change.outlook
-        builds_alike = footprint.owners.keys() <= {*outlook.inert, *outlook.rebased}
+        builds_alike = footprint.owners.keys() <= {*outlook.inert, *outlook.dockerfiles.alike}
         return CHART in footprint.parts or bool(footprint.optional or (footprint.parts and not builds_alike))
 
     @property

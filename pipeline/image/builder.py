@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import tempfile
 import threading
 import time
@@ -215,7 +214,7 @@ class ImageBuilder:
     def _replaced(self, program: Program, labels: Mapping[str, str], tag: str) -> str | None:
         like = self._like.get(_shape(program))
         # A RUN step may depend on the binary, so such a Dockerfile needs a real build.
-        if not (self._replaces and self._shelf and like) or re.search(r"(?im)^\s*RUN\b", program.dockerfile):
+        if not (self._replaces and self._shelf and like) or self._recipe(program, labels).runs:
             return None
         return self._shelf.put_replaced(*like, self._file(program), labels, tag)
 
@@ -287,7 +286,9 @@ class ImageBuilder:
         )
 
     def _image_key(self, recipe: Recipe, binary: str) -> str:
-        return cache.key_of("image", binary, recipe.dockerfile, recipe.platform, self.repository)
+        return cache.key_of(
+            "image", binary, recipe.dockerfile, recipe.binary_mode, recipe.platform, self.repository
+        )
 
 
 def _shape(program: Program) -> tuple[str, str, str | None]:

@@ -16,6 +16,7 @@ import urllib3
 
 from pipeline.cluster.proxy import on_loopback
 from pipeline.errors import RigError, root_cause
+from pipeline.image.dockerfile import platform_arguments
 from pipeline.image.logins import HUB, Logins, address_of, registry_of
 from pipeline.image.recipe import BuildFailed, Recipe, context
 
@@ -54,7 +55,7 @@ class Engine:
                 fileobj=context(recipe, binary),  # type: ignore[arg-type]
                 custom_context=True,
                 tag=name,
-                buildargs={"TARGETPLATFORM": recipe.platform},
+                buildargs=platform_arguments(recipe.platform),
                 platform=recipe.platform,
                 rm=True,
                 forcerm=True,

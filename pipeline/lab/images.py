@@ -10,9 +10,7 @@ import docker
 import requests
 
 from pipeline.errors import RigError
-from pipeline.lab.state import BASE_IMAGE, DOCKER_SOCKET, PAUSE_IMAGE
-
-_NONROOT = 65532
+from pipeline.lab.state import BASE_IMAGE, BASE_USER, DOCKER_SOCKET, PAUSE_IMAGE
 
 
 @contextlib.contextmanager
@@ -35,15 +33,15 @@ def seed(busybox: Path) -> None:
     # As in the static image that Fission builds on: no shell, a user who is not root, a writable /tmp.
     base = _archive(
         {
-            "etc/passwd": f"root:x:0:0::/root:\nnonroot:x:{_NONROOT}:{_NONROOT}::/home/nonroot:\n".encode(),
-            "etc/group": f"root:x:0:\nnonroot:x:{_NONROOT}:\n".encode(),
+            "etc/passwd": f"root:x:0:0::/root:\nnonroot:x:{BASE_USER}:{BASE_USER}::/home/nonroot:\n".encode(),
+            "etc/group": f"root:x:0:\nnonroot:x:{BASE_USER}:\n".encode(),
         },
-        {"etc": (0o755, 0), "tmp": (0o1777, 0), "home": (0o755, 0), "home/nonroot": (0o700, _NONROOT)},
+        {"etc": (0o755, 0), "tmp": (0o1777, 0), "home": (0o755, 0), "home/nonroot": (0o700, BASE_USER)},
     )
     with engine() as client:
         for image, layer, change in (
             (PAUSE_IMAGE, pause, 'ENTRYPOINT ["/sleep", "inf"]'),
-            (BASE_IMAGE, base, f"USER {_NONROOT}"),
+            (BASE_IMAGE, base, f"USER {BASE_USER}"),
         ):
             repository, _, tag = image.rpartition(":")
             client.import_image_from_data(layer, repository, tag, changes=[change])

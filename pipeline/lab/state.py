@@ -27,6 +27,7 @@ CONTAINERD_SOCKET = STATE / "containerd.sock"
 CONTEXT = "fission-lab"
 REGISTRY = "localhost:5000"
 BASE_IMAGE = f"{REGISTRY}/lab/static:1"
+BASE_USER = 65532
 PAUSE_IMAGE = f"{REGISTRY}/lab/pause:1"
 
 # A lab of format 1 showed its pods the machine's files, so it must be started anew.

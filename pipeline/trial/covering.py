@@ -28,8 +28,9 @@ def coverage_of(prepared: Prepared, timeline: Timeline, found: Conclusion | None
         tested={path for saw in seen for path in saw.tested},
         has_tests=any(one.name == go_tests.NAME and one.counts for one in (found.checks if found else ())),
         rendered=outlook.chart.rendered,
-        inert=outlook.inert | (set() if unbuilt is None else owners.keys() - {*unbuilt, *outlook.rebased}),
-        hidden=outlook.rebased,
+        inert=outlook.inert
+        | (set() if unbuilt is None else owners.keys() - {*unbuilt, *outlook.dockerfiles.hidden}),
+        hidden=outlook.dockerfiles.hidden,
         nothing_new=unbuilt is not None,
     )
 
@@ -39,7 +40,9 @@ def left_out(change: Change) -> tuple[str, ...]:
     assert change.footprint
     outlook = change.outlook
     return tuple(
-        dict.fromkeys([*change.footprint.outside(outlook.running), *outlook.chart.idle, *outlook.rebased])
+        dict.fromkeys(
+            [*change.footprint.outside(outlook.running), *outlook.chart.idle, *outlook.dockerfiles.hidden]
+        )
     )
 
 

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pipeline.cluster.helm import HelmRefused, Manifests, objects_in, workloads_in
 from pipeline.cluster.workloads import Workload
 from pipeline.evidence import Json
-from pipeline.image.recipe import dockerfile_paths, with_base
 from pipeline.paths import resource
 from pipeline.source.components import (
     BUILDER,
@@ -26,6 +25,7 @@ from pipeline.source.components import (
 )
 from pipeline.source.lines import changes_only_comments
 from pipeline.trial.charts import ChartChange, chart_change
+from pipeline.trial.dockerfiles import dockerfile_change
 from pipeline.trial.kustomization import renders_every_crd
 from pipeline.trial.rendering import ANY_BUNDLE, ANY_FETCHER, Renderer
 from pipeline.trial.values import Change, Outlook, Scope
@@ -44,6 +44,8 @@ _SUPPORT = (
 
 def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) -> Change:
     """`base` is the tree under the patch. Raises Untestable if its chart does not render."""
+    dockerfiles = dockerfile_change(renderer.checkout, base, change.tree, renderer.target)
+    change = replace(change, warnings=(*change.warnings, *dockerfiles.notes))
     if not (footprint := change.footprint):
         return change
     texts = {
@@ -72,11 +74,7 @@ def with_outlook(change: Change, base: str, renderer: Renderer, scope: Scope) ->
     )
     # Nothing can run a file that is gone, and whatever still needs it does not compile.
     gone = (path for path in undeployed if path not in footprint.undeployed)
-    replaced = renderer.target.lab or renderer.target.base_image
-    rebased = [
-        path for path, both in edited.items() if replaced and path not in inert and _is_rebased(path, *both)
-    ]
-    outlook = Outlook(chart, frozenset(running), inert.union(gone), tuple(rebased))
+    outlook = Outlook(chart, frozenset(running), inert.union(gone), dockerfiles)
     return replace(change, footprint=footprint, outlook=outlook)
 
 
@@ -185,12 +183,3 @@ def _running(renderer: Renderer, change: Change, scope: Scope) -> set[str]:
 
 def _is_go_input(path: str) -> bool:
     return not (path.startswith(("charts/", "crds/")) or "Dockerfile" in path)
-
-
-def _is_rebased(path: str, old: bytes, new: bytes) -> bool:
-    """Whether a Dockerfile differs only in its base image."""
-    if not any(path in dockerfile_paths(name) for name in (BUNDLE, FETCHER, BUILDER)):
-        return False
-    return changes_only_comments(
-        path, *(with_base(one.decode(errors="replace"), "any").encode() for one in (old, new))
-    )

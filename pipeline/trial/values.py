@@ -14,6 +14,7 @@ from pipeline.settings.target import Target
 from pipeline.source.components import BUILDER, BUNDLE, CHART, CRDS, FETCHER, Footprint, Layout
 from pipeline.source.lines import Edit
 from pipeline.trial.charts import ChartChange
+from pipeline.trial.dockerfiles import DockerfileChange
 from pipeline.verdict.reach import Demands
 
 CONTROL = "control"
@@ -66,8 +67,7 @@ class Outlook:
     """The parts that the target can run with its usual values."""
     inert: frozenset[str] = frozenset()
     """The files that need no trying: only their comments changed, or they are gone."""
-    rebased: tuple[str, ...] = ()
-    """The Dockerfiles that change only a base image, which the target replaces with its own."""
+    dockerfiles: DockerfileChange = field(default_factory=DockerfileChange)
 
 
 @dataclass(frozen=True)

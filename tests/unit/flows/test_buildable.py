@@ -19,6 +19,7 @@ FILES = {
 FAULTS = [
     ({DOCKERFILE: None}, f"has no {DOCKERFILE}"),
     ({DOCKERFILE: "FROM golang\nRUN go build\n"}, "does not copy a prebuilt fission-bundle"),
+    ({DOCKERFILE: FILES[DOCKERFILE] + "COPY <<END /motd\nhi\nEND\n"}, "knows no heredoc"),
     ({"go.mod": "module m\n\ngo 1.99.1\n"}, "needs Go 1.99.1"),
 ]
 
@@ -69,16 +70,25 @@ def test_the_fetchers_dockerfile_counts_only_where_the_fetcher_is_built(repo):
         driver(repo, dry=True).build()
 
 
-def test_a_shell_command_is_refused_on_the_labs_base_image_alone(repo):
-    repo.commit({DOCKERFILE: "FROM alpine\nRUN apk add x\nCOPY fission-bundle /\n"})
-    with pytest.raises(RigError, match="has `RUN apk add x`, but the lab's base image has no shell"):
-        Driver(src=str(repo.path), dry=True).build()
-    for able in (
-        driver(repo, dry=True),
-        Driver(src=str(repo.path), dry=True, base_image="localhost:5000/own"),
-    ):
-        with pytest.raises(DryRun):
-            able.build()
+def warnings_of(task, repo, *arguments, **options):
+    progress = mock.Mock(wraps=Progress())
+    with pytest.raises(DryRun):
+        getattr(Driver(src=str(repo.path), dry=True, progress=progress, **options), task)(*arguments)
+    return " ".join(call.args[0] for call in progress.warn.call_args_list)
+
+
+def test_a_shell_command_is_left_out_with_a_note_on_the_labs_base_image_alone(repo):
+    repo.commit({DOCKERFILE: "FROM base.test/os\nRUN apk add x\nCOPY fission-bundle /\n"})
+    assert "tried on the lab's base image, without `RUN apk add x`" in warnings_of("build", repo)
+    assert "apk" not in warnings_of("build", repo, base_image="localhost:5000/own")
+
+
+def test_dry_refuses_a_candidate_that_our_builds_cannot_take_and_warns_of_one_that_is_wrong(repo, tmp_path):
+    (tmp_path / "more.patch").write_bytes(repo.diff({DOCKERFILE: FILES[DOCKERFILE] + "COPY go.mod /\n"}))
+    (tmp_path / "typo.patch").write_bytes(repo.diff({DOCKERFILE: FILES[DOCKERFILE] + "USR 1\n"}))
+    with pytest.raises(RigError, match=r"more\.patch cannot be built.*`COPY go\.mod /` on line 3"):
+        driver(repo, dry=True).validate(["typo.patch", "more.patch"])
+    assert "line 3: unknown instruction: USR" in warnings_of("validate", repo, "typo.patch")
 
 
 def test_a_plan_that_cannot_start_comes_with_a_warning(repo):

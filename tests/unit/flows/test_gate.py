@@ -198,8 +198,15 @@ def test_a_new_feature_may_require_more_values(gate):
             {"cmd/fetcher/Dockerfile": [("FROM scratch", "FROM localhost:5000/other")]},
             "cmd/fetcher/Dockerfile",
         ),
+        ({"cmd/fetcher/Dockerfile": [("COPY", "RUN apk add x\nCOPY")]}, "cmd/fetcher/Dockerfile"),
     ],
-    ids=["no test", "never included", "a default that we replace", "a base image that the lab replaces"],
+    ids=[
+        "no test",
+        "never included",
+        "a default that we replace",
+        "a base image that the lab replaces",
+        "a step that the lab leaves out",
+    ],
 )
 def test_what_nothing_tried_is_no_pass_and_the_plan_says_so_beforehand(gate, plan, files, path):
     result = gate(files)
@@ -322,6 +329,16 @@ def test_a_password_that_is_new_at_each_render_is_no_change(fork, gate):
     )
     fork.branch("base", {f"{CHART}/templates/secret.yaml": secret})
     assert gate({EXTRA: [("hello", "welcome")]}, base="base").trials[0].rendered == (EXTRA,)
+
+
+def test_a_step_that_the_lab_leaves_out_is_named_in_the_trial(gate):
+    [trial] = gate({"cmd/fetcher/Dockerfile": [("COPY", "RUN apk add x\nCOPY")]}).trials
+    assert "without `RUN apk add x`" in " ".join(trial.warnings)
+
+
+def test_a_dockerfile_is_built_but_stays_untried_where_only_some_of_its_change_is_left_out(plan):
+    stopped = plan({"cmd/fetcher/Dockerfile": [("COPY", "RUN apk add x\nENV A=b\nCOPY")]})
+    assert ("(fetcher)" in stopped.steps[1], stopped.untried) == (True, ["cmd/fetcher/Dockerfile"])
 
 
 def test_a_change_to_how_a_password_is_made_is_installed(fork, plan):
