@@ -55,6 +55,7 @@ from pipeline.settings.target import Target
 from pipeline.signals import interrupts_raised
 from pipeline.source.checkout import Checkout, open_checkout
 from pipeline.source.components import BUILDER
+from pipeline.source.history import fetch_branch
 from pipeline.trial.building import TrialBuilder
 from pipeline.trial.runner import TrialRunner
 from pipeline.trial.smoking import Rig
@@ -368,7 +369,10 @@ class Driver:
         question, flags = self._question(search)
         job = nightly.Nightly(branch, self.settings.results, question.key, keep_runs, post)
         with open_checkout(question.src, self._progress) as checkout:
-            self._stop_if_dry(job.steps(question.steps()))
+            if self._dry:
+                checkout.require_fission(tip := fetch_branch(checkout, branch))
+                work = Submission(Sources(checkout, question.base_patches, self._progress), branch, tip)
+                self._stop_if_dry(job.steps([*self._require_sound_values([work]), *question.steps()]))
             begin = functools.partial(
                 self._tester, "nightly", question, flags, checkout, branch, branch=branch
             )
@@ -535,9 +539,8 @@ class Driver:
         untried: Sequence[str] | None = None,
     ) -> None:
         """It first refuses bad values. `fetcher` says whether that is built too, as it is where it can be rolled."""
-        for work in built if self.target.values and fetcher is not False else ():
-            with contextlib.suppress(Untestable):
-                work.sources.renderer(self.target).require_sound_values(work.sources.base(work.commit).tree)
+        if fetcher is not False:
+            steps = [*self._require_sound_values(built), *steps]
         if self._dry:
             for work in built:
                 whole = self.target.rolls_whole if fetcher is None else fetcher
@@ -545,6 +548,19 @@ class Driver:
             if built and (reason := obstacle(self.target)):
                 self._progress.warn(f"This plan cannot start here. {reason}")
             raise DryRun(steps, untried)
+
+    def _require_sound_values(self, built: Sequence[Submission]) -> list[str]:
+        """Returns the step that the values add to a plan, if they add one."""
+        warnings, namespaces = list[str](), set[str]()
+        for work in built if self.target.values else ():
+            with contextlib.suppress(Untestable):
+                renderer, tree = work.sources.renderer(self.target), work.sources.base(work.commit).tree
+                warnings += renderer.require_sound_values(tree)
+                namespaces.update(renderer.namespaces(tree) if self._dry else ())
+        for warning in dict.fromkeys(warnings):
+            self._progress.warn(warning)
+        names = ", ".join(sorted(namespaces - {Target.namespace, self.target.fission_namespace}))
+        return [f"with an install, make the namespaces that the values name: {names}"] if names else []
 
     def _smoke_plan(
         self, checks: Names, command: str | None, invokes: int, *, auto: bool = False

@@ -36,7 +36,15 @@ _ALL_IN_KEY = ("burst", "go-test", "recovery", "release", "reuse", "update")
 # It is compressed because the texts have their large bodies written out, 9 MB in all.
 _SCENARIOS_IN_KEY = Path(__file__).with_name("scenarios_in_key.json.gz")
 
-_NOT_IN_VERSION_1 = {"disposable", "roll", "debug", "environment_spec", "expect_status", "expect_body"}
+_NOT_IN_VERSION_1 = {
+    "disposable",
+    "roll",
+    "debug",
+    "environment_spec",
+    "expect_status",
+    "expect_body",
+    "prepares_default",
+}
 # Version 1 of the key held this text. It must never change.
 _VERSION_1 = (
     "Target(name={t.name!r}, lab={t.lab!r}, kubeconfig={t.kubeconfig!r}, context={t.context!r}, ssh={t.ssh!r}, "
@@ -82,6 +90,9 @@ class Question:
         )
         texts = [*_scenario_texts(smoke), *(self.change or ())[:2]]
         own, calls = _not_default(target, _TARGET_KEYS), _not_default(target.calls, _CALLS_KEYS)
+        # Without it, `prepare` gets a new namespace.
+        if target.prepare and target.insists_on_default:
+            own["prepares_default"] = True
         settings = texts, own, calls, _not_default(target.timeouts, "call")
         if texts or _NOT_IN_VERSION_1 & {*own, *calls}:
             return (key_of(2, source, settings, *rest),)

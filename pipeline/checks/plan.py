@@ -130,7 +130,10 @@ class SmokePlan:
 
 
 def namespace_phrase(target: Target) -> str:
-    return "a new namespace" if target.fresh_namespace else f"namespace {target.namespace}"
+    if target.makes_up_namespace:
+        return "a new namespace"
+    unless = ", or the chart's own default if that is not served" if target.follows_chart_namespace else ""
+    return f"namespace {target.namespace}{unless if target.values else ''}"
 
 
 def plan_smoke(

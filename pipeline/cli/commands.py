@@ -70,7 +70,7 @@ SMOKE = (
     ),
     Flag("check_command", "Your own check. Exit 0 is pass, 125 untestable, 126 and above error, else fail."),
     Flag("invokes", "Calls in the reuse check, from 4 to 1000. Default: 10."),
-    Flag("namespace", "The smoke's namespace. Default: default."),
+    Flag("namespace", "The smoke's namespace. Default: default, or the chart's own."),
     Flag("fresh_namespace", "Smoke in a new namespace, made after each roll.", "switch"),
     Flag("namespace_label", "KEY=VALUE for that new namespace; implies it. Repeatable.", "list"),
     Flag("namespace_annotation", "KEY=VALUE for that new namespace; implies it. Repeatable.", "list"),

@@ -1,10 +1,13 @@
 """Running Helm on a checkout's chart. Rendering needs no cluster."""
 
+import base64
 import contextlib
+import json
 import os
 import re
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +27,11 @@ Manifests = Mapping[str, str]
 NO_ANALYTICS = {"analytics": False, "analyticsNonHelmInstall": False, "gaTrackingID": ""}
 # They would outrank the kubeconfig, and could point Helm at another cluster.
 _UNSET = dict.fromkeys(("HELM_KUBEAPISERVER", "HELM_KUBETOKEN", "HELM_DRIVER"), "")
+# A chart that only gives back its values. Helm reads what it renders as YAML, which base64 always is.
+_ECHO = {
+    "Chart.yaml": "{apiVersion: v2, name: values, version: 1.0.0}",
+    "templates/values.yaml": "values: {{ toJson .Values | b64enc }}",
+}
 
 
 @dataclass(frozen=True)
@@ -38,12 +46,10 @@ class ChartInput:
     @property
     def arguments(self) -> list[str | Path]:
         images = {"repository": "", **_image("", self.bundle), **_image("fetcher.", self.fetcher)}
-        # Helm reads the flag as a row of CSV.
-        quoted = (str(file.absolute()).replace('"', '""') for file in self.values)
         return [
             RELEASE,
             self.folder / CHART_FOLDER,
-            *(f'--values="{file}"' for file in quoted),
+            *_values_flags(self.values),
             *(f"--set-string={key}={value}" for key, value in images.items()),
             # A schema's `$ref` could name any file or host, and the error would quote it.
             "--skip-schema-validation",
@@ -65,6 +71,15 @@ class Helm:
         ):
             rendered[f"{CHART_FOLDER}/{path}"] += f"---\n{document}\n"
         return dict(rendered)
+
+    def values(self, files: Iterable[Path]) -> Json:
+        """What these files come to, as Helm reads and merges them."""
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "templates").mkdir()
+            for name, content in _ECHO.items():
+                Path(folder, name).write_text(content, encoding="utf-8")
+            text = self.run("template", folder, *_values_flags(files), env={"KUBECONFIG": os.devnull})
+        return dict(json.loads(base64.b64decode(text.split()[-1])))
 
     def run(self, *arguments: str | Path, env: Mapping[str, str]) -> str:
         argv = [self.program, *arguments, f"--namespace={self.namespace}"]
@@ -99,6 +114,32 @@ def workloads_in(rendered: Manifests) -> dict[str, Workload]:
         if one.get("kind") in ("Deployment", "DaemonSet")
     )
     return {one.name: one for one in found if one.replicas and one.runs_bundle}
+
+
+def namespaces_to_make(rendered: Manifests, values: Json) -> list[str]:
+    """Those that the values name and that the chart uses, but does not make.
+
+    One that only a template names is the chart's mistake, which making it would hide.
+    """
+    objects = [one for one in objects_in(rendered.values()) if isinstance(one["metadata"], dict)]
+    used = {str(one["metadata"].get("namespace") or "") for one in objects}
+    used.update(*(one.served_namespaces for one in workloads_in(rendered).values()))
+    made = {one["metadata"].get("name") for one in objects if one.get("kind") == "Namespace"}
+    return sorted(used.intersection(_scalars(values)) - made - {""})
+
+
+def _scalars(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _scalars(item)
+    else:
+        yield str(value)
+
+
+def _values_flags(files: Iterable[Path]) -> list[str]:
+    # Helm reads the flag as a row of CSV.
+    quoted = (str(file.absolute()).replace('"', '""') for file in files)
+    return [f'--values="{file}"' for file in quoted]
 
 
 def _image(prefix: str, image: str) -> dict[str, str]:

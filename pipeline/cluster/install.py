@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
-from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, Manifests, objects_in
+from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, Manifests, namespaces_to_make, objects_in
 from pipeline.cluster.helm_release import fission_revisions, remove_objects
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, tolerating
 from pipeline.cluster.kubeconfig import as_file
@@ -86,6 +86,7 @@ class Installer:
         except RigError as error:
             raise Unproven(f"The CRDs do not install: {error}", error.detail) from error
         try:
+            self._create_namespaces(kit)
             self._helm(
                 "install", *kit.arguments, _ANALYTICS_OFF, "--skip-crds", "--disable-openapi-validation"
             )
@@ -126,6 +127,13 @@ class Installer:
 
         wait_until(gone, "the old Fission to go", self.target.timeouts.roll, 0.2)
         remove(kube, "secrets", [revision.secret for revision in revisions])
+
+    def _create_namespaces(self, kit: Kit) -> None:
+        """Like Fission's own, they outlast an uninstall: the user's objects may be in them."""
+        if self.target.values:
+            rendered = self.helm.render(kit, self.kube.json("GET", "/version")["gitVersion"])
+            for name in namespaces_to_make(rendered, self.helm.values(kit.values)):
+                ensure_namespace(self.kube, name)
 
     def _create_crds(self, kit: Kit) -> None:
         """The chart's own too: Helm would keep no record of those, so they could never be removed."""

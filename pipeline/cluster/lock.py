@@ -10,7 +10,7 @@ from pipeline.cluster.belongings import Belongings
 from pipeline.cluster.commands import run_with_cluster
 from pipeline.cluster.connection import Connection
 from pipeline.cluster.history import disown, erase_ours, make_room, read_history
-from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace
+from pipeline.cluster.install import Installer, Kit, create_namespace, ensure_namespace, installed_stamp
 from pipeline.cluster.kube import MANAGER, Kube, uid_of
 from pipeline.cluster.lease import Lease, LeaseLost
 from pipeline.cluster.record import Reinstall, RestoreRecord, Rolled, read_record, write_record
@@ -89,6 +89,7 @@ class ClusterLock:
         self._deployed: dict[str, Version] = {}
         self._belongings = Belongings(self.kube, self.target, progress)
         self._warned: set[str] = set()
+        self._followed: str | None = None
         self._saving = threading.Lock()
         self.holds = False
         """Whether what the checks make is to stay."""
@@ -249,7 +250,7 @@ class ClusterLock:
     def smoke_namespace(self) -> Iterator[str]:
         """Entered after the roll: some faults show only in a namespace that Fission did not know at its start."""
         target = self.target
-        name = _new_name() if target.makes_up_namespace else target.namespace
+        name = _new_name() if target.makes_up_namespace else self._usual_namespace()
         if target.fresh_namespace:
             self._record.namespaces.append(name)
             self._save()
@@ -338,6 +339,15 @@ class ClusterLock:
         if text not in self._warned:
             self._warned.add(text)
             self._progress.warn(text)
+
+    def _usual_namespace(self) -> str:
+        target, home = self.target, self.target.fission_namespace
+        if not target.follows_chart_namespace:
+            return target.namespace
+        # A candidate's chart has no stamp. It must serve the control's namespace, and cannot choose another.
+        if not self._followed or installed_stamp(self.kube, home):
+            self._followed = find(self.kube, home, "executor", target.executor).smoke_namespace(target)
+        return self._followed
 
     def _prepare(self, name: str) -> None:
         try:

@@ -32,7 +32,7 @@ def survey(kube: Kube, namespace: str, *, search: bool) -> Survey:
     namespace = homes[0] if len(homes) == 1 else namespace
     router, executor = (_workload(kube, namespace, role) for role in ("router", "executor"))
     namespaces = Counter(one["metadata"]["namespace"] for one in _visible(kube, "functions", None))
-    for served in filter(None, executor.env("FISSION_RESOURCE_NAMESPACES").split(",") if executor else ()):
+    for served in executor.served_namespaces if executor else ():
         namespaces[served] += 0
     hosting = _local_registry(kube)
     return Survey(

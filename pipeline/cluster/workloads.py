@@ -98,6 +98,16 @@ class Workload:
     def env(self, name: str) -> str:
         return next((e.get("value", "") for e in self.container.get("env") or () if e["name"] == name), "")
 
+    @property
+    def served_namespaces(self) -> list[str]:
+        """Those that it is told of at its start."""
+        return [name for name in str(self.env("FISSION_RESOURCE_NAMESPACES")).split(",") if name]
+
+    def smoke_namespace(self, target: Target) -> str:
+        """Where this executor is smoked, unless the target makes up a namespace."""
+        moves = target.follows_chart_namespace and target.namespace not in self.served_namespaces
+        return (moves and self.env("FISSION_DEFAULT_NAMESPACE")) or target.namespace
+
     def pod_namespace(self, namespace: str) -> str:
         """Where this executor runs the functions of `namespace`."""
         return (namespace == "default" and self.env("FISSION_FUNCTION_NAMESPACE")) or namespace

@@ -73,7 +73,7 @@ class RunningFission:
 
     def serves(self, namespace: str) -> bool:
         """Whether the executor was told of it at start. A fork may take on others later."""
-        return namespace in self.executor.env("FISSION_RESOURCE_NAMESPACES").split(",")
+        return namespace in self.executor.served_namespaces
 
     @property
     def reaper_interval(self) -> int:

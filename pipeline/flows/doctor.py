@@ -141,6 +141,7 @@ def _inside(checklist: _Checklist, cluster: Connection) -> None:
             ok("The first run installs it from the checkout.")
         else:
             executor = workloads["executor"]
+            target = replace(target, namespace=executor.smoke_namespace(target))
             pod_namespace = executor.pod_namespace(target.namespace)
             for workload in workloads.values():
                 _workload(checklist, cluster, workload)
@@ -181,8 +182,8 @@ def _workload(checklist: _Checklist, cluster: Connection, workload: Workload) ->
 
 
 def _namespace(checklist: _Checklist, target: Target, executor: Workload) -> None:
-    served = executor.env("FISSION_RESOURCE_NAMESPACES").split(",")
-    if any(served) and target.namespace not in served and not target.makes_up_namespace:
+    served = executor.served_namespaces
+    if served and target.namespace not in served and not target.makes_up_namespace:
         detail = f"{target.namespace} is not among those that the executor starts with ({', '.join(served)})"
         checklist.add(
             "namespace", "note", f"{detail}, so only a Fission that adds namespaces later serves it."

@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from pipeline.errors import UsageError, spelled
 from pipeline.settings import values
-from pipeline.settings.target import Target
+from pipeline.settings.target import DERIVED, Target
 
 _SECONDS = f"a number of seconds above 0 and up to {values.MOST_SECONDS}, not {{}}"
 # What a setting takes, by the type of pydantic's error. Its own messages quote the value, which may be a secret.
@@ -92,7 +92,7 @@ def _declared(record: Any, section: str = "") -> Iterator[Setting]:
     for field in fields(record):
         if is_dataclass(field.type):
             yield from _declared(field.type, f"{field.name}.")
-        elif field.name not in ("name", "lab"):
+        elif field.name not in DERIVED:
             flags = [note for note in getattr(field.type, "__metadata__", ()) if isinstance(note, str)]
             option = flags[0] if flags else field.name
             yield Setting(section + field.name, option, field.type, plain_types[field.name])

@@ -15,7 +15,7 @@ from pipeline.paths import user_path
 from pipeline.settings import layers, rules
 from pipeline.settings.file import read_settings
 from pipeline.settings.layers import Given, Layer, Rank
-from pipeline.settings.target import LAB, Calls, Target, Timeouts
+from pipeline.settings.target import DERIVED, LAB, Calls, Target, Timeouts
 
 DEFAULT_FILE = Path("pipeline.toml")
 
@@ -94,6 +94,8 @@ def _build(name: str, given: Layer, *, lab: bool) -> Target:
             local = setting.key != "kubeconfig" or "ssh" not in layer
             parts[section][attribute] = setting.read(entry, locate=local)
     parts[""]["fresh_namespace"] = any(key in layer for key in rules.FRESH)
+    if (named := layer.get("namespace")) and named.rank > Rank.FILE:
+        parts[""]["insists_on_default"] = named.value == Target.namespace
     return Target(
         name, lab, **parts[""], calls=Calls(**parts["calls"]), timeouts=Timeouts(**parts["timeouts"])
     )
@@ -101,7 +103,5 @@ def _build(name: str, given: Layer, *, lab: bool) -> Target:
 
 def recorded(target: Target) -> dict[str, Any]:
     """The settings that differ from the defaults, fit to be sent to a colleague."""
-    record = TypeAdapter(Target).dump_python(
-        target, mode="json", exclude={"name", "lab"}, exclude_defaults=True
-    )
-    return dict(record)
+    record = TypeAdapter(Target).dump_python(target, mode="json", exclude=set(DERIVED), exclude_defaults=True)
+    return dict(record) | ({"namespace": target.namespace} if target.insists_on_default else {})

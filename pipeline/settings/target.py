@@ -1,6 +1,6 @@
 """A cluster to run trials on, and how to reach it.
 
-Every field but `name` and `lab` is a setting, which can come from pipeline.toml, the environment or a command's
+Every field but those in DERIVED is a setting, which can come from pipeline.toml, the environment or a command's
 options. A string in its annotation names its flag, where that is not the field's own name.
 """
 
@@ -10,6 +10,7 @@ from typing import Annotated
 from pipeline.settings import values as takes
 
 LAB = "lab"
+DERIVED = frozenset({"name", "lab", "insists_on_default"})
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Target:
 
     # Where the smoke runs. With `fresh_namespace`, a new one is made after each roll.
     namespace: takes.Namespace = "default"
+    insists_on_default: bool = False
+    """Whether a flag or a variable names `default`. A file's does not count, as `init` writes that by itself."""
     fresh_namespace: bool = False
     namespace_labels: Annotated[takes.Labels, "namespace_label"] = field(default_factory=dict)
     namespace_annotations: Annotated[takes.Annotations, "namespace_annotation"] = field(default_factory=dict)
@@ -102,4 +105,13 @@ class Target:
     @property
     def makes_up_namespace(self) -> bool:
         """Whether each smoke's namespace gets a new name."""
-        return self.fresh_namespace or (bool(self.prepare) and self.namespace == Target.namespace)
+        return self.fresh_namespace or (bool(self.prepare) and not self._names_namespace)
+
+    @property
+    def follows_chart_namespace(self) -> bool:
+        """Whether the smoke leaves `default` where that is not served. Consent to a live run names one namespace."""
+        return self.is_disposable and not (self._names_namespace or self.makes_up_namespace)
+
+    @property
+    def _names_namespace(self) -> bool:
+        return self.namespace != Target.namespace or self.insists_on_default

@@ -7,18 +7,17 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, HelmRefused, Manifests
+from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, HelmRefused, Manifests, namespaces_to_make
 from pipeline.errors import UsageError
+from pipeline.evidence import Json
 from pipeline.fission.environment import merged
 from pipeline.image.cache import key_of
 from pipeline.lab.state import REGISTRY
 from pipeline.lab.tools.conda import conda_tool
 from pipeline.paths import resource
 from pipeline.progress import Progress
+from pipeline.settings.chart_values import require_heeded
 from pipeline.settings.target import Target
 from pipeline.source.checkout import Checkout
 from pipeline.source.components import BUNDLE, CHART_FOLDER, FETCHER
@@ -41,6 +40,13 @@ class Renderer:
     progress: Progress
     _known: dict[str, Manifests | HelmRefused] = field(default_factory=dict)
     _templates: dict[str, Templates] = field(default_factory=dict)
+    _values: dict[tuple[bytes, ...], Json] = field(default_factory=dict)
+
+    @property
+    def _helm(self) -> Helm:
+        return Helm(
+            conda_tool("helm", self.progress), self.target.fission_namespace, self.target.timeouts.roll
+        )
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -94,34 +100,51 @@ class Renderer:
             )
         return self._templates[tree]
 
-    def defaults(self, tree: str) -> Any:
-        return _parsed(self.checkout.read(tree, VALUES_FILE) or b"")
+    def defaults(self, tree: str) -> Json:
+        """Empty for what Helm will refuse when it renders."""
+        with tempfile.NamedTemporaryFile() as file, contextlib.suppress(HelmRefused):
+            Path(file.name).write_bytes(self.checkout.read(tree, VALUES_FILE) or b"")
+            return self._read(Path(file.name))
+        return {}
 
-    def overrides(self) -> Any:
-        values: Any = {}
-        for file in self.files:
-            values = merged(values, _parsed(file.read_bytes()), keep_nulls=True)
-        return values
+    def overrides(self) -> Json:
+        return self._read(*self.files)
 
-    def require_sound_values(self, tree: str) -> None:
-        """Raises UsageError if the user's values are why the chart does not render."""
-        for file in self.target.values:
-            if {"apiVersion", "kind"} <= (values := _parsed(file.read_bytes())).keys():
-                raise UsageError(f"{file} holds a {values['kind']}, not chart values. Pass only its values.")
+    def require_sound_values(self, tree: str) -> list[str]:
+        """Raises UsageError if Helm would refuse or ignore the user's values. Returns warnings."""
+        if not self.target.values:
+            return []
+        defaults = self.defaults(tree)
+
+        def chart_reads(key: str) -> bool:
+            # A checkout with no chart gives nothing to judge by.
+            return not defaults or key in defaults or bool(self.templates(tree).using(key))
+
         try:
-            if self.target.values:
-                self.render(tree)
+            read = {file: self._read(file) for file in self.target.values}
+        except HelmRefused as error:
+            raise UsageError(f"Helm cannot read the values: {error}") from error
+        warnings = [one for file in read for one in require_heeded(file, read[file], chart_reads)]
+        try:
+            self.render(tree)
         except HelmRefused as error:
             if self.comparable(tree, files=self.files[:1]) is not None:
                 names = ", ".join(map(str, self.target.values))
                 raise UsageError(f"The chart does not render with {names}: {error}") from error
+        return warnings
+
+    def namespaces(self, tree: str) -> list[str]:
+        """Those that an install makes for the user's values."""
+        return namespaces_to_make(self.comparable(tree) or {}, self.overrides())
+
+    def _read(self, *files: Path) -> Json:
+        if (key := tuple(file.read_bytes() for file in files)) not in self._values:
+            self._values[key] = self._helm.values(files)
+        return self._values[key]
 
     def _rendered(
         self, tree: str, more: Assignments, files: tuple[Path, ...], edits: Mapping[str, str]
     ) -> Manifests:
-        helm = Helm(
-            conda_tool("helm", self.progress), self.target.fission_namespace, self.target.timeouts.roll
-        )
         with (
             self.checkout.worktree(tree) as folder,
             tempfile.NamedTemporaryFile("w", suffix=".json") as extra,
@@ -134,11 +157,4 @@ class Renderer:
             for path, content in edits.items():
                 (folder / path).unlink()
                 (folder / path).write_text(content, encoding="utf-8")
-            return helm.render(ChartInput(folder, (*files, Path(extra.name)), ANY_BUNDLE, ANY_FETCHER))
-
-
-def _parsed(text: bytes) -> dict[str, Any]:
-    """Empty for what Helm will refuse in its own words."""
-    with contextlib.suppress(yaml.YAMLError, ValueError, TypeError):
-        return dict(yaml.safe_load(text))
-    return {}
+            return self._helm.render(ChartInput(folder, (*files, Path(extra.name)), ANY_BUNDLE, ANY_FETCHER))

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from pipeline.sample import sample_patch
+from tests.support.branches import Fork
 from tests.support.cli import NO_HOPE
 
 
@@ -82,4 +83,21 @@ def test_prepare_and_cleanup_commands_make_and_remove_the_smokes_namespace(cli, 
 
     assert ended.code == 1, ended
     assert ended.trials["deployed"]["checks"][0]["function"].startswith("smoke-")
+    assert "did not make namespace default" in str(cli("smoke", "--namespace=default", "--prepare=false"))
     assert installed.leftovers() == []
+
+
+def test_a_fork_with_a_shell_step_is_smoked_in_the_default_namespace_of_its_values(cli, installed):
+    """It comes last, as it leaves another Fission installed."""
+    fork = Fork(cli.folder / "fork")
+    steps = "RUN apk add ca-certificates\nUSER app\nCOPY --chmod=555 --link \\\n "
+    fork.branch("own", {"cmd/fission-bundle/Dockerfile": [("COPY", steps)]}, base="bad")
+    (values := cli.folder / "values.yaml").write_text("defaultNamespace: team-functions\n")
+    flags = ("--src", fork.path, "--values", values, "--check=reuse", "--invokes=4", "--no-control")
+
+    ended = cli.json("validate", "--patch", sample_patch("live-read"), *flags)
+
+    trial = ended.trials["live-read.patch"]
+    assert (ended.code, trial["checks"][0]["function"].partition("/")[0]) == (0, "team-functions"), ended
+    assert "without `RUN apk add ca-certificates`, `USER app`" in " ".join(trial["warnings"])
+    installed.kubectl("delete", "namespace", "team-functions", "--wait=false")

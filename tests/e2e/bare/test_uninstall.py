@@ -228,3 +228,14 @@ def test_another_release_in_the_namespace_stays(server, installer, kit, tmp_path
     installer.install(kit, must_start=True)
     installer.uninstall()
     assert everything(server) == before
+
+
+def test_an_install_makes_the_namespaces_that_the_values_name(server, installer, kit, tmp_path):
+    (file := tmp_path / "values.yaml").write_text(
+        "defaultNamespace: team\nadditionalFissionNamespaces: [more]\n"
+    )
+    add(kit, "templates/more.yaml", thing("ConfigMap", "inside", namespace="more"))
+    installer = replace(installer, target=replace(installer.target, values=(file,)))
+    installer.install(replace(kit, values=(file,)), must_start=True)
+    assert server.api.get("/api/v1/namespaces/team").is_success
+    assert server.api.get("/api/v1/namespaces/more/configmaps/inside").is_success

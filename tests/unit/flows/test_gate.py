@@ -352,7 +352,7 @@ def test_a_change_to_how_a_password_is_made_is_installed(fork, plan):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("router: [", "does not render with"),
+        ("router: [", r"cannot read the values.*eu,prod\.yaml.*line 1"),
         ("additionalFissionNamespaces: 3", "does not render with"),
         ("apiVersion: v2\nkind: HelmRelease\nspec: {values: {}}", "holds a HelmRelease"),
     ],

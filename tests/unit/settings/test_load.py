@@ -9,7 +9,7 @@ import pytest
 from pipeline.errors import UsageError
 from pipeline.settings.layers import OF_TARGET
 from pipeline.settings.load import load_settings, recorded
-from pipeline.settings.target import Calls, Target, Timeouts
+from pipeline.settings.target import DERIVED, Calls, Target, Timeouts
 
 PROD = '[targets.prod]\ncontext = "big"\n'
 
@@ -112,7 +112,7 @@ def test_dots_in_a_value_do_not_count_towards_that_limit():
 
 
 def test_every_field_of_a_target_is_a_setting():
-    keys = {field.name for field in dataclasses.fields(Target)} - {"name", "lab", "calls", "timeouts"}
+    keys = {field.name for field in dataclasses.fields(Target)} - {*DERIVED, "calls", "timeouts"}
     for section in (Calls, Timeouts):
         keys |= {f"{section.__name__.lower()}.{field.name}" for field in dataclasses.fields(section)}
     assert {setting.key for setting in OF_TARGET} == keys
