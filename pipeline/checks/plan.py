@@ -141,9 +141,8 @@ def plan_smoke(
 ) -> SmokePlan:
     """`auto` is the default, where nothing is named."""
     words = () if command is None else _words(command)
-    for flag, setup in (("--prepare", target.prepare), ("--cleanup", target.cleanup)):
-        if setup and not shutil.which(setup[0]):
-            raise UsageError(f"{flag} names {setup[0]}, which cannot be run. Check its path and its mode.")
+    if target.prepare and not shutil.which(program := target.prepare[0]):
+        raise UsageError(f"--prepare names {program}, which cannot be run. Check its path and its mode.")
     asked = [
         name.strip() for value in names for name in ([value] if os.path.lexists(value) else value.split(","))
     ]

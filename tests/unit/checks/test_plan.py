@@ -132,7 +132,6 @@ def test_the_examples_are_sound_scenarios_and_no_built_in_checks():
     assert not examples & BUILT_IN.keys()
 
 
-@pytest.mark.parametrize("setting", ["prepare", "cleanup"])
-def test_a_command_for_the_namespace_that_cannot_run_is_refused(setting):
-    with pytest.raises(UsageError, match=f"--{setting} names no-such-program"):
-        plan_smoke(Target(**{setting: ("no-such-program",)}), [], None, 10)
+def test_a_prepare_command_that_cannot_run_is_refused():
+    with pytest.raises(UsageError, match="--prepare names no-such-program"):
+        plan_smoke(Target(prepare=("no-such-program",)), [], None, 10)
