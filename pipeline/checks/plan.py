@@ -130,7 +130,10 @@ class SmokePlan:
 
 
 def namespace_phrase(target: Target) -> str:
-    return "a new namespace" if target.fresh_namespace else f"namespace {target.namespace}"
+    if target.makes_up_namespace:
+        return "a new namespace"
+    unless = ", or the chart's own default if that is not served" if target.follows_chart_namespace else ""
+    return f"namespace {target.namespace}{unless if target.values else ''}"
 
 
 def plan_smoke(
@@ -138,6 +141,8 @@ def plan_smoke(
 ) -> SmokePlan:
     """`auto` is the default, where nothing is named."""
     words = () if command is None else _words(command)
+    if target.prepare and not shutil.which(program := target.prepare[0]):
+        raise UsageError(f"--prepare names {program}, which cannot be run. Check its path and its mode.")
     asked = [
         name.strip() for value in names for name in ([value] if os.path.lexists(value) else value.split(","))
     ]

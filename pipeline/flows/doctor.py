@@ -99,9 +99,10 @@ def _source(checklist: _Checklist, src: str, rev: str, target: Target, progress:
         with checklist.checking("go") as go_ok:
             go_ok(require_go((checkout.read(commit, "go.mod") or b"").decode(errors="replace"), progress))
         with checklist.checking("dockerfile"):
-            require_dockerfiles(
+            for note in require_dockerfiles(
                 Sources(checkout, ()), checkout.tree(commit), target, fetcher=target.rolls_whole
-            )
+            ):
+                checklist.add("dockerfile", "note", note)
 
 
 def _own_files(checklist: _Checklist, target: Target) -> None:
@@ -140,6 +141,7 @@ def _inside(checklist: _Checklist, cluster: Connection) -> None:
             ok("The first run installs it from the checkout.")
         else:
             executor = workloads["executor"]
+            target = replace(target, namespace=executor.smoke_namespace(target))
             pod_namespace = executor.pod_namespace(target.namespace)
             for workload in workloads.values():
                 _workload(checklist, cluster, workload)
@@ -180,8 +182,8 @@ def _workload(checklist: _Checklist, cluster: Connection, workload: Workload) ->
 
 
 def _namespace(checklist: _Checklist, target: Target, executor: Workload) -> None:
-    served = executor.env("FISSION_RESOURCE_NAMESPACES").split(",")
-    if any(served) and target.namespace not in served and not target.makes_up_namespace:
+    served = executor.served_namespaces
+    if served and target.namespace not in served and not target.makes_up_namespace:
         detail = f"{target.namespace} is not among those that the executor starts with ({', '.join(served)})"
         checklist.add(
             "namespace", "note", f"{detail}, so only a Fission that adds namespaces later serves it."

@@ -130,3 +130,8 @@ def test_the_examples_are_sound_scenarios_and_no_built_in_checks():
     examples = set(plan(ROOT / "manifests/checks/examples").checks)
     assert len(examples) == 4
     assert not examples & BUILT_IN.keys()
+
+
+def test_a_prepare_command_that_cannot_run_is_refused():
+    with pytest.raises(UsageError, match="--prepare names no-such-program"):
+        plan_smoke(Target(prepare=("no-such-program",)), [], None, 10)
