@@ -41,7 +41,7 @@ from pipeline.flows.watch import Watch
 from pipeline.flows.webhook import Webhook
 from pipeline.image.builder import ImageBuilder, Way, open_image_builder
 from pipeline.lab import control
-from pipeline.model import Cause, Kind, Result
+from pipeline.model import Kind, Result
 from pipeline.patch.patches import read_patches
 from pipeline.paths import user_path
 from pipeline.progress import Progress
@@ -413,7 +413,8 @@ class Driver:
                     may_wait = functools.partial(consent.may_wait, self._progress, wait_idle, self._yes)
                     diagnoser = diagnose.Diagnoser(Workspace(smoke, smoke.fission.mark()), pause, may_wait)
                     cause, notes = diagnoser.run(journal.run)
-                    journal.update(cause=locate(cause), notes=notes, errors=diagnoser.errors)
+                    found = locate(Result("diagnose", cause=cause, errors=diagnoser.errors))
+                    journal.update(cause=found.cause, notes=notes, errors=found.errors)
         return journal.result
 
     def checks(self) -> list[CheckEntry]:
@@ -744,13 +745,15 @@ class Driver:
             cause, notes = offline.explain_log(log, function, settings.target.fission_namespace)
             given = {"logs": [Path(name).name for name in names]}
             errors = log.errors.described()
-            found = Result(
-                "diagnose",
-                settings=given,
-                cause=locate(cause),
-                notes=notes,
-                errors=errors,
-                command=self._command(),
+            found = locate(
+                Result(
+                    "diagnose",
+                    settings=given,
+                    cause=cause,
+                    notes=notes,
+                    errors=errors,
+                    command=self._command(),
+                )
             )
         # The lab has neither the function that the log is about nor its namespace.
         flags = {**self._options, "rev": rev, "results": None, "function": None, "namespace": None}
@@ -771,8 +774,8 @@ class Driver:
         return self.result
 
     @contextlib.contextmanager
-    def _locator(self, src: str, rev: str | None) -> Iterator[Callable[[Cause], Cause]]:
-        """Adds places to a cause. A checkout that no flag names is used only if it is there and sound."""
+    def _locator(self, src: str, rev: str | None) -> Iterator[Callable[[Result], Result]]:
+        """Adds places to a diagnosis. A checkout that no flag names is used only if it is there and sound."""
         asked, commit = self._options.get("src") or rev, ""
         with contextlib.ExitStack() as stack:
             try:
@@ -784,4 +787,4 @@ class Driver:
                 if asked:
                     raise
                 self._progress.warn(f"No places in the code are shown: {error}")
-            yield lambda cause: places.locate(cause, checkout, commit) if commit else cause
+            yield lambda found: places.locate(found, checkout, commit) if commit else found

@@ -115,6 +115,8 @@ class Place(ResultPart):
     """Counted from 1."""
     what: str
     """What is there."""
+    code: str | None = None
+    """The lines around it, each after its number."""
 
 
 @dataclass(frozen=True)
@@ -150,18 +152,23 @@ class LoggedError(ResultPart):
     """Errors of one kind in Fission's logs, whether or not they bear on reuse."""
 
     kind: str
-    """crash, panic, forbidden, quota, specialization, no-ready-pod, concurrency-limit, router-timeout,
-    environment-missing, restart or other."""
+    """crash, panic, restart, other, or the kind of a row of manifests/errors.yaml, such as forbidden or minor."""
     count: int
     """How often it happened. A failure that several lines report counts once."""
     text: str
-    """What happened, in one sentence."""
+    """What happened, and which component logged it."""
     lines: tuple[str, ...] = ()
     """The error as it was logged."""
     next_step: str = ""
     """What to do about it."""
     command: str | None = None
     """A command for that step."""
+    component: str | None = None
+    """The component that logged it, such as router or buildermgr, if the log shows that."""
+    logged_at: str | None = None
+    """The file and line that the log gives: its caller, or the first frame of Fission's own code."""
+    place: Place | None = None
+    """That code in the checkout."""
 
 
 @dataclass(frozen=True)

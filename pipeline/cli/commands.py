@@ -222,7 +222,7 @@ COMMANDS = (
     ),
     Command(
         "diagnose",
-        "Say why pods are not reused, on a cluster or from saved logs.",
+        "Explain the errors in Fission's logs, and why pods are not reused.",
         (
             Flag(
                 "logs",

@@ -1,1 +1,1 @@
-"""Why pods are not reused: logs and objects become facts, and one rule per cause judges them."""
+"""What Fission's logs say: their errors, and why pods are not reused, with one rule for each cause."""

@@ -26,6 +26,12 @@ _JSON_VALUE = re.compile(r'\s*(?=\{|\[\s*[\[{"]|".*"$)', re.MULTILINE)
 _CSV_CELL = re.compile(r'(?:^|([,;\t|]))"[^"\n]*\{""', re.MULTILINE)
 _YAML_DOCUMENT = re.compile(r"^(?:insertId|jsonPayload|textPayload):", re.MULTILINE)
 _YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_DUMPED_BLOCK = re.compile(r"\|[-+\d]*\n")
+# `fission support dump` ends a line after this many bytes.
+_DUMPED_LINE = 4096
+# `aws logs tail --format json` spreads a line of JSON out, below its time and stream.
+_SPREAD = re.compile(r"^\d{4}-\d\d-\d\dT\S+ \S+ ?\n\{\n {4}\"", re.MULTILINE)
+_SPREAD_BREAK = re.compile(r"\n(?: {4,}(?=[\"\[\]{}\d-]|true|false|null)|(?=[{}]$))", re.MULTILINE)
 # A title or a command line may stand above the data.
 _TITLE_LINES = 10
 _MOST_BROKEN_VALUES = 20
@@ -59,6 +65,33 @@ def parser_for(start: str) -> Parser | None:
     if _JSON_DOCUMENT.search(top) or (top.startswith('{"') and len(lines) == 1 and '"msg":' not in top[:400]):
         return _from_json
     return _from_yaml if _YAML_DOCUMENT.search(top) else None
+
+
+def restorer_for(start: str) -> Callable[[Iterable[str]], Iterator[str]] | None:
+    """For a log whose exporter has broken its lines: what mends them, given blocks of whole lines."""
+    if _DUMPED_BLOCK.match(start):
+        return lambda blocks: (_rejoined(block, indent="  ") for block in blocks)
+    return _folded if _SPREAD.search(start) else None
+
+
+def _rejoined(text: str, indent: str = "") -> str:
+    lines = (line.removeprefix(indent) for line in text.removesuffix("\n").split("\n"))
+    return "".join(line if _was_cut(line) else f"{line}\n" for line in lines)
+
+
+def _was_cut(line: str) -> bool:
+    # Each byte of a character that the cut has split is now a replacement character.
+    whole = line.strip("\ufffd")
+    return len(whole.encode(errors="replace")) + len(line) - len(whole) == _DUMPED_LINE
+
+
+def _folded(blocks: Iterable[str]) -> Iterator[str]:
+    newline = ""
+    for block in blocks:
+        # Only the next block shows whether the last line of this one goes on.
+        yield _SPREAD_BREAK.sub("", newline + block.removesuffix("\n"))
+        newline = "\n"
+    yield newline
 
 
 def pod_in(text: str) -> str:
@@ -201,7 +234,9 @@ def _from_json(text: str) -> Iterator[Entry]:
 def _from_quoted(text: str) -> Iterator[Entry]:
     """`fission support dump` saves a whole log as one YAML string, and `jq` prints one string a line."""
     one_a_line = re.match(r'\s*".*"\n"', text)
-    return _from_json(text) if one_a_line else _from_yaml(text)
+    if one_a_line:
+        return _from_json(text)
+    return (Entry(_rejoined(str(entry.message))) for entry in _from_yaml(text))
 
 
 def _from_yaml(text: str) -> Iterator[Entry]:

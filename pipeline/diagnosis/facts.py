@@ -24,19 +24,6 @@ PANIC = "http: panic serving"
 RETRY = "retrying in "
 # Every cold start logs these too. Nobody searches for them, so a log that lacks them was filtered.
 ROUTINE_MESSAGES = ("chose pod", "calling fetcher to copy function", "specialized pod")
-# Only an executor's log has these, even in an excerpt without a cold start.
-EXECUTOR_MARKS = ("poolmgr/g", "executor/executor.go", "executor/api.go")
-# Only a router's log has these.
-ROUTER_MARKS = (
-    "starting router",
-    "/v2/getServiceForFunction",
-    "/v2/unTapService",
-    "router/functionHandler.go",
-    "router/httpTriggers.go",
-    "error sending request to function",
-    "error from GetServiceForFunction",
-    "no response from function before timeout",
-)
 
 # What stands for an executor until a line names it.
 UNKNOWN_EXECUTOR = "unknown executor of log "
@@ -54,10 +41,8 @@ class LogFile:
     unread: int = 0
     """Lines about a cold start or a release whose fields could not be read."""
     unread_example: str = ""
-    routes: bool = False
-    """Whether its beginning shows that a router wrote to it."""
-    executes: bool = False
-    """The same for an executor."""
+    components: set[str] = field(default_factory=set)
+    """Those that are known to have written to it."""
     steps_forward: int = 0
     steps_back: int = 0
     untimed: int = 0
@@ -65,12 +50,6 @@ class LogFile:
     attributed_panics: int = 0
     adds_capacity: bool = False
     """From v1.26.0 a busy router can ask for one more pod, which takes no lookup and so logs no miss."""
-
-    @property
-    def component(self) -> str:
-        """The component that wrote it, if that is clear."""
-        executes = self.executes or any(self.seen[message] for message in (STARTING, MISS, CHOOSING, ADDED))
-        return "" if executes == self.routes else "executor" if executes else "router"
 
     @property
     def not_understood(self) -> str | None:

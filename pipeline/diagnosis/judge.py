@@ -8,7 +8,7 @@ from pipeline.diagnosis.advice import ADVICE, CURRENT_CONTEXT, LIVE_READ_FAILED,
 from pipeline.diagnosis.facts import ADDED, MISS, Denial, ReuseFacts
 from pipeline.diagnosis.logged_errors import times
 from pipeline.diagnosis.rules import RULES, Excluded, never_reused
-from pipeline.model import Cause, Finding, RuledOut
+from pipeline.model import Cause, Finding, LoggedError, RuledOut
 from pipeline.paths import program_name
 from pipeline.text import count
 
@@ -16,6 +16,8 @@ UNDETERMINED = "undetermined"
 WAIT_IDLE = "--wait-idle"
 
 _OTHER_ACCOUNTS = re.compile("router|fetcher|builder|kubewatcher|timer|keda|fluentbit|storagesvc|webhook")
+# Errors of these kinds say why a cold start got no pod.
+_FAILED_STARTS = ("specialization", "package", "storage", "network", "missing-object", "invalid-object")
 
 
 def judge(facts: ReuseFacts, fission_namespace: str = "fission") -> Cause:
@@ -35,14 +37,26 @@ def judge(facts: ReuseFacts, fission_namespace: str = "fission") -> Cause:
     )
     if len(shown) == 1:
         return _named(dataclasses.replace(cause, id=next(iter(shown))), facts)
-    if not shown and (obstacle := _obstacle(facts, fission_namespace)):
-        return dataclasses.replace(cause, summary=obstacle[0], next_step=obstacle[1], command=obstacle[2])
+    if not shown and (obstacle := _obstacle(facts)):
+        return _led_by_error(dataclasses.replace(cause, summary=obstacle), facts)
     candidates = tuple(shown or (name for name, answer in answers.items() if answer is None))
     next_step, command = _deciding_step(facts, fission_namespace, several=bool(shown))
     summary = _doubt(facts, candidates, several=bool(shown)) + _first_error(facts)
-    return dataclasses.replace(
+    cause = dataclasses.replace(
         cause, summary=summary, candidates=candidates, next_step=next_step, command=command
     )
+    # Where no pod was passed over, nothing suggests that reuse is what the user came for.
+    return cause if facts.live or facts.extras else _led_by_error(cause, facts)
+
+
+def _led_by_error(cause: Cause, facts: ReuseFacts) -> Cause:
+    if not (error := _telling(facts)):
+        return cause
+    return dataclasses.replace(cause, next_step=error.next_step, command=error.command)
+
+
+def _telling(facts: ReuseFacts) -> LoggedError | None:
+    return facts.errors[0] if facts.errors and facts.errors[0].kind != "minor" else None
 
 
 def _named(cause: Cause, facts: ReuseFacts) -> Cause:
@@ -53,9 +67,8 @@ def _named(cause: Cause, facts: ReuseFacts) -> Cause:
         if facts.overlapping:
             summary += f" {facts.overlapping} cold starts overlapped, and calls that overlap need a pod each."
         summary += _first_error(facts)
-        if facts.errors:
-            next_step = f"Start with the first of the errors. {next_step}"
-        return dataclasses.replace(cause, summary=summary, ruled_out=(), next_step=next_step)
+        cause = dataclasses.replace(cause, summary=summary, ruled_out=(), next_step=next_step)
+        return _led_by_error(cause, facts)
     if cause.id == "validity-rejects" and (denial := _denied_pods(facts)):
         summary += (
             f" That is because the executor may not {denial.verb} pods there: its RBAC rules forbid it."
@@ -92,26 +105,22 @@ def _denied_pods(facts: ReuseFacts) -> Denial | None:
 
 
 def _first_error(facts: ReuseFacts) -> str:
-    return f" {facts.errors[0].text}" if facts.errors else ""
+    return f" {error.text}" if (error := _telling(facts)) else ""
 
 
-def _obstacle(facts: ReuseFacts, fission_namespace: str) -> tuple[str, str, str | None] | None:
-    """The summary, next step and command for a log in which something else keeps reuse from being judged."""
+def _obstacle(facts: ReuseFacts) -> str | None:
+    """The summary for a log in which an error keeps reuse from being judged."""
     if facts.live or facts.repeats or any(file.not_understood for file in facts.files):
         return None
-    if not facts.starts and facts.files and all(file.component == "router" for file in facts.files):
-        summary = f"This is a router's log, and only the executor's shows whether pods are reused.{_first_error(facts)}"
-        return summary, "Save the executor's log for the same time.", _save_command(fission_namespace)
     if facts.crashes:
         summary = f"The executor crashed {times(facts.crashes)}"
         if lost := min(facts.crashes, len({start.executor for start in facts.pods}) - 1) if facts.pods else 0:
             which = f"{lost} of the crashes" if lost < facts.crashes else "each crash" if lost > 1 else "that"
             summary += f", and {which} cost a pod, because a new executor starts with an empty cache"
-        return f"{summary}.", facts.errors[0].next_step, None
-    failures = [error for error in facts.errors if error.kind not in ("panic", "restart", "other")]
-    if facts.starts and not facts.pods and not facts.flaw and failures:
-        summary = f"No pod was specialized, so none could be reused. {failures[0].text}"
-        return summary, failures[0].next_step, failures[0].command
+        return f"{summary}."
+    error = _telling(facts)
+    if facts.starts and not facts.pods and error and error.kind not in ("panic", "restart"):
+        return f"The log shows no pod being specialized, so none could be reused. {error.text}"
     return None
 
 
@@ -253,7 +262,7 @@ def _consequences(facts: ReuseFacts) -> tuple[Finding, ...]:
     if facts.live and facts.live.consequences:
         return facts.live.consequences
     starved = len(facts.starts) - len(facts.pods)
-    explained = not starved or any(error.kind == "specialization" for error in facts.errors)
+    explained = not starved or any(error.kind in _FAILED_STARTS for error in facts.errors)
     if explained or not facts.pods or facts.flaw:
         return ()
     text = f"{count(starved, 'request')} for a pod got none, as happens at a quota or a concurrency limit."

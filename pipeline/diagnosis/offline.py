@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pipeline.diagnosis import saved
+from pipeline.diagnosis import components, saved
 from pipeline.diagnosis.exports import COMPONENTS
+from pipeline.diagnosis.facts import MISS
 from pipeline.diagnosis.judge import UNDETERMINED, judge
 from pipeline.diagnosis.reader import MOST_FUNCTIONS, ParsedLog, Reader, is_named
-from pipeline.model import Cause, LoggedError
+from pipeline.model import Cause, Finding, LoggedError
 
 _MOST_LISTED = 10
 
@@ -36,6 +37,8 @@ def explain_log(
     log: ParsedLog, function: str | None = None, fission_namespace: str = "fission"
 ) -> tuple[Cause, tuple[str, ...]]:
     """The cause for `function`, or for the function with the most extra pods, and notes on the others."""
+    if not (log.functions or _hides_cold_starts(log)):
+        return _without_cold_starts(log), ()
     names = [name for name in log.functions if function is None or is_named(name, function)]
     notes = []
     if log.forgot_functions and not function:
@@ -54,6 +57,39 @@ def explain_log(
     if others := [f"{cause.function} ({cause.id})" for cause, _ in judged[1:]]:
         notes.append(f"Other functions in the log: {_listed(others)}. Choose one with --function.")
     return judged[0][0], tuple(notes)
+
+
+def _hides_cold_starts(log: ParsedLog) -> bool:
+    """Whether an executor's log has traces of cold starts that were not read, and no error to answer instead."""
+    return not log.errors.described() and any(
+        file.seen[MISS] or file.unread or (file.broken and "executor" in file.components)
+        for file in log.files
+    )
+
+
+def _without_cold_starts(log: ParsedLog) -> Cause:
+    """Such a log says nothing of reuse, so its answer is its most telling error."""
+    titles = sorted({components.title(name) for file in log.files for name in file.components})
+    whose = f"This is the log of the {' and the '.join(titles)}. " if titles else ""
+    flaws = (file.not_understood or (file.cut_short and f"{file.name} is cut short") for file in log.files)
+    evidence = tuple(Finding(f"{flaw}.") for flaw in flaws if flaw)
+    if errors := log.errors.described():
+        first = errors[0]
+        return Cause(
+            UNDETERMINED,
+            whose + first.text,
+            evidence=evidence,
+            next_step=first.next_step,
+            command=first.command,
+        )
+    return Cause(
+        UNDETERMINED,
+        f"{whose}No error was found in the log.",
+        evidence=evidence,
+        next_step="Make the fault happen again, and save the logs of all of Fission's components. "
+        "For a container that has restarted, add what `kubectl logs --previous` prints.",
+        command="fission support dump",
+    )
 
 
 def _listed(names: list[str]) -> str:

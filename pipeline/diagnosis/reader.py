@@ -160,9 +160,10 @@ class Reader:
         self.log.errors.begin(file)
         self._processes = {}
         # Every line with FAILURE in it is found as an error.
-        words = {*self._handlers, *logged_errors.WORDS} - {facts.FAILURE}
+        words = {*self._handlers, *logged_errors.words()} - {facts.FAILURE}
         for record in read_records(file, pieces, words):
             self._take(record._replace(pod=pod) if pod else record)
+        self.log.errors.end()
 
     def _take(self, record: LogRecord) -> None:
         self.log.errors.see(record)

@@ -7,17 +7,9 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pipeline.diagnosis import exports
+from pipeline.diagnosis import components, exports
 from pipeline.diagnosis.exports import Entry, pod_in
-from pipeline.diagnosis.facts import (
-    CHOOSING,
-    EXECUTOR_MARKS,
-    MISS,
-    PANIC,
-    ROUTER_MARKS,
-    ROUTINE_MESSAGES,
-    LogFile,
-)
+from pipeline.diagnosis.facts import CHOOSING, MISS, PANIC, ROUTINE_MESSAGES, LogFile
 from pipeline.errors import UsageError
 from pipeline.text import COLOUR_CODE
 
@@ -43,8 +35,11 @@ _UNSTRUCTURED = re.compile(
     r"\b(?=panic: |fatal error: )"
     r"|(?<![^\s:=|])(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
     r"|(?P<klog>[IWEF])\d{4} [\d:.]+ +\d+ \S+\] "
-    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\))\s*$))"
+    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\)(?:\.[\w.]+)?)\s*$"
+    r"|\S+/pkg/[\w/]+\.[\w.]+$))"
 )
+# The logger and the caller, in a console line or in JSON that is broken.
+_ORIGIN = re.compile(r'(?:(?<![\w.-])([\w.-]+)(?:\s+|","caller":"))?(?<![\w/-])([\w-]+/\w+\.go:\d+)')
 _KLOG_END = re.compile(r"\.go:\d+\] ")
 _KLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
 _SAYS_ERROR = re.compile(r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)")
@@ -68,6 +63,14 @@ class LogRecord(NamedTuple):
         value = self.fields.get(key)
         return value[:longest] if isinstance(value, str) and value else None
 
+    @property
+    def origin(self) -> tuple[str, str]:
+        """The name of its logger and its caller, as far as the line gives them."""
+        if "msg" in self.fields:
+            return self.field("logger") or "", self.field("caller") or ""
+        found = _ORIGIN.search(self.text, 0, 300) if ".go:" in self.text else None
+        return (found[1] or "", found[2]) if found else ("", "")
+
 
 def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[LogRecord]:
     """The records of the lines that hold one of `words`. `file` is told what else was seen, or not read."""
@@ -75,10 +78,11 @@ def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -
     start = ""
     while len(start) < BLOCK and (piece := next(pieces, None)) is not None:
         start += piece
-    file.routes = any(mark in start for mark in ROUTER_MARKS)
-    file.executes = any(mark in start for mark in EXECUTOR_MARKS)
+    file.components = components.marked_in(start)
     pieces = itertools.chain([start], pieces)
-    if parser := exports.parser_for(_plain(start)):
+    if restore := exports.restorer_for(_plain(start)):
+        records = _from_lines(file, restore(_whole_lines(file, pieces)), words)
+    elif parser := exports.parser_for(_plain(start)):
         records = _from_document(file, parser, pieces, words)
     else:
         records = _from_lines(file, pieces, words)
@@ -135,7 +139,7 @@ def _from_document(
             raise _too_large(file, "is one JSON, CSV or YAML document")
     text = _plain("".join(kept))
     kept.clear()
-    wanted = re.compile("|".join((*map(re.escape, words), "/pkg/", _KLOG_END.pattern)))
+    wanted = re.compile("|".join((*map(re.escape, words), "pkg/", _KLOG_END.pattern)))
     found = False
     try:
         for entry in parser(text):
@@ -162,7 +166,7 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
             file.seen[message] += block.count(message)
         ended = block.endswith("\n")
         with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
-        for begin, line in _lines_with(block, (*words, "/pkg/") if with_frames else words, first=not number):
+        for begin, line in _lines_with(block, (*words, "pkg/") if with_frames else words, first=not number):
             records = _of_line(line)
             if not (records and records[0].fields) and CHOOSING in line:
                 _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))

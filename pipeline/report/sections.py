@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from pipeline.model import Cause, Culprit, Finding, LoggedError, Result, Trial
@@ -166,7 +167,27 @@ def history(result: Result) -> Iterator[Block]:
 
 
 def diagnosis(cause: Cause, errors: Sequence[LoggedError] = ()) -> Iterator[Block]:
-    yield Heading(f"Cause: {cause.id}")
+    """A named cause leads. Otherwise the most telling error does, and reuse follows if the log bears on it."""
+    of_reuse = bool(cause.function or cause.candidates)
+    if not wording.leading_error(cause, errors):
+        yield from _cause(cause, f"Cause: {cause.id}", errors)
+        return
+    first, *others = errors
+    yield Heading("The most telling error")
+    yield Bullets((Item(first.text, _quotes(first)), *([] if of_reuse else _findings(cause.evidence))))
+    yield from _next_step(first.next_step, first.command)
+    if others:
+        yield Heading("Other errors")
+        yield Bullets(_error_items(others))
+    if of_reuse:
+        cause = replace(cause, summary=cause.summary.removesuffix(first.text).strip())
+        if cause.next_step == first.next_step:
+            cause = replace(cause, next_step="", command=None)
+        yield from _cause(cause, f"Pod reuse (cause: {cause.id})", ())
+
+
+def _cause(cause: Cause, title: str, errors: Sequence[LoggedError]) -> Iterator[Block]:
+    yield Heading(title)
     if cause.summary:
         yield Paragraph(cause.summary)
     facts = (("Function", cause.function or ""), ("May be", ", ".join(cause.candidates)))
@@ -183,15 +204,19 @@ def diagnosis(cause: Cause, errors: Sequence[LoggedError] = ()) -> Iterator[Bloc
         if items:
             yield Heading(heading)
             yield Bullets(items)
-    if cause.next_step or cause.command:
-        yield Heading("Next step")
-    if cause.next_step:
-        yield Paragraph(cause.next_step)
-    if cause.command:
-        yield Verbatim(cause.command)
+    yield from _next_step(cause.next_step, cause.command)
     if cause.fork_diff:
         yield Heading("What the fork changed there")
         yield Verbatim(cause.fork_diff)
+
+
+def _next_step(step: str, command: str | None) -> Iterator[Block]:
+    if step or command:
+        yield Heading("Next step")
+    if step:
+        yield Paragraph(step)
+    if command:
+        yield Verbatim(command)
 
 
 def trial_errors(result: Result) -> Iterator[Block]:
@@ -207,9 +232,17 @@ def trial_errors(result: Result) -> Iterator[Block]:
 
 def _error_items(errors: Sequence[LoggedError]) -> tuple[Item, ...]:
     return tuple(
-        Item(f"{e.text} {e.next_step}", (*e.lines, *([f"$ {e.command}"] if e.command else [])))
+        Item(f"{e.text} {e.next_step}", (*_quotes(e), *([f"$ {e.command}"] if e.command else [])))
         for e in errors
     )
+
+
+def _quotes(error: LoggedError) -> tuple[str, ...]:
+    if place := error.place:
+        return (*error.lines, f"{place.path}:{place.line} {place.what}:\n{place.code or ''}")
+    if error.logged_at and error.logged_at not in error.lines:
+        return (*error.lines, f"at {error.logged_at}")
+    return error.lines
 
 
 def errors_of(trial: Trial) -> Iterator[Block]:

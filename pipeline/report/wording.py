@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pipeline.model import CheckResult, Night, Result, Trial
+from pipeline.model import Cause, CheckResult, LoggedError, Night, Result, Trial
 from pipeline.text import count
 
 PARTIAL = "pass (partial)"
@@ -214,10 +214,17 @@ def _tip_headline(result: Result) -> str:
     return f"The tip, {short(night.commit)}, {state[night.verdict]}.{blame}"
 
 
+def leading_error(cause: Cause, errors: Sequence[LoggedError]) -> LoggedError | None:
+    """The error that a diagnosis begins with. A minor one leads only where there is nothing else to say."""
+    if not errors or cause.id not in ("none", "undetermined"):
+        return None
+    return None if errors[0].kind == "minor" and cause.function else errors[0]
+
+
 def _cause_headline(result: Result) -> str:
     if result.cause is None:
         return "No diagnosis."
-    if result.errors and result.cause.id in ("none", "undetermined"):
-        return result.errors[0].text
+    if error := leading_error(result.cause, result.errors):
+        return error.text
     special = {"none": "No fault was seen.", "undetermined": "The cause is undetermined."}
     return special.get(result.cause.id, f"The cause is {result.cause.id}.")

@@ -59,6 +59,10 @@ def pretty(value):
     return json.dumps(value, indent=2) + "\n"
 
 
+def spread(line):
+    return "\n" + json.dumps(json.loads(line.text), indent=4) if line.text.startswith("{") else line.text
+
+
 def table(rows, **dialect):
     rows, out = list(rows), io.StringIO()
     writer = csv.DictWriter(out, list({key: 0 for row in rows for key in row}), **dialect)
@@ -161,6 +165,9 @@ FORMS = {
     ),
     "cloudwatch tail": each(
         lambda line: f"{line.iso} containers.{line.pod}_fission.log {compact(fluent_bit(line))}"
+    ),
+    "cloudwatch tail, json": each(
+        lambda line: f"{line.iso} containers.{line.pod}_fission.log {spread(line)}"
     ),
     "cloudwatch text": each(lambda line: f"EVENTS\t{line.ms}\t{compact(fluent_bit(line))}\t{line.ms}"),
     "insights api": lambda lines: pretty({"results": list(map(insights, lines)), "status": "Complete"}),

@@ -114,7 +114,7 @@ def test_a_diagnosis_carries_its_errors_and_the_next_step_precedes_the_diff(diag
     for form in ("markdown", "html"):
         text = render(result, form)
         assert "No fault was seen" not in text
-        assert text.index("kubectl auth can-i list pods") < text.index("Next step") < text.index("+changed")
+        assert text.index("Next step") < text.index("kubectl auth can-i list pods") < text.index("+changed")
 
 
 @pytest.mark.parametrize(("verdict", "kinds"), [("fail", ["environment-missing"]), ("pass", [])])

@@ -53,7 +53,7 @@ def test_failed_specializations_are_counted_once_each_and_the_log_is_not_called_
     for _ in range(3):
         log.fail('error loading function: no module named "hello"')
     cause, [error] = diagnosed(log)
-    assert cause.summary.endswith("Specialization failed 3 times for hello.")
+    assert cause.summary.endswith("could not load the function. The executor logged this 3 times for hello.")
     assert 'no module named "hello"' in error.lines[0]
     assert "filtered" not in str(cause)
 
@@ -61,7 +61,7 @@ def test_failed_specializations_are_counted_once_each_and_the_log_is_not_called_
 def test_refusals_at_the_concurrency_limit_are_no_cold_starts():
     cause, [error] = diagnosed(ExecutorLog().boot().miss().start().wait(9).refuse().refuse().refuse())
     assert "1 cold start, 1 after `Not found in Cache`, and 3 refusals" in cause.evidence[0].text
-    assert error.text == "The executor refused 3 requests for hello at the concurrency limit of 1."
+    assert error.text.endswith("at the concurrency limit of 1. The executor logged this 3 times for hello.")
     assert not any("cold starts" in other.by for other in cause.ruled_out if other.id == "none")
 
 
@@ -110,8 +110,10 @@ def test_a_routers_log_is_called_that_and_its_timeouts_are_quoted():
             "error sending request to function", TIMEOUT, ROUTER, function={"metadata": {"name": "hello"}}
         )
     cause, [error] = diagnosed(log)
-    assert (cause.summary[:22], cause.candidates) == ("This is a router's log", ())
-    assert error.text == "The router timed out 3 times for hello, waiting for the executor."
+    assert (cause.summary, cause.candidates) == (f"This is the log of the router. {error.text}", ())
+    assert (
+        error.text == "The executor did not provide a pod in time. The router logged this 3 times for hello."
+    )
     assert TIMEOUT in error.lines[0]
 
 
@@ -141,7 +143,7 @@ def test_cold_starts_that_overlap_are_counted():
         ("environment-missing", "error", "function environment no longer exists", {"environment": "web"}),
         ("router-timeout", "error", "no response from function before timeout", {}),
         ("router-timeout", "info", "no response from function before timeout", {}),
-        ("other", "info", "error sending request to function", {"code": 500}),
+        ("network", "info", "error sending request to function", {"code": 500}),
         ("crash", "fatal", "failed to wait for caches to sync", {}),
         ("crash", "error", "executor exited", {"error": "no CRDs"}),
         ("other", "error", "a message of some fork", {}),
@@ -161,7 +163,7 @@ def test_an_excerpt_of_both_logs_is_not_called_a_routers_and_keeps_errors_withou
         "2026/01/05 12:00:01 [DEBUG] POST http://executor/v2/getServiceForFunction: error, retrying in 1s"
     )
     cause, errors = diagnosed(log.raw("2026/01/05 12:00:01 http: proxy error: EOF"))
-    assert "router's log" not in cause.summary
+    assert cause.summary.startswith("This is the log of the executor and the router.")
     assert [error.lines[0] for error in errors[1:]] == ["http: proxy error: EOF"]
 
 

@@ -2,6 +2,7 @@ import dataclasses
 import gzip
 import json
 import random
+import re
 import zipfile
 from datetime import timedelta
 from pathlib import Path
@@ -229,9 +230,45 @@ def test_a_support_dump_is_read_as_an_archive_or_a_folder(dump, name):
     log = read_logs([str(dump / name)])
     assert "9 of 9 extra cold starts; the router logged 9 retry" in explain_log(log)[0].evidence[0].text
     errors = {error.kind: error for error in log.errors.described()}
-    assert set(errors) == {"panic", "restart", "other"}
+    assert set(errors) == {"panic", "restart", "network"}
     assert errors["restart"].text.startswith("The router restarted 4 times")
     assert "OOMKilled" in errors["restart"].lines[0]
+
+
+@pytest.mark.parametrize("style", ["|", '"'])
+@pytest.mark.parametrize("filler", ["step done ", "übersetzt → ", "x"])
+def test_the_lines_that_a_dump_has_cut_are_whole_again(tmp_path, style, filler):
+    builds, calls = ExecutorLog(), ExecutorLog()
+    for number in range(120):
+        output = f"{'z' * number} {filler * 900}\nno such module: ledger\nerror waiting for cmd"
+        builds.complain("error building package", output, "buildermgr/pkgwatcher.go:1")
+        calls.say("request returned failure status code", "publisher/p.go:1", "error", status_code=502)
+    folder = tmp_path / "fission-components-pod-log"
+    folder.mkdir()
+    for pod, log in (("buildermgr-1-a", builds), ("timer-1-b", calls)):
+        lines = (json.dumps(json.loads(line), ensure_ascii=False).encode() for line in log.text.splitlines())
+        pieces = [
+            line[at : at + 4096].decode(errors="surrogateescape")
+            for line in lines
+            for at in range(0, len(line) + 1, 4096)
+        ]
+        # Go puts a replacement character for each byte of a character that was split.
+        pieces = [re.sub("[\udc80-\udcff]", "\ufffd", piece) for piece in pieces]
+        form = FORMS["dump, block" if style == "|" else "dump, quoted"]
+        (folder / f"fission_{pod}_1_c.txt").write_text(form([Line(one, EPOCH) for one in pieces]), "utf-8")
+    errors = read_logs([str(tmp_path)]).errors.described()
+    assert [(error.component, error.count) for error in errors] == [("buildermgr", 120), ("timer", 120)]
+    assert errors[0].lines[0].endswith("no such module: ledger\nerror waiting for cmd")
+
+
+@pytest.mark.parametrize("piece", [50, 1 << 20])
+def test_spread_json_is_read_though_plain_lines_come_first(monkeypatch, piece):
+    monkeypatch.setattr(records, "BLOCK", max(piece, 5000))
+    log = ExecutorLog()
+    for _ in range(12):
+        log.denied()
+    text = log.leak("validity-panic").text
+    assert answer(log_of(FORMS["cloudwatch tail, json"](lines_of(text)), piece)) == answer(log_of(text))
 
 
 def test_an_archive_or_folder_that_is_no_dump_is_refused(tmp_path):
@@ -259,4 +296,4 @@ def test_a_crash_is_seen_though_no_space_follows_the_prefix(prefix):
 def test_a_timeout_that_only_the_routers_http_client_logged_is_a_timeout():
     line = "2026/01/01 07:07:38 [ERR] POST http://executor/v2/getServiceForFunction request failed: timeout\n"
     [error] = log_of(line).errors.described()
-    assert error.text == "The router timed out once, waiting for the executor."
+    assert error.text == "The executor did not provide a pod in time. The router logged this once."

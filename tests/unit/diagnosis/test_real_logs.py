@@ -48,7 +48,9 @@ def cause_of_files(texts, function=None):
 
 
 def is_honest(cause, truth):
-    return truth in (cause.id, *cause.candidates) and truth not in {other.id for other in cause.ruled_out}
+    silent_on_reuse = cause.id == "undetermined" and not (cause.function or cause.candidates)
+    kept = silent_on_reuse or truth in (cause.id, *cause.candidates)
+    return kept and truth not in {other.id for other in cause.ruled_out}
 
 
 @pytest.mark.parametrize("truth", CAUSES)

@@ -1,0 +1,56 @@
+"""The table of errors that have advice of their own."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from pipeline.paths import resource
+
+
+@dataclass(frozen=True, eq=False)
+class KnownError:
+    """A row of manifests/errors.yaml, which explains the fields."""
+
+    kind: str
+    says: str
+    step: str
+    command: str | None = None
+    any: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    any_level: bool = False
+    subject: str = ""
+    field: str = ""
+
+    def subject_in(self, text: str) -> str:
+        found = re.search(self.subject, text) if self.subject else None
+        return found[1][:253] if found else ""
+
+
+@functools.cache
+def table() -> tuple[KnownError, ...]:
+    rows = yaml.safe_load(resource("manifests/errors.yaml").read_bytes())
+    return tuple(
+        KnownError(**{**row, "any": tuple(row["any"]), "also": tuple(row.get("also", ()))}) for row in rows
+    )
+
+
+@functools.cache
+def quiet_messages() -> tuple[str, ...]:
+    """Those that tell of trouble below the level of an error."""
+    return tuple(words for row in table() if row.any_level for words in row.any)
+
+
+@functools.lru_cache(maxsize=1000)
+def row_for(text: str) -> KnownError | None:
+    text = text.lower()
+    for words, row in _fragments():
+        if words in text and (not row.also or any(more in text for more in row.also)):
+            return row
+    return None
+
+
+@functools.cache
+def _fragments() -> tuple[tuple[str, KnownError], ...]:
+    return tuple((words, row) for row in table() for words in row.any)

@@ -1,0 +1,33 @@
+"""Finds Fission's own code in a Go stack."""
+
+import re
+from dataclasses import dataclass
+
+from pipeline.diagnosis import components
+
+_OURS = re.compile(r"(?:^|/)(?:pkg|cmd)/")
+_LIBRARY = re.compile(r"k8s\.io/|/pkg/mod/|/vendor/|@v\d|github\.com/pkg/|/usr/local/go/")
+_PLACE = re.compile(r"\S+\.go:\d+")
+
+
+@dataclass
+class Stack:
+    function: str = ""
+    place: str = ""
+    """Of the first frame that is Fission's."""
+    owner: str = ""
+    """The first place that names a component. Those above it may be in code that all of them share."""
+
+    def take(self, line: str) -> None:
+        """Go prints a frame as a line for its function, and one for its place."""
+        place = _PLACE.match(line)
+        if _LIBRARY.search(line) or not _OURS.search(line):
+            if place and not self.place:
+                self.function = ""
+        elif not place:
+            if not self.place:
+                self.function = line.rpartition("(")[0] if line.endswith(")") else line
+        else:
+            self.place = self.place or place[0]
+            if components.marked_in(line):
+                self.owner = place[0]
