@@ -8,6 +8,10 @@
 
 # A build's output may hold any words, so it is claimed first.
 - kind: build
+  any: [error starting cmd]
+  says: A package's build command could not be started.
+  step: Check that the command is in the source archive or the builder image, is executable, and has a `#!` line with Unix line ends.
+- kind: build
   any: [error waiting for cmd, error building source package]
   says: A package's build command failed.
   step: >-
@@ -59,10 +63,6 @@
     Check that the pod behind the webhook in the quote is Ready, and that the API server can reach its port. For an x509
     error, the caBundle no longer fits the certificate: upgrade the chart and restart the webhook.
 - kind: invalid-object
-  any: [denied the request]
-  says: An admission webhook refused an object.
-  step: Correct the field that the webhook names in the quote, and apply the object again.
-- kind: invalid-object
   any: [field is immutable]
   says: The API server refused to change a field that cannot be changed.
   step: Delete the object that the quote names, so that it is created anew.
@@ -103,6 +103,13 @@
   step: Make the object or archive smaller, give the package by URL, or raise the body limit of a proxy on the way.
 
 # What the cluster lacks.
+- kind: missing-api
+  any: [unable to retrieve the complete list of server apis]
+  says: An API group that a client asked for is not served, or its server is down.
+  step: >-
+    The quote names the group. If it is one of Kubernetes' own, use a release of that client which supports this cluster's
+    version. Otherwise repair or delete its APIService.
+  command: kubectl get apiservices
 - kind: missing-api
   any: [scaledobject, authentication trigger, triggerauthentication, keda.sh, keda.k8s.io]
   also: [could not find the requested resource, no matches for kind]
@@ -149,6 +156,36 @@
   any: [errimagepull, imagepullbackoff, failed to pull image, pulling image ", invalid image reference]
   says: An image could not be pulled.
   step: Check the image's name and tag, that the registry can be reached, and the imagePullSecret of a private one.
+
+# Servers that cannot be reached, whatever was being done.
+- kind: message-queue
+  any: [failed to connect to remote message queue, run out of available brokers, failed to subscribe to message queue, consumer error,
+        mq url is empty, no supported message queue, no secrets were loaded]
+  says: The message queue could not be used.
+  step: Check the brokers' address, version and credentials in the chart's values, that they can be reached, and that the topic exists.
+- kind: canary
+  any: [prometheus service url, error querying prometheus, error executing query, prometheus api client]
+  says: Prometheus could not be asked, so no canary can advance.
+  step: Set the chart's prometheus.serviceEndpoint to a Prometheus that can be reached and that scrapes the router.
+- kind: network
+  any: ["x509: "]
+  says: A TLS certificate was not accepted.
+  step: Give the client the CA of the server in the quote, or give that server a certificate that is valid for its name today.
+- kind: network
+  any: [no such host, server misbehaving, "dial tcp: lookup", ":53: "]
+  subject: "lookup ([\\w.-]+)"
+  says: The host name{subject} could not be resolved.
+  step: Check that the name is right, with the namespace of its Service, and that the cluster's DNS answers from that pod.
+- kind: network
+  any: [":443/api", ":6443/api", ":443/version"]
+  also: [dial tcp, timeout, ": eof", unexpected eof, connection lost]
+  says: The Kubernetes API server could not be reached.
+  step: Check that the API server was up at that time, and that the pod network, a NetworkPolicy or a mesh's sidecar lets this pod reach it.
+- kind: overload
+  any: ["etcdserver: ", the server is currently unable to handle, the server has received too many requests]
+  says: The Kubernetes API server, or a service behind it, could not handle a request.
+  step: Check the health of the control plane at that time, and that every APIService is available.
+  command: kubectl get apiservices
 
 # Packages and their storage.
 - kind: builder
@@ -235,8 +272,8 @@
   any: ["plugin was built with a different version", "plugin.open"]
   says: The Go runtime could not load the function's plugin.
   step: >-
-    Use the builder and runtime images of one release, build with the runtime's versions of shared modules, and rebuild the
-    package.
+    Give Go code as a source package, so that it is built. Use the builder and runtime images of one release, and the
+    runtime's versions of shared modules.
 - kind: specialization
   any: ["error specializing function pod: ", no module named, cannot find module, entry point not found]
   says: The runtime could not load the function.
@@ -274,18 +311,9 @@
 
 # Triggers.
 - kind: message-queue
-  any: [failed to connect to remote message queue, run out of available brokers, failed to subscribe to message queue, consumer error,
-        mq url is empty, no supported message queue, no secrets were loaded]
-  says: The message queue could not be used.
-  step: Check the brokers' address, version and credentials in the chart's values, that they can be reached, and that the topic exists.
-- kind: message-queue
   any: [failed to publish, no error topic was set]
   says: A function's answer or error could not be published.
   step: Check that the trigger names its response and error topics, that they exist, and that Fission may write to them.
-- kind: canary
-  any: [prometheus service url, error querying prometheus, error executing query, prometheus api client]
-  says: Prometheus could not be asked, so no canary can advance.
-  step: Set the chart's prometheus.serviceEndpoint to a Prometheus that can be reached and that scrapes the router.
 - kind: canary
   any: [failure percent crossed the threshold]
   says: A canary's new function failed too often, so it was rolled back.
@@ -364,20 +392,6 @@
 
 # Anything may meet these.
 - kind: network
-  any: ["x509: "]
-  says: A TLS certificate was not accepted.
-  step: Give the client the CA of the server in the quote, or give that server a certificate that is valid for its name today.
-- kind: network
-  any: [no such host, server misbehaving, "dial tcp: lookup", ":53: "]
-  subject: "lookup ([\\w.-]+)"
-  says: The host name{subject} could not be resolved.
-  step: Check that the name is right, with the namespace of its Service, and that the cluster's DNS answers from that pod.
-- kind: network
-  any: [":443/api", ":6443/api", ":443/version"]
-  also: [dial tcp, timeout, ": eof", unexpected eof, connection lost]
-  says: The Kubernetes API server could not be reached.
-  step: Check that the API server was up at that time, and that the pod network, a NetworkPolicy or a mesh's sidecar lets this pod reach it.
-- kind: network
   any: [connection refused, no route to host, network is unreachable, i/o timeout]
   subject: "dial tcp ([\\w.:\\[\\]-]+\\d)"
   says: The address{subject} could not be reached.
@@ -394,6 +408,23 @@
   any: [failed to wait for caches to sync, lister synced, lister not synced]
   says: A first list of objects from Kubernetes never arrived.
   step: Check that the CRDs are installed, and that this component may list and watch in each namespace that the chart lists.
+- kind: configuration
+  any: [in-cluster configuration, no configuration has been provided, serviceaccount/token]
+  says: A process has no credentials for Kubernetes.
+  step: Check that its pod mounts a service account's token. Outside a cluster, set KUBECONFIG.
+- kind: configuration
+  any: [tls.crt, tls.key]
+  says: A TLS certificate or its key could not be loaded.
+  step: Check that the Secret which holds them exists and is mounted. With cert-manager, check that the Certificate is Ready.
+- kind: configuration
+  any: [address already in use]
+  says: A port is already taken in the pod.
+  step: Give another port to the sidecar or container that has taken the one in the quote.
+- kind: minor
+  any: [error reading data for pod spec patch]
+  also: [no such file]
+  says: The optional patch for pod specs is absent.
+  step: This does no harm, unless you meant to enable the chart's runtimePodSpec or builderPodSpec.
 - kind: minor
   any: [set to the default, "set to false", defaults to false, using the default, falling back to default]
   says: A setting could not be parsed, so its default is used.
@@ -409,6 +440,14 @@
   also: [deadline exceeded, timeout]
   says: A call to a function timed out.
   step: Read the logs of the function and the executor for the same time. If it is only slow, raise its spec.functionTimeout.
+- kind: invalid-object
+  any: [denied the request]
+  says: An admission webhook refused an object.
+  step: The end of the quote is the webhook's reason. Remove that reason, and apply the object again.
+- kind: network
+  any: [unable to get service url for connection]
+  says: Every try to reach a function's pod failed.
+  step: Check that the function's pods are Ready, and read the executor's log for the same time.
 - kind: specialization
   any: [error from getserviceforfunction, posting to getting service for function, error getting service url from executor]
   says: The executor gave the router no pod for a function.
@@ -421,6 +460,10 @@
   any: [error creating service for function, error getting service for function, error specializing, error eager creating function]
   says: A function could not be started.
   step: The end of the quote is the cause. Read the events of the function's pods too, and the logs of their containers.
+- kind: overload
+  any: [waiting for actionlock, waiting for throttler entry]
+  says: A call gave up waiting for another call's cold start of the same function.
+  step: Read the executor's log, to see why that cold start was slow. The router waits for its svcAddressUpdateTimeout.
 - kind: build
   any: [error building package, error building deployment package, error fetching source package]
   says: A package could not be built.
@@ -461,3 +504,12 @@
   any: [too old resource version, watch ended with, watch closed]
   says: A watch on Kubernetes ended, and is started again.
   step: This is normal now and then, and needs nothing.
+- kind: minor
+  any: [fsvc not found in cache]
+  says: A function was updated or deleted while the executor had no record of its pods.
+  step: If its Deployment and Service are out of date or left behind, delete them. The next call creates them anew.
+- kind: minor
+  any: [error creating symlink]
+  also: [file exists]
+  says: A function's log had been linked for the log collector already.
+  step: This does no harm. If functions' logs are missing, read the log of the collector's fluentbit container.

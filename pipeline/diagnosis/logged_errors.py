@@ -37,6 +37,11 @@ _OTHER = KnownError(
     "{Who} logged this error {times}{functions}.",
     "There is no advice for it. The end of the quote is its cause, and --src shows the code that logged it.",
 )
+_WARNING = KnownError(
+    "minor",
+    "{Who} logged this {times}{functions}, below the level of an error.",
+    "It went on with its work, so look at this only if nothing else explains the fault.",
+)
 
 _DENIAL = re.compile(
     r'User \\*"([\w:.@/-]+)\\*" cannot (\w+) resource \\*"([\w./-]+)\\*" in API group \\*"([\w.-]*)\\*"'
@@ -64,7 +69,7 @@ class _Key(NamedTuple):
     """What the errors of one group share."""
 
     event: KnownError | None
-    """A crash, a panic, a restart or an unknown error."""
+    """A crash, a panic, a restart, or an error or warning that is not in the table."""
     cause: KnownError | None
     subject: str | Denial
     detail: str
@@ -201,7 +206,8 @@ class ErrorGroups:
 
     def _add(self, record: LogRecord, event: KnownError | None = None, stack: Stack | None = None) -> None:
         text = error_text.said(record)
-        cause = None if event in (_PANIC, _RESTART) else known_errors.row_for(text)
+        # A panic's line begins with the caller's address, which says nothing of the cause.
+        cause = known_errors.row_for(text.partition(": ")[2].partition(": ")[2] if PANIC in text else text)
         if not (event or cause or record.level):
             return  # Only a word made this look like an error.
         logger, caller = record.origin
@@ -214,7 +220,7 @@ class ErrorGroups:
             key = _Key(None, cause, _subject(cause, record, text), "", writers)
         else:
             detail = f"{error_text.lasting(record.message)} {error_text.root(text)}"
-            key = _Key(_OTHER, None, "", detail, writers)
+            key = _Key(_WARNING if record.level in ("info", "warn") else _OTHER, None, "", detail, writers)
         if not (group := self._groups.get(key)):
             if self._of_kind[key.kind] >= _MOST_GROUPS_OF_A_KIND:
                 self._ungrouped += 1
@@ -245,7 +251,7 @@ class ErrorGroups:
     def described(self) -> tuple[LoggedError, ...]:
         """The most telling groups, with at least one of each kind, and then a count of the rest."""
         rows = known_errors.table()
-        order = (_CRASH, _PANIC, *rows, _RESTART, _OTHER)
+        order = (_CRASH, _PANIC, _WARNING, *rows, _RESTART, _OTHER)
         groups = sorted(
             self._groups.values(),
             key=lambda one: (

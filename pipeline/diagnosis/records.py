@@ -1,5 +1,6 @@
 """The one step from a log in any form to records, oldest first. Nothing after it sees the form."""
 
+import contextlib
 import itertools
 import json
 import re
@@ -19,6 +20,7 @@ MOST_CHARACTERS = 50_000_000
 # The level of a line in a stack trace.
 FRAME = "frame"
 
+_IN_FRAMES = ("pkg/", "fission/fission/")
 _RECORDS_THAT_SHOW_THE_ORDER = 5000
 # After this many panics, the frames of further ones add nothing, and cost much time.
 _MOST_STACKS = 1000
@@ -43,6 +45,8 @@ _ORIGIN = re.compile(r'(?:(?<![\w.-])([\w.-]+)(?:\s+|","caller":"))?(?<![\w/-])(
 _KLOG_END = re.compile(r"\.go:\d+\] ")
 _KLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
 _SAYS_ERROR = re.compile(r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)")
+_ERROR_JSON = re.compile(r'\{"level": ?"(?:error|fatal)"')
+_TEXT_FIELD = re.compile(r'"(\w+)": ?"((?:[^"\\]|\\.)*)')
 _AFTER_ENVELOPE = re.compile(r"[\s\d,]*")
 _DECODER = json.JSONDecoder()
 
@@ -139,7 +143,7 @@ def _from_document(
             raise _too_large(file, "is one JSON, CSV or YAML document")
     text = _plain("".join(kept))
     kept.clear()
-    wanted = re.compile("|".join((*map(re.escape, words), "pkg/", _KLOG_END.pattern)))
+    wanted = re.compile("|".join((*map(re.escape, words), *_IN_FRAMES, _KLOG_END.pattern)))
     found = False
     try:
         for entry in parser(text):
@@ -166,7 +170,9 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
             file.seen[message] += block.count(message)
         ended = block.endswith("\n")
         with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
-        for begin, line in _lines_with(block, (*words, "pkg/") if with_frames else words, first=not number):
+        for begin, line in _lines_with(
+            block, (*words, *_IN_FRAMES) if with_frames else words, first=not number
+        ):
             records = _of_line(line)
             if not (records and records[0].fields) and CHOOSING in line:
                 _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))
@@ -246,7 +252,9 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
         try:
             value, end = _DECODER.raw_decode(line, begin)
         except (ValueError, RecursionError):
-            break
+            if not (value := _remains_of_error(line[begin:])):
+                break
+            end = len(line)
         prefix = line[:begin].strip()
         if "msg" in value:
             # A collector may have merged its own fields into the line.
@@ -263,6 +271,15 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
     if console := _CONSOLE.search(line, 0, len(line) if not found or found.start() else 0):
         return [_console(line, console, {})]
     return [_unstructured(line, found)]
+
+
+def _remains_of_error(text: str) -> dict[str, str]:
+    """The fields of an error whose long line was cut or wrapped. Its stack comes last, so little is lost."""
+    fields: dict[str, str] = {}
+    for key, value in _TEXT_FIELD.findall(text, 0, _LONGEST_TORN_LINE) if _ERROR_JSON.match(text) else ():
+        with contextlib.suppress(ValueError):
+            fields.setdefault(key, json.loads(f'"{value}"', strict=False))
+    return fields if "msg" in fields else {}
 
 
 def _structured(fields: dict[str, Any], text: str, pod: str, stamp: Any) -> LogRecord:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.diagnosis import components
 
-_OURS = re.compile(r"(?:^|/)(?:pkg|cmd)/")
+_OURS = re.compile(r"(?:^|/)(?:pkg|cmd|fission/fission)/")
 _LIBRARY = re.compile(r"k8s\.io/|/pkg/mod/|/vendor/|@v\d|github\.com/pkg/|/usr/local/go/")
 _PLACE = re.compile(r"\S+\.go:\d+")
 

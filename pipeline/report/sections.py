@@ -173,7 +173,7 @@ def diagnosis(cause: Cause, errors: Sequence[LoggedError] = ()) -> Iterator[Bloc
         yield from _cause(cause, f"Cause: {cause.id}", errors)
         return
     first, *others = errors
-    yield Heading("The most telling error")
+    yield Heading("Only minor errors" if first.kind == "minor" else "The most telling error")
     yield Bullets((Item(first.text, _quotes(first)), *([] if of_reuse else _findings(cause.evidence))))
     yield from _next_step(first.next_step, first.command)
     if others:

@@ -130,6 +130,37 @@ def test_a_minor_error_leads_neither_an_unknown_one_nor_sound_reuse():
     assert [error.kind for error in diagnosed(log.complain("odd", "thing").text).errors] == ["other", "minor"]
 
 
+def test_a_warning_is_not_called_the_most_telling_error():
+    text = render(diagnosed(line("cannot tidy up", level="warn", error="busy")), "table")
+    assert "Only minor errors" in text
+
+
+@pytest.mark.parametrize(
+    ("wrapped", "says"),
+    [
+        (
+            "Post http://executor/v2/tapService: dial tcp: lookup executor: no such host",
+            "name executor could",
+        ),
+        ("failed to download url: x509: certificate has expired", "TLS certificate"),
+        ('webhook "a" denied the request: no matches for kind "Widget"', "does not serve an API"),
+    ],
+)
+def test_the_innermost_cause_decides_and_not_what_wraps_it(wrapped, says):
+    assert says in diagnosed(line("cannot go on", error=wrapped)).errors[0].text
+
+
+def test_a_panic_with_a_known_cause_gets_that_causes_step():
+    [error] = diagnosed("2026/01/05 12:00:00 http: panic serving 10.0.0.2:8001: plugin.Open: bad\n").errors
+    assert (error.kind, "source package" in error.next_step) == ("panic", True)
+
+
+@pytest.mark.parametrize("end", ["", "\n", '\nrest of it"}\n'])
+def test_an_error_whose_line_was_cut_in_its_stack_gives_the_same_answer(end):
+    whole = line("cannot list", "router/set.go:9", error=forbidden("list"), stacktrace="a\n\tb" * 50)
+    assert diagnosed(whole[:-41] + end).errors == diagnosed(whole).errors
+
+
 def test_a_cause_in_the_body_of_an_answer_is_quoted_whole_and_gets_its_grant():
     body = f"{'while starting up: ' * 40}{forbidden('get', 'shop', 'fission-fetcher')}"
     [error] = diagnosed(line("request returned failure status code", **PUBLISHER, body=body)).errors

@@ -147,7 +147,7 @@ def test_cold_starts_that_overlap_are_counted():
         ("crash", "fatal", "failed to wait for caches to sync", {}),
         ("crash", "error", "executor exited", {"error": "no CRDs"}),
         ("other", "error", "a message of some fork", {}),
-        ("other", "warn", "failed to adopt pod for function", {"error": "not found"}),
+        ("minor", "warn", "failed to adopt pod for function", {"error": "not found"}),
     ],
 )
 def test_errors_are_known_as_each_version_logs_them(kind, level, message, fields, console):
