@@ -139,10 +139,11 @@
   command: kubectl api-resources --api-group=fission.io
 - kind: missing-api
   any: [could not find the requested resource, no matches for kind]
-  says: The cluster does not serve an API version that Fission asked for.
+  says: The API server does not know a resource, as Fission asked for it.
   step: >-
-    Use a Fission release that supports this version of Kubernetes. If the resource comes from a CRD, install that CRD.
-  command: kubectl api-versions
+    See whether the cluster serves the resource in the quote. If it does not, install its CRD, or use a Fission release that
+    supports this Kubernetes. If it does, Fission asks for it by a wrong or old path, so try a later release.
+  command: kubectl api-resources
 - kind: missing-object
   any: ['namespaces "', 'namespaces \"']
   also: [not found]
@@ -386,7 +387,7 @@
     See whether that pod crashed, ran out of memory or was deleted at that time, and read its log. If it is sound, check
     its port, and any NetworkPolicy or service mesh between the router and it.
 - kind: minor
-  any: [provider for otlp, otlp provider, traces export, trace exporter, trace provider, analytics reporting]
+  any: [provider for otlp, otlp provider, traces export, register trace exporter, analytics reporting]
   says: Traces or usage statistics could not be sent.
   step: Correct or clear the chart's openTelemetry.otlpCollectorEndpoint, or turn its analytics off.
 
@@ -449,7 +450,8 @@
   says: Every try to reach a function's pod failed.
   step: Check that the function's pods are Ready, and read the executor's log for the same time.
 - kind: specialization
-  any: [error from getserviceforfunction, posting to getting service for function, error getting service url from executor]
+  any: [error from getserviceforfunction, posting to getting service for function, error getting service url from executor,
+        /v2/getserviceforfunction]
   says: The executor gave the router no pod for a function.
   step: Read the executor's log for the same time, which has the cause.
 - kind: minor
@@ -513,3 +515,7 @@
   also: [file exists]
   says: A function's log had been linked for the log collector already.
   step: This does no harm. If functions' logs are missing, read the log of the collector's fluentbit container.
+- kind: minor
+  any: [error shutting down]
+  says: Something could not be tidied up while the process stopped.
+  step: This does no harm. If it should not have stopped, the lines before this one say why it did.

@@ -61,7 +61,7 @@ _MOST_REMEMBERED = 100_000
 
 def words() -> tuple[str, ...]:
     """Each line that may be an error holds one of these."""
-    usual = ("rror", "ERR", "fatal", "FATAL", "panic: ", "forbidden", _ROUTER_STARTING)
+    usual = ("rror", "ailed", "ERR", "fatal", "FATAL", "panic: ", "forbidden", _ROUTER_STARTING)
     return (*usual, *known_errors.quiet_messages())
 
 
@@ -303,7 +303,7 @@ def _tells_of_trouble(record: LogRecord) -> bool:
     if record.level in ("error", "dpanic", "panic"):
         return True
     # A line with no level may be a runtime's or the CLI's, and counts if the table knows it.
-    if not record.level and "rror" in message:
+    if not record.level and ("rror" in message or "ailed" in message):
         return True
     return record.level != "debug" and (
         "error" in record.fields

@@ -84,7 +84,7 @@ def _without_cold_starts(log: ParsedLog) -> Cause:
         )
     return Cause(
         UNDETERMINED,
-        f"{whose}No error was found in the log.",
+        f"{whose}No line was recognized as an error.",
         evidence=evidence,
         next_step="Make the fault happen again, and save the logs of all of Fission's components. "
         "For a container that has restarted, add what `kubectl logs --previous` prints.",

@@ -313,8 +313,8 @@ def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
         level = _KLOG_LEVELS[found["klog"]]
     else:
         # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
-        failed = message.startswith("[ERR") or ("rror" in message and not message.startswith("[DEBUG"))
-        level = "error" if failed else "info"
+        failed = message.startswith("[ERR") or "rror" in message or "ailed" in message
+        level = "error" if failed and not message.startswith("[DEBUG") else "info"
     return LogRecord(
         time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None
     )

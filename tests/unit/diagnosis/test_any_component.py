@@ -114,7 +114,7 @@ def test_a_log_without_cold_starts_gets_its_errors_own_step_and_no_word_of_reuse
 
 def test_a_log_with_neither_errors_nor_cold_starts_says_whose_it_is():
     result = diagnosed(line("cron added", "timer/timer.go:9", "info"))
-    assert result.cause.summary == "This is the log of the timer. No error was found in the log."
+    assert result.cause.summary == "This is the log of the timer. No line was recognized as an error."
     assert not OF_REUSE.search(render(result, "table"))
 
 
@@ -130,6 +130,12 @@ def test_a_minor_error_leads_neither_an_unknown_one_nor_sound_reuse():
     assert [error.kind for error in diagnosed(log.complain("odd", "thing").text).errors] == ["other", "minor"]
 
 
+@pytest.mark.parametrize(("prefix", "kinds"), [("", ["network"]), ("[DEBUG] ", [])])
+def test_a_line_with_no_level_is_an_error_if_it_says_that_something_failed(prefix, kinds):
+    text = f"2026/01/05 12:00:00 started\n2026/01/05 12:00:01 {prefix}sync failed: connection refused\n"
+    assert [error.kind for error in diagnosed(text).errors] == kinds
+
+
 def test_a_warning_is_not_called_the_most_telling_error():
     text = render(diagnosed(line("cannot tidy up", level="warn", error="busy")), "table")
     assert "Only minor errors" in text
@@ -143,7 +149,7 @@ def test_a_warning_is_not_called_the_most_telling_error():
             "name executor could",
         ),
         ("failed to download url: x509: certificate has expired", "TLS certificate"),
-        ('webhook "a" denied the request: no matches for kind "Widget"', "does not serve an API"),
+        ('webhook "a" denied the request: no matches for kind "Widget"', "does not know a resource"),
     ],
 )
 def test_the_innermost_cause_decides_and_not_what_wraps_it(wrapped, says):
@@ -199,7 +205,12 @@ def test_a_long_error_is_not_cut_inside_a_word_that_may_be_secret():
             "missing-api",
             "Install KEDA",
         ),
-        ("error creating HPA", "the server could not find the requested resource", "missing-api", "version"),
+        (
+            "error creating HPA",
+            "the server could not find the requested resource",
+            "missing-api",
+            "this Kubernetes",
+        ),
         ("timer exited", "error waiting for CRDs: timeout", "crash", "kubectl get crd"),
         (
             "error saving uploaded file",
