@@ -1,5 +1,6 @@
 """What a line says of its error, and how much of that is quoted."""
 
+import functools
 import re
 
 from pipeline.diagnosis.records import LogRecord
@@ -41,6 +42,7 @@ def quoted(text: str) -> str:
     return "\n".join(lines)
 
 
+@functools.lru_cache(maxsize=1000)
 def lasting(text: str) -> str:
     """What stays the same when the error happens again."""
     text = text[:300]

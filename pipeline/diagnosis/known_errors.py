@@ -8,6 +8,9 @@ import yaml
 
 from pipeline.paths import resource
 
+# Pods' addresses and names. No row looks at them, and without them a flood of errors is looked up once.
+_INCIDENTAL = re.compile(r"\d(?<!\d\d)(?!27\.)\d*(?:\.\d+){3}(?::\d{5})?|-\w+(?:-\w+)+")
+
 
 @dataclass(frozen=True, eq=False)
 class KnownError:
@@ -42,8 +45,12 @@ def quiet_messages() -> tuple[str, ...]:
     return tuple(words for row in table() if row.any_level for words in row.any)
 
 
-@functools.lru_cache(maxsize=1000)
 def row_for(text: str) -> KnownError | None:
+    return _row_for(_INCIDENTAL.sub("-", text))
+
+
+@functools.lru_cache(maxsize=1000)
+def _row_for(text: str) -> KnownError | None:
     text = text.lower()
     for words, row in _fragments():
         if words in text and (not row.also or any(more in text for more in row.also)):

@@ -164,12 +164,17 @@ def _note_if_overlooked(file: LogFile, text: str, found_start: bool) -> None:
 
 
 def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[LogRecord]:
-    pod, panics = "", 0
+    pod, panics, unwinding = "", 0, True
     for number, block in enumerate(_whole_lines(file, pieces)):
         for message in ROUTINE_MESSAGES:
             file.seen[message] += block.count(message)
         ended = block.endswith("\n")
-        with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
+        # Frames are sought only near a panic, whose stack may run on into the next block.
+        with_frames = unwinding
+        unwinding = (
+            "panic: " in block or "fatal error: " in block or (panics < _MOST_STACKS and "panic" in block)
+        )
+        with_frames |= unwinding
         for begin, line in _lines_with(
             block, (*words, *_IN_FRAMES) if with_frames else words, first=not number
         ):
