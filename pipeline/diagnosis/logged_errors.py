@@ -197,6 +197,8 @@ class ErrorGroups:
 
     def _is_new(self, process: _Process, record: LogRecord) -> bool:
         """Files may overlap."""
+        if not self._in_earlier_files and len(self._in_this_file) >= _MOST_REMEMBERED:
+            return True
         identity = hash((record.message, record.field("error"), process.time))
         if process.time and identity in self._in_earlier_files:
             return False
@@ -323,7 +325,7 @@ def _subject(cause: KnownError | None, record: LogRecord, text: str) -> str | De
         return ""
     if cause.kind == "forbidden" and (found := _DENIAL.search(text)):
         return Denial(found[1], found[2], found[3], found[4], found[5])
-    return record.field(cause.field) or cause.subject_in(text)
+    return (record.field(cause.field) or "") if cause.field else cause.subject_in(text)
 
 
 def _function(record: LogRecord) -> str | None:

@@ -159,8 +159,9 @@ class Reader:
         self.log.files.append(file)
         self.log.errors.begin(file)
         self._processes = {}
-        # Every line with FAILURE in it is found as an error.
-        words = {*self._handlers, *logged_errors.words()} - {facts.FAILURE}
+        words = {*self._handlers, *logged_errors.words()}
+        # Each word costs a pass over the log, and one that holds another finds nothing more.
+        words = {word for word in words if not any(other in word for other in words - {word})}
         for record in read_records(file, pieces, words):
             self._take(record._replace(pod=pod) if pod else record)
         self.log.errors.end()
