@@ -1,5 +1,6 @@
 """The one step from a log in any form to records, oldest first. Nothing after it sees the form."""
 
+import contextlib
 import itertools
 import json
 import re
@@ -7,17 +8,9 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pipeline.diagnosis import exports
+from pipeline.diagnosis import components, exports
 from pipeline.diagnosis.exports import Entry, pod_in
-from pipeline.diagnosis.facts import (
-    CHOOSING,
-    EXECUTOR_MARKS,
-    MISS,
-    PANIC,
-    ROUTER_MARKS,
-    ROUTINE_MESSAGES,
-    LogFile,
-)
+from pipeline.diagnosis.facts import CHOOSING, MISS, PANIC, ROUTINE_MESSAGES, LogFile
 from pipeline.errors import UsageError
 from pipeline.text import COLOUR_CODE
 
@@ -27,6 +20,7 @@ MOST_CHARACTERS = 50_000_000
 # The level of a line in a stack trace.
 FRAME = "frame"
 
+_IN_FRAMES = ("pkg/", "fission/fission/")
 _RECORDS_THAT_SHOW_THE_ORDER = 5000
 # After this many panics, the frames of further ones add nothing, and cost much time.
 _MOST_STACKS = 1000
@@ -43,11 +37,16 @@ _UNSTRUCTURED = re.compile(
     r"\b(?=panic: |fatal error: )"
     r"|(?<![^\s:=|])(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
     r"|(?P<klog>[IWEF])\d{4} [\d:.]+ +\d+ \S+\] "
-    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\))\s*$))"
+    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\)(?:\.[\w.]+)?)\s*$"
+    r"|\S+/pkg/[\w/]+\.[\w.]+$))"
 )
+# The logger and the caller, in a console line or in JSON that is broken.
+_ORIGIN = re.compile(r'(?:(?<![\w.-])([\w.-]+)(?:\s+|","caller":"))?(?<![\w/-])([\w-]+/\w+\.go:\d+)')
 _KLOG_END = re.compile(r"\.go:\d+\] ")
 _KLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
 _SAYS_ERROR = re.compile(r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)")
+_ERROR_JSON = re.compile(r'\{"level": ?"(?:error|fatal)"')
+_TEXT_FIELD = re.compile(r'"(\w+)": ?"((?:[^"\\]|\\.)*)')
 _AFTER_ENVELOPE = re.compile(r"[\s\d,]*")
 _DECODER = json.JSONDecoder()
 
@@ -68,6 +67,14 @@ class LogRecord(NamedTuple):
         value = self.fields.get(key)
         return value[:longest] if isinstance(value, str) and value else None
 
+    @property
+    def origin(self) -> tuple[str, str]:
+        """The name of its logger and its caller, as far as the line gives them."""
+        if "msg" in self.fields:
+            return self.field("logger") or "", self.field("caller") or ""
+        found = _ORIGIN.search(self.text, 0, 300) if ".go:" in self.text else None
+        return (found[1] or "", found[2]) if found else ("", "")
+
 
 def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[LogRecord]:
     """The records of the lines that hold one of `words`. `file` is told what else was seen, or not read."""
@@ -75,10 +82,11 @@ def read_records(file: LogFile, pieces: Iterable[str], words: Collection[str]) -
     start = ""
     while len(start) < BLOCK and (piece := next(pieces, None)) is not None:
         start += piece
-    file.routes = any(mark in start for mark in ROUTER_MARKS)
-    file.executes = any(mark in start for mark in EXECUTOR_MARKS)
+    file.components = components.marked_in(start)
     pieces = itertools.chain([start], pieces)
-    if parser := exports.parser_for(_plain(start)):
+    if restore := exports.restorer_for(_plain(start)):
+        records = _from_lines(file, restore(_whole_lines(file, pieces)), words)
+    elif parser := exports.parser_for(_plain(start)):
         records = _from_document(file, parser, pieces, words)
     else:
         records = _from_lines(file, pieces, words)
@@ -135,7 +143,7 @@ def _from_document(
             raise _too_large(file, "is one JSON, CSV or YAML document")
     text = _plain("".join(kept))
     kept.clear()
-    wanted = re.compile("|".join((*map(re.escape, words), "/pkg/", _KLOG_END.pattern)))
+    wanted = re.compile("|".join((*map(re.escape, words), *_IN_FRAMES, _KLOG_END.pattern)))
     found = False
     try:
         for entry in parser(text):
@@ -156,13 +164,20 @@ def _note_if_overlooked(file: LogFile, text: str, found_start: bool) -> None:
 
 
 def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) -> Iterator[LogRecord]:
-    pod, panics = "", 0
+    pod, panics, unwinding = "", 0, True
     for number, block in enumerate(_whole_lines(file, pieces)):
         for message in ROUTINE_MESSAGES:
             file.seen[message] += block.count(message)
         ended = block.endswith("\n")
-        with_frames = panics < _MOST_STACKS or "panic: " in block or "fatal error: " in block
-        for begin, line in _lines_with(block, (*words, "/pkg/") if with_frames else words, first=not number):
+        # Frames are sought only near a panic, whose stack may run on into the next block.
+        with_frames = unwinding
+        unwinding = (
+            "panic: " in block or "fatal error: " in block or (panics < _MOST_STACKS and "panic" in block)
+        )
+        with_frames |= unwinding
+        for begin, line in _lines_with(
+            block, (*words, *_IN_FRAMES) if with_frames else words, first=not number
+        ):
             records = _of_line(line)
             if not (records and records[0].fields) and CHOOSING in line:
                 _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))
@@ -242,7 +257,9 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
         try:
             value, end = _DECODER.raw_decode(line, begin)
         except (ValueError, RecursionError):
-            break
+            if not (value := _remains_of_error(line[begin:])):
+                break
+            end = len(line)
         prefix = line[:begin].strip()
         if "msg" in value:
             # A collector may have merged its own fields into the line.
@@ -259,6 +276,15 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
     if console := _CONSOLE.search(line, 0, len(line) if not found or found.start() else 0):
         return [_console(line, console, {})]
     return [_unstructured(line, found)]
+
+
+def _remains_of_error(text: str) -> dict[str, str]:
+    """The fields of an error whose long line was cut or wrapped. Its stack comes last, so little is lost."""
+    fields: dict[str, str] = {}
+    for key, value in _TEXT_FIELD.findall(text, 0, _LONGEST_TORN_LINE) if _ERROR_JSON.match(text) else ():
+        with contextlib.suppress(ValueError):
+            fields.setdefault(key, json.loads(f'"{value}"', strict=False))
+    return fields if "msg" in fields else {}
 
 
 def _structured(fields: dict[str, Any], text: str, pod: str, stamp: Any) -> LogRecord:
@@ -292,8 +318,8 @@ def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
         level = _KLOG_LEVELS[found["klog"]]
     else:
         # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
-        failed = message.startswith("[ERR") or ("rror" in message and not message.startswith("[DEBUG"))
-        level = "error" if failed else "info"
+        failed = message.startswith("[ERR") or "rror" in message or "ailed" in message
+        level = "error" if failed and not message.startswith("[DEBUG") else "info"
     return LogRecord(
         time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None
     )
