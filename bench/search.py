@@ -1,4 +1,4 @@
-"""`python -m bench.search` prints the simulation's figures in docs/bisect.md."""
+"""`python -m bench.search` prints the simulation's figures in bench/README.md."""
 
 import sys
 import tempfile

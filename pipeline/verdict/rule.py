@@ -1,4 +1,4 @@
-"""The rule that gives every verdict. docs/verdicts.md says it in words, with its error rates."""
+"""The rule that gives every verdict. docs/verdicts.md says it in words, and bench/README.md has its error rates."""
 
 import math
 from dataclasses import dataclass
