@@ -1,1 +1,1 @@
-"""Checks written as YAML. docs/checks.md is their manual."""
+"""Checks written as YAML. docs/scenarios.md is their manual."""

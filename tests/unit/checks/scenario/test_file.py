@@ -228,7 +228,7 @@ def test_the_shipped_schema_is_current_and_takes_our_scenarios_but_no_misspelt_k
 
 
 def test_the_manuals_scenarios_are_read(read):
-    blocks = (ROOT / "docs/checks.md").read_text().split("```yaml\n")[1:]
+    blocks = (ROOT / "docs/scenarios.md").read_text().split("```yaml\n")[1:]
     assert [read(block.partition("```")[0]).steps[0].kind for block in blocks] == ["function"] * 2
 
 
