@@ -1,10 +1,52 @@
-# The errors that `diagnose` has advice for. The first row that fits a line is its row, and an earlier row is
-# shown before a later one, so causes stand above their symptoms. Rows of the kind `minor` are shown last.
+# What `diagnose` advises.
+
+# Where to look for an error that has no row, or only a general one. A step here must hold whatever the error is.
+components:
+  executor: >-
+    The executor makes functions' pods through the Kubernetes API, and has their fetcher load the code. Read the events of
+    the function's namespace, and the logs of both containers in its pod.
+  router: >-
+    The router asks the executor for an address, and then calls the function's pod. Check that the function's pods were
+    Ready at that time, and read their logs and the executor's.
+  buildermgr: >-
+    The builder manager runs each build in the Environment's builder pod. Read `fission package info`, that pod's events,
+    and the logs of its fetcher and builder.
+  builder: The builder runs the Package's build command on the files that the fetcher left in /packages. Read the fetcher's log too.
+  fetcher: >-
+    The fetcher reads the Package, its archive and the function's Secrets and ConfigMaps, and writes them to the pod's
+    volumes. Check those with `fission package info`, and read the log of the pod's other container.
+  storagesvc: >-
+    The storage service keeps archives on its volume or in S3. Check the chart's persistence values, and that the volume is
+    bound and writable, or that the bucket can be reached.
+  mqtrigger: >-
+    Compare the MessageQueueTrigger with its broker, and read the broker's log. A trigger of the kind keda runs in a
+    Deployment of the trigger's name, so read that one's log and KEDA's too.
+  timer: &calls_the_router >-
+    It calls functions through the router. Check the trigger's settings and its function, and read the router's log for the same time.
+  kubewatcher: *calls_the_router
+  canaryconfig: >-
+    The canary manager reads failure rates from Prometheus, and changes an HTTPTrigger's weights. Check that the
+    CanaryConfig's trigger has weights for both functions, and the chart's prometheus.serviceEndpoint.
+  webhook: >-
+    The API server calls the webhook over TLS whenever one of Fission's objects is written. Check that its pod is Ready, and
+    that its certificate fits the caBundle of the webhook configurations.
+  logger: >-
+    The log collector links containers' logs from the node's /var/log/containers into /var/log/fission, for Fluent Bit. Check
+    that its pod mounts both and may write there, and that Fluent Bit can follow the links. `kubectl logs` works without it.
+  preupgradechecks: >-
+    This check runs before a Helm upgrade, and stops it by failing. Apply the new release's CRDs, and mend any object that it names.
+  controller: The controller passes the CLI's requests on to Kubernetes and the storage service. Check that it can reach both.
+
+# The first row that fits a line is its row, and an earlier row is shown before a later one, so causes stand above
+# their symptoms. Rows of the kind `minor` are shown last. A row says only what its words prove: one that matches
+# what was being done, and not why it failed, must not guess the reason.
 #
 #   any        The message, its error or its body holds one of these. They are in lower case.
 #   also       And one of these.
 #   any_level  Fission logs this below the level of an error. `any` must then be in the case of the log.
 #   subject    A pattern whose group stands for {subject}, or `field`, the field of the line that does.
+#   general    The words fit many faults. So the component's step is added, and a warning stays minor.
+errors:
 
 # A build's output may hold any words, so it is claimed first.
 - kind: build
@@ -28,6 +70,13 @@
   any: [in api group]
   says: "Kubernetes refused a request:{subject}."
   step: The chart makes its roles only in defaultNamespace and additionalFissionNamespaces, so check those values too.
+- kind: forbidden
+  any: ["unknown (get "]
+  subject: "unknown \\(get ([\\w.-]+)"
+  says: Kubernetes refused a request for{subject}. `unknown` is how its client reports a watch that is forbidden.
+  step: >-
+    Grant list and watch on that resource to this component's service account, wherever it watches. The chart makes those
+    roles, so check too that the chart and the image are of one release.
 - kind: forbidden
   any: [attempting to grant rbac permissions, attempt to grant extra privileges]
   says: Kubernetes refused to let an account grant rights that it does not hold itself.
@@ -81,7 +130,7 @@
     Fission builds names and labels from those of your objects and their namespaces. Shorten or rename the one in the
     quote, so that it meets the rule given there.
 - kind: invalid-object
-  any: ['" is invalid: ', "unknown field"]
+  any: ['" is invalid: ', strict decoding error]
   says: An object was refused as invalid.
   step: >-
     Correct the field that the quote names, in the Fission object that it comes from. If the field is sound, apply the CRDs
@@ -94,11 +143,12 @@
     Correct the podspec as the quote says. The runtime's container has the Environment's name, names may not repeat, and a
     container function has one container with one port.
 - kind: invalid-object
-  any: [must be in same namespace, of different namespace, cross-namespace, cannot reference a]
+  any: [must be in same namespace, of different namespace, cross-namespace, cannot reference a,
+        and function's namespace]
   says: An object refers to one in another namespace, which Fission does not allow.
   step: Create the Secret, ConfigMap, Package or Environment in the namespace of the object that uses it.
 - kind: invalid-object
-  any: [request entity too large, request is too large, larger than max]
+  any: [request entity too large, request is too large, larger than max, package literal larger than]
   says: A request was too large for the server that got it.
   step: Make the object or archive smaller, give the package by URL, or raise the body limit of a proxy on the way.
 
@@ -157,36 +207,152 @@
   any: [errimagepull, imagepullbackoff, failed to pull image, pulling image ", invalid image reference]
   says: An image could not be pulled.
   step: Check the image's name and tag, that the registry can be reached, and the imagePullSecret of a private one.
+- kind: image
+  any: [exec format error]
+  says: A program could not be run on this node.
+  step: Use an image or binary that was built for the node's architecture. A script needs a `#!` line.
+- kind: no-ready-pod
+  any: [unbound immediate persistentvolumeclaims, pod has unbound, provisioningfailed, no persistent volumes available]
+  says: A pod waits for a volume that nothing has provided.
+  step: >-
+    Give the cluster a default StorageClass, or name one. For the storage service that is the chart's persistence.storageClass,
+    and persistence.enabled=false runs it without a volume.
+  command: kubectl get pvc --all-namespaces
+- kind: no-ready-pod
+  any: [failedscheduling, nodes are available]
+  says: No node could take a pod.
+  step: The quote gives each node's reason. Lower the pod's requests, correct its selectors and tolerations, or add a node.
+- kind: no-ready-pod
+  any: [multi-attach error]
+  says: A pod's volume is still attached to another node.
+  step: Stop the old pod first. For the storage service, set the chart's storagesvc.deploymentStrategy.type to Recreate.
+- kind: no-ready-pod
+  any: [failedmount, mountvolume.setup failed, unable to attach or mount]
+  says: A pod's volume could not be mounted.
+  step: Check that the Secret, ConfigMap, claim or host path behind the volume in the quote exists where the pod runs.
+- kind: no-ready-pod
+  any: [has runasnonroot]
+  says: A container must not run as root, and its image names no other numeric user.
+  step: Set runAsUser in the pod's securityContext, or use an image with a numeric USER.
+- kind: no-ready-pod
+  any: [failedcreatepodsandbox, failed to create pod sandbox, network plugin]
+  says: A node could not set up a pod or its network.
+  step: Read the logs of that node's kubelet and network plugin, and check that it has addresses left.
+- kind: overload
+  any: [oomkilled, out of memory, cannot allocate memory]
+  says: A process ran out of memory.
+  step: Raise its container's memory limit, which for a function is --maxmemory. If its use only ever grows, it leaks.
+- kind: no-ready-pod
+  any: [probe failed, crashloopbackoff, back-off restarting]
+  says: A container fails its probe, or keeps ending.
+  step: Its own log has the reason. Save that with `kubectl logs --previous`, and diagnose it.
 
 # Servers that cannot be reached, whatever was being done.
 - kind: message-queue
-  any: [failed to connect to remote message queue, run out of available brokers, failed to subscribe to message queue, consumer error,
-        mq url is empty, no supported message queue, no secrets were loaded]
-  says: The message queue could not be used.
-  step: Check the brokers' address, version and credentials in the chart's values, that they can be reached, and that the topic exists.
+  any: [clientid already registered]
+  says: NATS Streaming already has a client with this id.
+  step: >-
+    Run one replica for each client id, which is `fission` by default. After a restart or during a rollout, the server holds
+    the old client until that has stopped and missed its heartbeats.
+- kind: message-queue
+  any: ["stan: connection lost", "stan: connection closed", "nats: connection closed", "nats: stale connection",
+        "kafka: broker not connected", server disconnected before a response]
+  says: The connection to the broker was lost.
+  step: >-
+    See whether the broker restarted or was cut off at that time, and read its log. Then check that the trigger's pod has connected again.
+- kind: message-queue
+  any: [not authorized to access this, requested sasl mechanism, sasl authentication failed, "nats: authorization violation",
+        access_refused, username or password not allowed, wrongpass, noauth authentication]
+  says: The broker refused the client's credentials or rights.
+  step: Check the credentials in the trigger's Secret or the chart's values, and their rights on the topic and the consumer group.
+- kind: message-queue
+  any: [topic or partition that does not exist, operation on an invalid topic, "nats: stream not found", "stan: invalid subject",
+        nonexistentqueue]
+  says: The broker does not know or accept a topic.
+  step: Create the trigger's topic, response topic and error topic on the broker, or correct their names.
+- kind: message-queue
+  any: [version of api is not supported, "kafka: invalid configuration", not supported by the message format version]
+  says: The Kafka client's settings do not fit the broker, or each other.
+  step: Correct the setting in the quote. The version that the client speaks is the chart's kafka.version.
+- kind: message-queue
+  any: [message was too large, "nats: maximum payload"]
+  says: A message was too large for the broker.
+  step: Make the function's answer smaller, or raise the broker's limit.
+- kind: message-queue
+  any: [run out of available brokers, "nats: no servers available", "stan: connect request timeout"]
+  says: No broker answered.
+  step: >-
+    Check that the brokers are up, and that this pod can reach their address and the addresses that they advertise. A wrong
+    TLS setting, Kafka version or NATS cluster id looks the same.
+- kind: message-queue
+  any: [mq url is empty, no supported message queue, no secrets were loaded]
+  says: The message queue's type, address or certificates are not set as this release needs them.
+  step: Check the chart's kafka values. Other brokers need a trigger of the kind keda.
 - kind: canary
-  any: [prometheus service url, error querying prometheus, error executing query, prometheus api client]
-  says: Prometheus could not be asked, so no canary can advance.
+  any: [prometheus service url, prometheus api client]
+  says: Prometheus has no usable address, so no canary can advance.
   step: Set the chart's prometheus.serviceEndpoint to a Prometheus that can be reached and that scrapes the router.
+- kind: canary
+  any: [no requests to this url]
+  says: Prometheus shows no calls to a canary's route, so the canary does not advance.
+  step: Send calls to the route, and check that Prometheus scrapes the router.
 - kind: network
   any: ["x509: "]
   says: A TLS certificate was not accepted.
   step: Give the client the CA of the server in the quote, or give that server a certificate that is valid for its name today.
 - kind: network
-  any: [no such host, server misbehaving, "dial tcp: lookup", ":53: "]
+  any: [does not look like a tls handshake, http response to https client, http request to an https server, malformed http response]
+  says: The two ends of a connection speak different protocols.
+  step: Check the scheme and the port of the address in the quote, and whether a service mesh expects mutual TLS there.
+- kind: network
+  any: ["remote error: tls: "]
+  says: The other end refused a TLS handshake.
+  step: >-
+    Check that it trusts this end's certificate. If this is the webhook's log, the caBundle of the webhook configurations
+    must fit the certificate that the webhook serves.
+- kind: network
+  any: [proxyconnect]
+  says: The HTTP proxy that this process is set to use could not be reached.
+  step: Correct its HTTP_PROXY and HTTPS_PROXY, and list the cluster's own names and addresses in NO_PROXY.
+- kind: network
+  any: [upstream connect error, no healthy upstream]
+  says: An Envoy proxy, such as Istio's sidecar, could not reach the server behind it.
+  step: Check that the server's pod is Ready, and read the sidecar's log. With Istio, check the chart's enableIstio and the mesh's TLS mode.
+- kind: configuration
+  any: [unsupported protocol scheme, no host in request url, missing protocol scheme, first path segment in url]
+  says: A URL is empty or malformed.
+  step: Give it a scheme and a host. If it is a Package's, see with `fission package info` whether the build made an archive.
+- kind: network
+  any: [no such host]
   subject: "lookup ([\\w.-]+)"
   says: The host name{subject} could not be resolved.
   step: Check that the name is right, with the namespace of its Service, and that the cluster's DNS answers from that pod.
 - kind: network
+  any: [server misbehaving, "dial tcp: lookup", ":53: "]
+  subject: "lookup ([\\w.-]+)"
+  says: The lookup of the host name{subject} failed.
+  step: >-
+    Check that the DNS server in the quote is the cluster's, that its pods are Ready, and that this pod can reach it on port 53.
+    A pod gets that server from its dnsPolicy and the kubelet's clusterDNS.
+- kind: network
   any: [":443/api", ":6443/api", ":443/version"]
-  also: [dial tcp, timeout, ": eof", unexpected eof, connection lost]
+  also: [dial tcp, i/o timeout, handshake timeout, ": eof", unexpected eof, connection lost, connection reset, timed out]
   says: The Kubernetes API server could not be reached.
   step: Check that the API server was up at that time, and that the pod network, a NetworkPolicy or a mesh's sidecar lets this pod reach it.
 - kind: overload
-  any: ["etcdserver: ", the server is currently unable to handle, the server has received too many requests]
+  any: ["etcdserver: ", the server is currently unable to handle, the server has received too many requests,
+        unable to return a response in the time, request did not complete within, has prevented the request from succeeding]
   says: The Kubernetes API server, or a service behind it, could not handle a request.
   step: Check the health of the control plane at that time, and that every APIService is available.
   command: kubectl get apiservices
+- kind: forbidden
+  any: [asked for the client to provide credentials, must be logged in to the server]
+  says: Kubernetes did not accept the client's credentials.
+  step: Restart the pod, since its token ends when its service account is made anew. Outside a cluster, renew the kubeconfig's login.
+- kind: invalid-object
+  any: [the server rejected our request, the server does not allow this method, cannot be handled as a]
+  says: The API server refused a request as malformed.
+  step: Check the object in the quote, that the CRDs are of the Fission release that runs, and that this release supports your Kubernetes.
 
 # Packages and their storage.
 - kind: builder
@@ -212,30 +378,27 @@
   says: A package's archive could not be unpacked.
   step: Check that the archive is a whole zip file with relative paths and no links, and update the Package with it.
 - kind: storage
-  any: [no space left on device]
+  any: [no space left on device, disk quota exceeded]
   says: A volume is full.
   step: Free or enlarge the volume that holds the path in the quote. The storage service's is the chart's persistence.size.
 - kind: storage
   any: [permission denied, read-only file system]
-  also: [mkdir /, open /, rename /, symlink /, chmod /]
+  also: [mkdir, open /, rename /, symlink /, chmod /, remove /, unlinkat /, stat /, cannot create, errno, eacces, erofs]
   says: A process may not use a path in its container.
-  step: Make the volume at that path writable for the pod's user, with fsGroup or runAsUser in its securityContext.
+  step: Mount a writable volume at that path, and give the pod's user access with fsGroup or runAsUser in its securityContext.
 - kind: storage
-  any: [nosuchbucket, invalidaccesskeyid, signaturedoesnotmatch, accessdenied, nocredentialproviders, missingregion, bucketalready,
-        error creating stowclient, error creating storageclient]
-  says: The storage for archives could not be used.
-  step: Check the chart's persistence values. For S3 they are the bucket, region, endpoint and keys, and the keys' rights.
+  any: [invalidaccesskeyid, signaturedoesnotmatch, accessdenied, nocredentialproviders, expiredtoken, requesttimetooskewed]
+  says: An object store or cloud service got no credentials that it accepts for this request.
+  step: Check the keys, their rights and the node's clock. For archives, the keys are in the chart's persistence.s3.
 - kind: storage
-  any: [failed to download url, error getting file from storage, unable to retrieve item]
-  says: A package's archive could not be downloaded.
-  step: >-
-    Check that the Package's URL can be reached from the function's namespace, and that the storage service is Ready. If
-    that service restarted without a persistent volume, its archives are gone, so update the Package.
+  any: [nosuchbucket, missingregion, bucketalready, invalidbucketname, permanentredirect, authorizationheadermalformed, bucketregionerror,
+        illegallocationconstraint]
+  says: S3 did not accept the bucket or its region.
+  step: Check bucketName, region and endPoint in the chart's persistence.s3.
 - kind: storage
-  any: [error uploading zip file, error uploading deployment package, error saving uploaded file, error writing file on storage,
-        upload error]
-  says: An archive could not be stored.
-  step: Check that the storage service is Ready and its volume is bound, and read its log for the same time.
+  any: [nosuchkey, "error retrieving item: not found"]
+  says: The storage does not hold the archive that was asked for.
+  step: Update the Package, so that its archive is uploaded again. Without a persistent volume, archives go with the storage service's pod.
 - kind: missing-object
   any: [secret was not found, configmap was not found]
   says: A Secret or ConfigMap that a function names does not exist.
@@ -276,11 +439,21 @@
     Give Go code as a source package, so that it is built. Use the builder and runtime images of one release, and the
     runtime's versions of shared modules.
 - kind: specialization
-  any: ["error specializing function pod: ", no module named, cannot find module, entry point not found]
+  any: ["error specializing function pod: ", entry point not found]
   says: The runtime could not load the function.
   step: >-
     Check the Function's entry point, and that its package holds that file and its dependencies. The log of the
     Environment's container in the function's pod has the runtime's own error.
+- kind: specialization
+  any: [no module named, cannot find module, classnotfoundexception, noclassdeffounderror]
+  says: A module or class could not be found.
+  step: >-
+    If it is the function's own, check the entry point against the paths in the archive. If it is a dependency, list it in
+    a source package, and use an Environment with a builder.
+- kind: specialization
+  any: ["generic container: no requests supported", not specialized, not a generic container]
+  says: A runtime was called before it had loaded a function, or was asked to load a second one.
+  step: See whether its container restarted, which loses the function, and why. Delete the pod to get a new one.
 - kind: specialization
   any: [specialization timeout, ":8000/specialize"]
   also: [specialization timeout, deadline exceeded]
@@ -290,7 +463,7 @@
     load, raise the Function's specializationTimeout.
 - kind: network
   any: [":8000/specialize", ":8000/fetch", ":8000/upload", ":8001"]
-  also: [dial tcp, ": eof", unexpected eof, connection reset]
+  also: [dial tcp, ": eof", unexpected eof, connection reset, connection timed out]
   says: The fetcher or builder in an Environment's pod could not be reached.
   step: >-
     Check that the pod's containers are running and were not killed for memory, and that no NetworkPolicy, service mesh or
@@ -312,9 +485,13 @@
 
 # Triggers.
 - kind: message-queue
-  any: [failed to publish, no error topic was set]
-  says: A function's answer or error could not be published.
-  step: Check that the trigger names its response and error topics, that they exist, and that Fission may write to them.
+  any: [no error topic was set]
+  says: A trigger's function failed, and the trigger has no error topic to report that to.
+  step: Read the logs of the function and the router for the same time. Set --errortopic on the trigger to keep such errors.
+- kind: trigger
+  any: [unsupported function ref, unrecognized function reference type, could not get canary backend]
+  says: A trigger's reference to its function cannot be used.
+  step: Correct its spec.functionref. Only an HTTPTrigger can have function-weights, and the others need the type `name`.
 - kind: canary
   any: [failure percent crossed the threshold]
   says: A canary's new function failed too often, so it was rolled back.
@@ -347,6 +524,12 @@
   also: [not found, does not exist, cannot resolve]
   says: A Function that is referred to does not exist.
   step: Create the Function in its trigger's namespace, or correct or delete the trigger.
+- kind: trigger
+  any: [404 page not found]
+  says: A server has no route for the path that was called.
+  step: >-
+    If that is the router, check the trigger's path and method, and that the function's namespace is the chart's
+    defaultNamespace or one of its additionalFissionNamespaces. The router sees no others.
 - kind: configuration
   any: [not configured or invalid, "not configured  or invalid"]
   says: The router's authentication is on, and lacks its user name, password or signing key.
@@ -356,6 +539,10 @@
   also: [token, username]
   says: The router refused a call's credentials.
   step: Get a new token with `fission token create`, and send it as a bearer token before it expires.
+- kind: configuration
+  any: [error querying logs, error querying influxdb]
+  says: The database of functions' logs could not be asked.
+  step: Check that the chart's influxdb.enabled is set and that InfluxDB is Ready. `kubectl logs` on the function's pod works without it.
 
 # The way from the router to a function.
 - kind: router-timeout
@@ -367,7 +554,7 @@
     to cover a cold start too.
 - kind: network
   any: [/v2/getserviceforfunction, /v2/tapservice, /v2/untapservice]
-  also: [dial tcp, ": eof", unexpected eof, connection reset]
+  also: [dial tcp, ": eof", unexpected eof, connection reset, connection timed out]
   says: The executor could not be reached, or dropped the connection.
   step: >-
     Check that the executor is Ready, and read its log for a crash or a panic at that time. If it is sound, check its
@@ -380,7 +567,13 @@
     Read the function's log for the same time. If it is only slow, raise the Function's spec.functionTimeout, which has to
     cover a cold start too.
 - kind: network
-  any: [":8888", error getting response from function, encountered non-network dial error, error sending request to function]
+  any: ["read: connection timed out", "write: connection timed out"]
+  says: The other end of an open connection stopped answering, without closing it.
+  step: >-
+    See whether the pod behind the address in the quote was removed, or whether something on the way drops idle connections.
+    If the router logged it, the chart's router.roundTrip.disableKeepAlive gives each call a new connection.
+- kind: network
+  any: [error getting response from function, encountered non-network dial error, error sending request to function]
   also: [dial tcp, ": eof", unexpected eof, connection reset, broken pipe]
   says: A function's pod could not be reached, or dropped the connection.
   step: >-
@@ -393,7 +586,7 @@
 
 # Anything may meet these.
 - kind: network
-  any: [connection refused, no route to host, network is unreachable, i/o timeout]
+  any: [connection refused, no route to host, network is unreachable, i/o timeout, "connect: connection timed out", tls handshake timeout]
   subject: "dial tcp ([\\w.:\\[\\]-]+\\d)"
   says: The address{subject} could not be reached.
   step: Find the pod or Service that has the address in the quote, and check that it is Ready and that no NetworkPolicy blocks it.
@@ -414,7 +607,7 @@
   says: A process has no credentials for Kubernetes.
   step: Check that its pod mounts a service account's token. Outside a cluster, set KUBECONFIG.
 - kind: configuration
-  any: [tls.crt, tls.key]
+  any: [tls.crt, tls.key, failed to find any pem data, private key does not match]
   says: A TLS certificate or its key could not be loaded.
   step: Check that the Secret which holds them exists and is mounted. With cert-manager, check that the Certificate is Ready.
 - kind: configuration
@@ -422,12 +615,24 @@
   says: A port is already taken in the pod.
   step: Give another port to the sidecar or container that has taken the one in the quote.
 - kind: minor
-  any: [error reading data for pod spec patch]
-  also: [no such file]
+  any: [denied for sa]
+  subject: "denied for sa ([\\w:.-]+)"
+  says: The account{subject} lacked a right when it was checked, so Fission goes on to make a Role for it.
+  step: >-
+    That is normal once for each namespace. If it comes again, look for an error about creating roles after it, and grant
+    the right in the quote yourself.
+- kind: minor
+  any: [package resource version mismatch]
+  says: A Package has changed since its Function last referred to it. The fetcher uses the present one.
+  step: If old code is served, update the Function, so that its pods are replaced.
+- kind: minor
+  any: [error reading data for pod spec patch, podspec-patch]
+  also: [no such file, not found]
   says: The optional patch for pod specs is absent.
   step: This does no harm, unless you meant to enable the chart's runtimePodSpec or builderPodSpec.
 - kind: minor
-  any: [set to the default, "set to false", defaults to false, using the default, falling back to default]
+  any: [set to the default, "set to false", defaults to false, using the default, falling back to default,
+        taking default value, enabling archive pruner by default]
   says: A setting could not be parsed, so its default is used.
   step: Correct the variable in the quote if you meant to set it. Otherwise this does no harm.
 - kind: configuration
@@ -453,15 +658,39 @@
   any: [error from getserviceforfunction, posting to getting service for function, error getting service url from executor,
         /v2/getserviceforfunction]
   says: The executor gave the router no pod for a function.
-  step: Read the executor's log for the same time, which has the cause.
+  step: Read the executor's log for the same time. If it shows nothing, check that the router can reach the executor's Service.
 - kind: minor
   any: [the object has been modified]
   says: Two writers changed an object at once, and Kubernetes refused the later one.
   step: This is normal now and then. If the change was lost, make it again, and look for a second writer such as a GitOps tool.
 - kind: specialization
   any: [error creating service for function, error getting service for function, error specializing, error eager creating function]
-  says: A function could not be started.
-  step: The end of the quote is the cause. Read the events of the function's pods too, and the logs of their containers.
+  says: A pod could not be made ready for a function or its package.
+  step: Start from the end of the quote. Read the events of that pod too, and the logs of its fetcher and its other container.
+- kind: storage
+  any: [failed to download url, error getting file from storage, unable to retrieve item]
+  says: A package's archive could not be downloaded.
+  step: >-
+    Try the Package's URL from the function's namespace, and read the storage service's log if the URL is its own. If that
+    service restarted without a persistent volume, its archives are gone, so update the Package.
+- kind: storage
+  any: [error uploading zip file, error uploading deployment package, error saving uploaded file, error writing file on storage,
+        upload error]
+  says: An archive could not be stored.
+  step: Check that the storage service is Ready and its volume is bound, and read its log for the same time.
+- kind: storage
+  any: [error creating stowclient, error creating storageclient]
+  says: The storage for archives could not be opened.
+  step: Start from the end of the quote, and compare it with the chart's persistence values.
+- kind: message-queue
+  any: ["kafka server: ", " kafka: ", " nats: ", " stan: ", failed to connect to remote message queue, subscribe to message queue,
+        consumer error, failed to publish]
+  says: A request to the message queue failed.
+  step: The quote ends with the reason that the brokers or their client gave. Look it up, and read the broker's log for the same time.
+- kind: canary
+  any: [error querying prometheus, error executing query]
+  says: A query to Prometheus failed, so a canary did not advance.
+  step: Try the query in the quote at the chart's prometheus.serviceEndpoint.
 - kind: overload
   any: [waiting for actionlock, waiting for throttler entry]
   says: A call gave up waiting for another call's cold start of the same function.
@@ -473,7 +702,7 @@
 - kind: trigger
   any: [failed to create ingress, failed to update ingress]
   says: An HTTP trigger's Ingress could not be written.
-  step: Correct the trigger's ingress settings as the quote says, or delete an older Ingress of the same name.
+  step: Compare the end of the quote with the trigger's ingress settings, and with any older Ingress of the same name.
 - kind: environment-missing
   any: [function environment no longer exists]
   any_level: true
@@ -483,7 +712,7 @@
     If that Environment exists, the reaper does not list its namespace, and so it uses the default idle timeout there. A
     fork must add each new namespace to those that the reaper lists.
 - kind: minor
-  any: [context canceled]
+  any: [context canceled, client leave early]
   says: A request was cancelled before it ended.
   step: Its caller gave up, or the component was stopping. If calls fail, compare the client's and proxy's timeouts with a cold start.
 - kind: network
@@ -503,7 +732,7 @@
   says: The executor was not told that a function's pod had been used.
   step: That is normal after a pod was removed or the executor restarted. If it lasts, read the executor's log.
 - kind: minor
-  any: [too old resource version, watch ended with, watch closed]
+  any: [too old resource version, watch ended with, watch closed, "ended with: ", watch timed out, unable to decode an event from the watch]
   says: A watch on Kubernetes ended, and is started again.
   step: This is normal now and then, and needs nothing.
 - kind: minor
@@ -519,3 +748,82 @@
   any: [error shutting down]
   says: Something could not be tidied up while the process stopped.
   step: This does no harm. If it should not have stopped, the lines before this one say why it did.
+
+# Families of causes, for errors whose work no row above knows.
+- kind: missing-object
+  general: true
+  any: ['" not found', '\" not found']
+  subject: "([\\w.]+ \"[\\w.:-]+\") not found"
+  says: The object{subject} was not found.
+  step: See whether it exists in the namespace where it was sought. If it was being deleted at that time, this does no harm.
+- kind: invalid-object
+  general: true
+  any: [already exists]
+  says: Something could not be created, as its name is taken.
+  step: See who made the one in the quote. If an earlier install or a deleted object left it behind, delete it.
+- kind: forbidden
+  general: true
+  any: [": unauthorized", "not authorized - ", 401 unauthorized, 403 forbidden]
+  says: A server refused a request's credentials or rights.
+  step: Check the token or keys for the server in the quote. For Kubernetes, restart the pod to get a new token.
+- kind: storage
+  general: true
+  any: [no such file or directory, not a directory, is a directory, file exists, directory not empty, invalid cross-device link]
+  says: A path in the container is not as the process expected.
+  step: Compare the path in the quote with the pod's volume mounts, or with the archive's layout if it is in a package.
+- kind: invalid-object
+  general: true
+  any: [cannot unmarshal, "invalid character '", unexpected end of json, error converting yaml, illegal base64, "strconv.",
+        invalid duration, unknown unit, missing unit in duration, quantities must match, unknown field]
+  says: A value was not in the form that was expected.
+  step: Correct the field or setting in the quote. If it came from another component, check that both, and the CRDs, are of one release.
+- kind: network
+  general: true
+  any: [connection reset, broken pipe, ": eof", unexpected eof, connection lost, server sent goaway, use of closed network connection,
+        server closed idle connection]
+  says: A connection or a stream of data ended early.
+  step: See whether the other end restarted, ran out of memory or was removed at that time.
+- kind: network
+  general: true
+  any: [502 bad gateway, 503 service unavailable, 504 gateway timeout]
+  says: A server or a proxy answered that the service is not available.
+  step: Check that the pods behind the address that was called are Ready.
+- kind: network
+  general: true
+  any: [deadline exceeded, timed out, timeout exceeded]
+  says: Something did not finish in time.
+  step: The beginning of the quote says what was waited for. See whether that is slow, or cannot be reached.
+
+# Work that failed for a reason that no row above knows.
+- kind: other
+  any: ["failed to list *", "failed to watch"]
+  says: A list or watch of Kubernetes objects failed, so the component may not see their changes.
+  step: It tries again by itself. If that goes on, try the same list with kubectl, as this component's service account.
+- kind: other
+  any: [error creating k8s resources, error creating deployment, error updating deployment, creating function deployment,
+        error creating hpa, error scaling up, error creating builder, error getting pool, error updating pool]
+  says: The Deployment, Service or autoscaler of a function or an Environment could not be set up.
+  step: Start from the end of the quote, and read the events in its namespace. Its settings come from the Environment and the Function.
+- kind: other
+  any: [scaledobject, authentication trigger]
+  says: KEDA's objects for a message queue trigger could not be written.
+  step: Compare the end of the quote with the trigger's metadata and Secret, and check that this Fission supports your KEDA.
+- kind: other
+  any: [error while creating role, error while creating or getting service account]
+  says: The service account of function or builder pods could not be given its rights.
+  step: Check that fission-fetcher and fission-builder exist in that namespace, each with a Role that is bound to it.
+- kind: other
+  any: [failed to recycle pods]
+  says: A function's pods were not replaced after its Secret or ConfigMap changed, so they may have the old values.
+  step: Delete the function's pods, or update the Function.
+- kind: other
+  any: [error cleaning up, error reaping idle pods, error deleting kubernetes objects, failed to cleanup old, failed to destroy pool,
+        error scaling down]
+  says: Objects that are no longer needed could not be removed.
+  step: See whether the function's pods, Deployments or Services are left behind, and delete those that are.
+- kind: other
+  any: ["http: proxy error"]
+  says: A call could not be passed on.
+  step: >-
+    If this is the router, the quote ends with what the executor or the function's pod told it. Read the executor's log for
+    the same time, and those of the fetcher and the runtime in that pod.

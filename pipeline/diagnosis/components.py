@@ -87,7 +87,7 @@ def _writers(pod: str, service: str, logger: str, code: str) -> frozenset[str]:
 
 
 def _ended(message: str) -> str:
-    found = _ENDING.match(message)
+    found = _ENDING.match(message) if "exited" in message or "starting" in message else None
     return _called(found[1] or found[2]) if found else ""
 
 

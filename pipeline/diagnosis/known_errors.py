@@ -3,6 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
@@ -25,6 +26,7 @@ class KnownError:
     any_level: bool = False
     subject: str = ""
     field: str = ""
+    general: bool = False
 
     def subject_in(self, text: str) -> str:
         found = re.search(self.subject, text) if self.subject else None
@@ -32,8 +34,19 @@ class KnownError:
 
 
 @functools.cache
+def _document() -> Any:
+    return yaml.safe_load(resource("manifests/errors.yaml").read_bytes())
+
+
+def step_of(writers: frozenset[str]) -> str:
+    """Where to look for any error of these components, if that is the same for all of them."""
+    steps: set[str] = {_document()["components"].get(name, "") for name in writers}
+    return steps.pop() if len(steps) == 1 else ""
+
+
+@functools.cache
 def table() -> tuple[KnownError, ...]:
-    rows = yaml.safe_load(resource("manifests/errors.yaml").read_bytes())
+    rows = _document()["errors"]
     return tuple(
         KnownError(**{**row, "any": tuple(row["any"]), "also": tuple(row.get("also", ()))}) for row in rows
     )
@@ -52,12 +65,19 @@ def row_for(text: str) -> KnownError | None:
 @functools.lru_cache(maxsize=1000)
 def _row_for(text: str) -> KnownError | None:
     text = text.lower()
-    for words, row in _fragments():
+    index = _by_ending()
+    endings = index.keys() & zip(text, text[1:], text[2:], strict=False)
+    for _, words, row in sorted(entry for ending in endings for entry in index[ending]):
         if words in text and (not row.also or any(more in text for more in row.also)):
             return row
     return None
 
 
 @functools.cache
-def _fragments() -> tuple[tuple[str, KnownError], ...]:
-    return tuple((words, row) for row in table() for words in row.any)
+def _by_ending() -> dict[tuple[str, ...], list[tuple[int, str, KnownError]]]:
+    """The numbered fragments by their last three letters, so that few of them are sought in a line."""
+    index: dict[tuple[str, ...], list[tuple[int, str, KnownError]]] = {}
+    fragments = [(words, row) for row in table() for words in row.any]
+    for number, (words, row) in enumerate(fragments):
+        index.setdefault(tuple(words[-3:]), []).append((number, words, row))
+    return index

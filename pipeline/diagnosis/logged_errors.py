@@ -35,7 +35,8 @@ _RESTART = KnownError(
 _OTHER = KnownError(
     "other",
     "{Who} logged this error {times}{functions}.",
-    "There is no advice for it. The end of the quote is its cause, and --src shows the code that logged it.",
+    "The error is not a known one, so start from the end of the quote. --src shows the code that logged it.",
+    general=True,
 )
 _WARNING = KnownError(
     "minor",
@@ -47,6 +48,10 @@ _DENIAL = re.compile(
     r'User \\*"([\w:.@/-]+)\\*" cannot (\w+) resource \\*"([\w./-]+)\\*" in API group \\*"([\w.-]*)\\*"'
     r'(?: in the namespace \\*"([\w-]+))?'
 )
+# How Go's runtime begins the report of a crash.
+_OF_THE_RUNTIME = ("panic: ", "fatal error: ")
+# A line with no level may be a runtime's, the CLI's or an event, and counts if the table knows it.
+_TROUBLE = ("rror", "ailed", "annot ", "BackOff")
 _CREATING = "error creating service for function"
 # From v1.23.0 the first is logged as an error whenever a pool is filling. The others only save time.
 _ROUTINE = frozenset(("pod not ready, pod will be checked again", "relabel pod", ADDED))
@@ -61,15 +66,15 @@ _MOST_REMEMBERED = 100_000
 
 def words() -> tuple[str, ...]:
     """Each line that may be an error holds one of these."""
-    usual = ("rror", "ailed", "ERR", "fatal", "FATAL", "panic: ", "forbidden", _ROUTER_STARTING)
-    return (*usual, *known_errors.quiet_messages())
+    usual = ("ERR", "fatal", "FATAL", "panic: ", "forbidden", _ROUTER_STARTING)
+    return (*_TROUBLE, *usual, *known_errors.quiet_messages())
 
 
 class _Key(NamedTuple):
     """What the errors of one group share."""
 
     event: KnownError | None
-    """A crash, a panic, a restart, or an error or warning that is not in the table."""
+    """A crash, a panic, a restart, or an error or warning that has no row of its own."""
     cause: KnownError | None
     subject: str | Denial
     detail: str
@@ -103,8 +108,13 @@ class _Group:
             functions=f" for {', '.join(names[:3])}{' and others' if names[3:] else ''}" if names else "",
         )
         why = cause.says.format(subject=f" {subject}" if subject else "") if cause else ""
-        advice = cause or event or _OTHER
+        quotes = tuple(self.quotes.values())
+        # A component that chose to exit has no bug at that line.
+        exited = event is _CRASH and not quotes[0].startswith(_OF_THE_RUNTIME)
+        advice = cause or (event if event and not exited else _OTHER)
         next_step, command = advice.step, advice.command
+        if advice.general:
+            next_step = f"{next_step} {known_errors.step_of(writers)}".rstrip()
         if isinstance(subject, Denial):
             next_step = f"{subject.remedy} {next_step}" if subject.namespace else subject.remedy
             command = subject.check
@@ -112,7 +122,7 @@ class _Group:
             self.key.kind,
             self.count,
             " ".join(filter(None, (counted, why) if event else (why, counted))),
-            tuple(self.quotes.values()),
+            quotes,
             next_step,
             command,
             component=next(iter(writers)) if len(writers) == 1 else None,
@@ -133,7 +143,7 @@ class _Process:
 class ErrorGroups:
     def __init__(self) -> None:
         self._groups: dict[_Key, _Group] = {}
-        self._of_kind: Counter[str] = Counter()
+        self._of_kind: Counter[tuple[str, bool]] = Counter()
         self._ungrouped = 0
         self._file = LogFile("")
         self._processes: dict[str, _Process] = {}
@@ -210,6 +220,8 @@ class ErrorGroups:
         text = error_text.said(record)
         # A panic's line begins with the caller's address, which says nothing of the cause.
         cause = known_errors.row_for(text.partition(": ")[2].partition(": ")[2] if PANIC in text else text)
+        if event and cause and cause.kind == "minor":
+            cause = None  # What is usually harmless was not this time.
         if not (event or cause or record.level):
             return  # Only a word made this look like an error.
         logger, caller = record.origin
@@ -218,16 +230,19 @@ class ErrorGroups:
             # The stacks of recovered panics are not all read, so only a crash is told apart by its place.
             detail = error_text.root(text) + (stack.place if stack and event is _CRASH else "")
             key = _Key(event, cause, _subject(cause, record, text), detail, writers)
-        elif cause:
+        elif cause and not cause.general:
             key = _Key(None, cause, _subject(cause, record, text), "", writers)
         else:
             detail = f"{error_text.lasting(record.message)} {error_text.root(text)}"
-            key = _Key(_WARNING if record.level in ("info", "warn") else _OTHER, None, "", detail, writers)
+            unknown = _WARNING if record.level in ("info", "warn") else None if cause else _OTHER
+            key = _Key(unknown, cause, _subject(cause, record, text), detail, writers)
         if not (group := self._groups.get(key)):
-            if self._of_kind[key.kind] >= _MOST_GROUPS_OF_A_KIND:
+            # Groups that differ in a detail can be many, and must leave room for the others of their kind.
+            share = (key.kind, bool(key.detail))
+            if self._of_kind[share] >= _MOST_GROUPS_OF_A_KIND:
                 self._ungrouped += 1
                 return
-            self._of_kind[key.kind] += 1
+            self._of_kind[share] += 1
             group = self._groups[key] = _first_of(key, text, caller, stack)
         layer = record.message if record.fields and not key.event and len(group.messages) < 20 else ""
         group.messages[layer] += 1
@@ -295,7 +310,7 @@ def _event(record: LogRecord) -> KnownError | None:
     message = record.message
     if PANIC in message or "Observed a panic" in message or message.startswith("recovered from panic"):
         return _PANIC
-    if message.startswith(("panic: ", "fatal error: ")) or record.level == "fatal":
+    if message.startswith(_OF_THE_RUNTIME) or record.level == "fatal":
         return _CRASH
     return _CRASH if record.level == "error" and components.has_ended(message) else None
 
@@ -304,8 +319,7 @@ def _tells_of_trouble(record: LogRecord) -> bool:
     message = record.message
     if record.level in ("error", "dpanic", "panic"):
         return True
-    # A line with no level may be a runtime's or the CLI's, and counts if the table knows it.
-    if not record.level and ("rror" in message or "ailed" in message):
+    if not record.level and any(word in message for word in _TROUBLE):
         return True
     return record.level != "debug" and (
         "error" in record.fields

@@ -11,6 +11,9 @@ from pipeline.diagnosis.reader import MOST_FUNCTIONS, ParsedLog, Reader, is_name
 from pipeline.model import Cause, Finding, LoggedError
 
 _MOST_LISTED = 10
+_ONLY_MINOR = (
+    "If this is not the fault that you see, `fission support dump` saves the other components' logs."
+)
 
 
 def read_logs(names: Sequence[str], function: str | None = None) -> ParsedLog:
@@ -75,6 +78,8 @@ def _without_cold_starts(log: ParsedLog) -> Cause:
     evidence = tuple(Finding(f"{flaw}.") for flaw in flaws if flaw)
     if errors := log.errors.described():
         first = errors[0]
+        if first.kind == "minor":
+            evidence += (Finding(_ONLY_MINOR),)
         return Cause(
             UNDETERMINED,
             whose + first.text,

@@ -229,6 +229,22 @@ def test_a_long_error_is_not_cut_inside_a_word_that_may_be_secret():
         ),
         ("error updating package", 'failed calling webhook "v.fission.io": EOF', "webhook", "caBundle"),
         ("error calculating failure percentage", "error querying prometheus", "canary", "serviceEndpoint"),
+        ("cannot watch", "unknown (get timetriggers.fission.io)", "forbidden", "for timetriggers.fission.io"),
+        ("cannot list", "the server has asked for the client to provide credentials", "forbidden", "token"),
+        (
+            "cannot check",
+            "permission /v1/secrets-get denied for sa shop:fetcher",
+            "minor",
+            "shop:fetcher lacked",
+        ),
+        ("error sending request to function", "read: connection timed out", "network", "disableKeepAlive"),
+        ("cannot send", "dial tcp 10.0.0.3:9092: connect: connection timed out", "network", "10.0.0.3:9092"),
+        ("cannot send", "lookup shop on 10.0.0.9:53: server misbehaving", "network", "dnsPolicy"),
+        ("cannot send", "http: server gave HTTP response to HTTPS client", "network", "scheme"),
+        ("error creating stowClient", "SignatureDoesNotMatch: no", "storage", "the keys"),
+        ("error creating stowClient", "PermanentRedirect: elsewhere", "storage", "region"),
+        ("cannot start", "0/2 nodes are available: 2 Insufficient cpu", "no-ready-pod", "requests"),
+        ("cannot start", "0/2 nodes are available: pod has unbound claims", "no-ready-pod", "StorageClass"),
         ("failed to subscribe to message queue trigger", "no leader", "message-queue", "brokers"),
         ("error getting pod", "no pod lister found for namespace shop", "unwatched-namespace", "additional"),
     ],
@@ -238,6 +254,79 @@ def test_a_known_error_gets_advice_of_its_own(message, cause, kind, advice, cons
     assert error.kind == kind
     assert advice in f"{error.text} {error.next_step} {error.command}"
     assert error.lines[0].endswith(cause)
+
+
+@pytest.mark.parametrize(
+    ("reason", "advice"),
+    [
+        ("stan: clientID already registered", "one replica"),
+        ("kafka server: The client is not authorized to access this group", "credentials"),
+        ("kafka server: Request was for a topic or partition that does not exist", "response topic"),
+        ("kafka: client has run out of available brokers to talk to", "advertise"),
+        ("x509: certificate has expired", "certificate"),
+        ("kafka server: Something quite new", "the reason that"),
+    ],
+)
+def test_a_brokers_reason_chooses_the_step_and_no_other_reason_is_guessed(reason, advice):
+    [error] = diagnosed(line("failed to subscribe to message queue trigger", error=reason)).errors
+    guesses = ("one replica", "credentials", "response topic", "advertise", "certificate", "the reason that")
+    assert [guess for guess in guesses if guess in error.next_step] == [advice]
+
+
+@pytest.mark.parametrize("level", ["error", "fatal"])
+@pytest.mark.parametrize(
+    ("origin", "advice"),
+    [
+        ({"caller": "storagesvc/store.go:9"}, "persistence values"),
+        ({"caller": "buildermgr/watch.go:9"}, "builder pod"),
+        (PUBLISHER, "through the router"),
+        ({}, "end of the quote"),
+    ],
+)
+def test_an_unknown_error_or_exit_gets_the_step_of_its_component(origin, advice, level):
+    [error] = diagnosed(line("odd", level=level, error="thing", **origin)).errors
+    assert advice in error.next_step
+    assert "later release" not in error.next_step
+
+
+def test_a_family_of_causes_gives_its_step_and_then_the_components():
+    [error] = diagnosed(line("odd", "fetcher/fetcher.go:9", error='secrets "key" not found')).errors
+    assert error.text == 'The object secrets "key" was not found. The fetcher logged this once.'
+    assert error.next_step.index("where it was sought") < error.next_step.index("The fetcher reads")
+
+
+def test_a_family_of_causes_neither_joins_different_errors_nor_promotes_a_warning():
+    levels = {"cannot tidy": "warn", "cannot read": "error", "cannot write": "error"}
+    text = "".join(line(message, level=level, error="unexpected EOF") for message, level in levels.items())
+    assert [error.kind for error in diagnosed(text).errors] == ["network", "network", "minor"]
+
+
+def test_a_flood_of_one_family_leaves_room_for_a_known_error_of_its_kind():
+    flood = "".join(line("e" * number, error="broken pipe") for number in range(1, 150))
+    errors = diagnosed(flood + line("cannot send", error="lookup shop: no such host")).errors
+    assert errors[0].text.startswith("The host name shop")
+
+
+def test_an_exit_is_never_called_harmless():
+    [error] = diagnosed(line("timer exited", error="error shutting down the clock")).errors
+    assert (error.kind, "no harm" in error.next_step) == ("crash", False)
+
+
+@pytest.mark.parametrize(("cause", "points_on"), [("the object has been modified", True), ("thing", False)])
+def test_a_log_of_minor_errors_alone_points_to_the_other_logs(cause, points_on):
+    assert ("support dump" in render(diagnosed(line("odd", error=cause)), "markdown")) == points_on
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("touch: cannot touch 'a': No such file or directory", ["storage"]),
+        ("web-1   0/2   ImagePullBackOff   0   3m", ["image"]),
+        ("I cannot say why", []),
+    ],
+)
+def test_a_line_of_another_program_counts_only_if_the_table_knows_it(text, kinds):
+    assert [error.kind for error in diagnosed(f"started\n{text}\n").errors] == kinds
 
 
 @pytest.mark.parametrize("row", known_errors.table(), ids=lambda row: row.any[0])

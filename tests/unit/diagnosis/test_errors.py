@@ -53,7 +53,7 @@ def test_failed_specializations_are_counted_once_each_and_the_log_is_not_called_
     for _ in range(3):
         log.fail('error loading function: no module named "hello"')
     cause, [error] = diagnosed(log)
-    assert cause.summary.endswith("could not load the function. The executor logged this 3 times for hello.")
+    assert cause.summary.endswith("could not be found. The executor logged this 3 times for hello.")
     assert 'no module named "hello"' in error.lines[0]
     assert "filtered" not in str(cause)
 
