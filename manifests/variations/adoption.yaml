@@ -2,6 +2,7 @@ version: 1
 about: An executor that adopts what its forerunner made is restarted.
 guards:
   - pkg/executor/executor.go
+  - pkg/executor/fscache/functionServiceCache.go
   - pkg/executor/reaper/
   - pkg/executor/executortype/poolmgr/gpm.go
   - pkg/executor/executortype/newdeploy/newdeploy
@@ -17,6 +18,8 @@ steps:
   - function: {name: pooled, spec: {requestsPerPod: 97}}
   - function: {name: image, executor: container}
   - {title: a pooled function, call: {function: pooled}}
+  - {title: updating it, update: {function: pooled, code: given-update}}
+  - {title: a pod of its new version, call: {function: pooled, until: given-update}}
   - {title: a deployed function, call: {function: app, until: 200, within: 30s}}
   - {title: a container function, call: {function: image, until: 200, within: 30s}}
   - {title: restarting the executor, restart: executor}

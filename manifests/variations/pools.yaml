@@ -7,6 +7,9 @@ shared:
   pool: &pool {poolsize: 1, terminationGracePeriod: 0, runtime: {image: "${runtime-image}"}}
   executor: &executor {component: executor, port: 8888, method: POST}
 steps:
+  # First, so that the reaper meets it idle.
+  - {function: {name: resting, spec: {requestsPerPod: 97}}, needs: *real}
+  - {title: a function that then rests, call: {function: resting}, needs: *real}
   - apply:
       apiVersion: fission.io/v1
       kind: Environment

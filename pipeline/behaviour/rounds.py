@@ -23,6 +23,7 @@ class Takes:
     name: str
     control: list[Recording] = field(default_factory=list)
     candidate: list[Recording] = field(default_factory=list)
+    slow: bool = False
     rounds: int = 0
     """How often both sides have been recorded for this candidate."""
 
@@ -54,12 +55,13 @@ def compare_in_rounds(
         _play_round(turn, record)
         doubts: dict[str, tuple[str, bool]] = {}
         for one in takes:
-            for found in (found for found in one.changes if not _is_seen_elsewhere(found, takes)):
-                if one.rounds >= _rounds_needed(found, repeat):
-                    confirmed.setdefault(found.id, found)
-                else:
-                    # Where several variations show one change, the first is enough to confirm it.
-                    doubts.setdefault(found.id, (one.name, bool(found.harm) and found.id not in accepted))
+            changes = [found for found in one.changes if not _is_seen_elsewhere(found, takes)]
+            sure = [found for found in changes if one.rounds >= _rounds_needed(found, repeat)]
+            confirmed |= {found.id: found for found in sure if found.id not in confirmed}
+            # What is logged beside a change that is sure is not worth more minutes.
+            for found in (found for found in changes if found.harm or not (one.slow and sure)):
+                # Where several variations show one change, the first is enough to confirm it.
+                doubts.setdefault(found.id, (one.name, bool(found.harm) and found.id not in accepted))
             if not one.rounds or (one.lone_crashes and one.rounds < _rounds_for_races(repeat)):
                 doubts[one.name] = one.name, False
         if any(one.harm and one.id not in accepted for one in confirmed.values()):

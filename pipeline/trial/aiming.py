@@ -1,8 +1,10 @@
 """Which variations a change gets."""
 
+import difflib
 import json
+import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.checks.catalog import why_guarded
@@ -25,13 +27,36 @@ def chosen_for(known: Mapping[str, Variation], footprint: Footprint, *, slow: bo
 
 
 def surroundings(checkout: Checkout, base: str, change: Change) -> dict[str, str]:
-    """For each changed file of Go: its path, the changed lines with those around them, and their functions' names."""
-    diff = ("diff-tree", "-p", f"-U{_LINES_AROUND}", base, change.tree, "--")
-    return {
-        path: checkout.store.git(*diff, f":(literal){path}").text
-        for path in (change.footprint.reach if change.footprint else ())
-        if path.endswith(".go")
-    }
+    """For each changed file of Go, its path and the code around each change, before and after."""
+    found = {}
+    for path in (
+        path for path in (change.footprint.reach if change.footprint else ()) if path.endswith(".go")
+    ):
+        old, new = (
+            (checkout.read(tree, path) or b"").decode(errors="replace").split("\n")
+            for tree in (base, change.tree)
+        )
+        changed = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(0)
+        around = (
+            line
+            for steps in changed
+            for lines, start, end in ((old, steps[0][1], steps[-1][2]), (new, steps[0][3], steps[-1][4]))
+            for line in (
+                *_enclosing(lines, start),
+                *lines[max(start - _LINES_AROUND, 0) : end + _LINES_AROUND],
+            )
+        )
+        found[path] = "\n".join([path, *around])
+    return found
+
+
+def _enclosing(lines: Sequence[str], at: int) -> Iterator[str]:
+    """The lines that open the blocks around this one, going by gofmt's indentation."""
+    depth = math.inf
+    for line in filter(str.strip, reversed(lines[: at + 1])):
+        if (own := len(line) - len(line.lstrip())) < depth:
+            depth = own
+            yield line
 
 
 def is_aimed_at(

@@ -42,7 +42,7 @@ class Comparer:
         known = self.variations_for(change.tree)
         record = functools.partial(self.record, sides, known)
         for names in self._in_turn(known, sides, change):
-            own = [Takes(name, self._earlier(known[name], sides)) for name in names]
+            own = [Takes(name, self._earlier(known[name], sides), slow=known[name].is_slow) for name in names]
             changes += compare_in_rounds(own, record, self.repeat, accepted)
             takes += own
             if any(one.harm and one.id not in accepted for one in changes):

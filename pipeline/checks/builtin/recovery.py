@@ -11,7 +11,7 @@ from pipeline.checks.workspace import Workspace
 from pipeline.cluster.sweep import remove_pods
 from pipeline.errors import RigError
 from pipeline.fission.function import Function
-from pipeline.verdict.run import CheckRun, broke, held
+from pipeline.verdict.run import WHOLE, CheckRun, broke, held
 
 ORDER = 3
 GUARDS = POOL_MANAGER
@@ -54,7 +54,7 @@ def run(workspace: Workspace) -> CheckRun:
         reason = f"The router was sent to the deleted pod {first.pod}."
         return broke(reason, "dead-pod", function=function.title, invokes=(first, second))
     if stale + panics < 0:
-        raise RigError("The executor does not count the addresses that it hands out, so nothing is known.")
+        return CheckRun(blocked={WHOLE: "The executor does not count the addresses that it hands out."})
     reason = "After its pod was deleted, the next call went straight to a new one."
     return held(reason, function=function.title, invokes=(first, second))
 

@@ -28,9 +28,10 @@ _NOT_FISSIONS = (
     "controller_runtime_",
     "certwatcher_",
 )
-# A sound Fission logs these when a pod is a moment late, or when something else has just removed an object.
-_RACES = (
-    "pod not ready, pod will be checked again",
+# A sound Fission logs this when a pod is a moment late.
+_LATE = "pod not ready, pod will be checked again"
+# And these when something has just removed an object, so they count only of one that is still there.
+_AFTER_REMOVAL = (
     "function environment no longer exists",
     "error destroying deployment",
     "failed to destroy pool",
@@ -59,21 +60,23 @@ def logged(
             for name in {"fetcher", "builder"} & {one["name"] for one in pod["spec"]["containers"]}:
                 texts[name] = texts.get(name, "") + logs.read_log(workspace.kube, pod, name)
     for role, text in texts.items():
-        lines = text.splitlines()
-        if not workspace.target.is_disposable:
-            lines = [line for line in lines if any(name in line for name in environments)]
+        lines = (line for line in text.splitlines() if _counts(line, environments, workspace))
         kinds[role] |= dict.fromkeys(_kinds("\n".join(lines), mask), "logged")
     if any(EXIT in one for one in kinds.values()):
         fission.forget_pods()
     return {role: Sight(found) for role, found in kinds.items()}
 
 
+def _counts(line: str, environments: Collection[str], workspace: Workspace) -> bool:
+    if not workspace.target.is_disposable or any(words in line for words in _AFTER_REMOVAL):
+        return _LATE not in line and any(name in line for name in environments)
+    return _LATE not in line
+
+
 def _kinds(log: str, mask: Mask) -> Iterator[str]:
     for panic in logs.PANIC.finditer(log):
         yield f"{PANIC}: {_NUMBERS.sub('*', panic[0]).removeprefix('panic: ')[:60]}"
     for line in filter(_LOUD.search, log.splitlines()):
-        if any(race in line for race in _RACES):
-            continue
         with contextlib.suppress(ValueError):
             fields = json.JSONDecoder().raw_decode(line, line.index("{"))[0]
             said = _NUMBERS.sub("*", re.sub(r"\S*\$\{\S*", "*", mask(str(fields.get("msg", "")))))

@@ -118,6 +118,18 @@ def test_harm_that_decides_the_verdict_leaves_a_line_of_the_log_unconfirmed(acce
     assert (takes.rounds, [one.where for one in found]) == (rounds, ["request", "log"][: 1 + accept])
 
 
+@pytest.mark.parametrize(("slow", "rounds"), [(True, 2), (False, 4)])
+def test_a_slow_variation_is_not_run_on_for_what_is_logged_beside_a_change(slow, rounds):
+    control = Recording({**seen(REPLY, {"body": "a"}).sights, **seen(LOG, {}).sights})
+    candidate = Recording({**seen(REPLY, {"body": "b"}).sights, **seen(LOG, {"error: no": "logged"}).sights})
+
+    def record(side, others):
+        return dict.fromkeys(others, control if side == "control" else candidate)
+
+    found = compare_in_rounds([takes := Takes("vary", slow=slow)], record, 3)
+    assert (takes.rounds, [one.where for one in found]) == (rounds, ["reply", "log"][: 2 - slow])
+
+
 def always(*recordings):
     given = itertools.chain(recordings, itertools.repeat(recordings[-1]))
     return lambda: next(given)

@@ -42,3 +42,19 @@ def test_a_slow_variation_is_for_lines_that_have_not_run_or_that_speak_of_its_ma
         around = surroundings(checkout, sources.base(commit).tree, change)
     aimed = {name for name, one in variations().items() if is_aimed_at(one, change.footprint, lines, around)}
     assert {name for name in aimed if variations()[name].is_slow} == expected
+
+
+def test_the_blocks_around_a_change_count_however_far_up_they_open(fork):
+    def code(last):
+        far = "\t\tprint()\n" * 20
+        return f"package router\n\nfunc f() {{\n\tif jwt {{\n{far}\t}}\n\tif istio {{\n{far}\t\t{last}\n\t}}\n}}\n"
+
+    path = "pkg/router/far.go"
+    fork.branch("far", {path: code("print(1)")}, {path: code("print(2)")})
+    with open_checkout(str(fork.path), Progress()) as checkout:
+        sources, commit = Sources(checkout, ()), checkout.resolve("far^")
+        change = sources.apply(Subject("far", commit, *checkout.commit_patches("far")))
+        around = surroundings(checkout, sources.base(commit).tree, change)[path]
+    assert [word in around for word in ("func f", "istio", "print(1)", "print(2)", "jwt")] == [True] * 4 + [
+        False
+    ]
