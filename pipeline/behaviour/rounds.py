@@ -1,7 +1,7 @@
 """Recording both sides in turns, until each difference has either repeated or gone."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.behaviour.compare import GATHERED, changes_in, crashes_in, distinct
@@ -61,16 +61,20 @@ def compare_in_rounds(
             # What is logged beside a change that is sure is not worth more minutes.
             for found in (found for found in changes if found.harm or not (one.slow and sure)):
                 # Where several variations show one change, the first is enough to confirm it.
-                doubts.setdefault(found.id, (one.name, bool(found.harm) and found.id not in accepted))
+                doubts.setdefault(found.id, (one.name, is_harmful([found], accepted)))
             if not one.rounds or (one.lone_crashes and one.rounds < _rounds_for_races(repeat)):
                 doubts[one.name] = one.name, False
-        if any(one.harm and one.id not in accepted for one in confirmed.values()):
+        if is_harmful(confirmed.values(), accepted):
             break
         pending = [doubt for key, doubt in doubts.items() if key not in confirmed]
         # Harm goes first, as it would settle the verdict.
         names = {name for name, harm in pending if harm} or {name for name, _ in pending}
         turn = [one for one in takes if one.name in names]
     return distinct(confirmed.values())
+
+
+def is_harmful(changes: Iterable[BehaviourChange], accepted: Collection[str]) -> bool:
+    return any(one.harm and one.id not in accepted for one in changes)
 
 
 def _play_round(takes: Sequence[Takes], record: Record) -> None:

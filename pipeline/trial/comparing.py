@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pipeline.behaviour.compare import distinct
 from pipeline.behaviour.mask import Masker
 from pipeline.behaviour.recording import Recording
-from pipeline.behaviour.rounds import Takes, compare_in_rounds
+from pipeline.behaviour.rounds import Takes, compare_in_rounds, is_harmful
 from pipeline.checks.variation.fields import OTHER_FIELDS, unvaried_fields, variation_for
 from pipeline.checks.variation.format import Variation, variations
 from pipeline.checks.variation.recorder import Recorder, not_started
@@ -37,7 +37,10 @@ class Comparer:
 
     def compare(self, sides: ClusterSides, change: Change, accepted: Collection[str]) -> Behaviour:
         """The slow variations follow only while there is no harm, and only those that the change aims at."""
-        assert change.footprint
+        assert self.rig.builder
+        # That needs no cluster, and would settle the verdict.
+        if is_harmful(_of_chart(change, self.rig.builder), accepted):
+            return Behaviour()
         takes, changes = list[Takes](), list[BehaviourChange]()
         known = self.variations_for(change.tree)
         record = functools.partial(self.record, sides, known)
@@ -45,7 +48,7 @@ class Comparer:
             own = [Takes(name, self._earlier(known[name], sides), slow=known[name].is_slow) for name in names]
             changes += compare_in_rounds(own, record, self.repeat, accepted)
             takes += own
-            if any(one.harm and one.id not in accepted for one in changes):
+            if is_harmful(changes, accepted):
                 break
         ran = [one for one in takes if not one.candidate[-1].absent]
         return Behaviour(
@@ -117,13 +120,17 @@ def with_changes(
     """The trial with what was `seen` in the cluster, and with what shows in the chart."""
     if not change:
         return trial
-    seen, base = seen or Behaviour(), builder.sources.base(change.commit).tree
-    of_chart = chart_changes(builder.renderer, base, change) if builder.scope.install else []
+    seen, of_chart = seen or Behaviour(), _of_chart(change, builder)
     if not (of_chart or seen.variations):
         return trial
     return with_behaviour(
         trial, replace(seen, changes=[*of_chart, *seen.changes]), meant_changes(change, builder)
     )
+
+
+def _of_chart(change: Change, builder: TrialBuilder) -> list[BehaviourChange]:
+    base = builder.sources.base(change.commit).tree
+    return chart_changes(builder.renderer, base, change) if builder.scope.install else []
 
 
 def meant_changes(change: Change, builder: TrialBuilder) -> frozenset[str]:
