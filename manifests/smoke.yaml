@@ -3,8 +3,7 @@ apiVersion: fission.io/v1
 kind: Environment
 metadata: {name: $name, labels: $labels}
 spec:
-  version: 3 # poolsize is ignored below 3
-  poolsize: 2
+  version: 3 # below 3, the pool's size is ignored
   terminationGracePeriod: 0
   imagepullsecret: $pull_secret
   runtime: {image: $image}

@@ -22,6 +22,23 @@ class Dropped(Exception):
 
 
 _unwanted: ContextVar[threading.Event | None] = ContextVar("unwanted", default=None)
+_halted: ContextVar[threading.Event | None] = ContextVar("halted", default=None)
+
+
+@contextlib.contextmanager
+def halted_when(halt: threading.Event) -> Iterator[None]:
+    """For a thread that must not even tidy up, because another is doing that."""
+    token = _halted.set(halt)
+    try:
+        stop_if_halted()
+        yield
+    finally:
+        _halted.reset(token)
+
+
+def stop_if_halted() -> None:
+    if (halt := _halted.get()) and halt.is_set():
+        raise Dropped
 
 
 @contextlib.contextmanager
@@ -35,6 +52,7 @@ def dropped_when(unwanted: threading.Event) -> Iterator[None]:
 
 def drop_if_unwanted() -> None:
     """Raises once, so that the waits of tidying up run to their ends."""
+    stop_if_halted()
     if (unwanted := _unwanted.get()) and unwanted.is_set():
         _unwanted.set(None)
         raise Dropped

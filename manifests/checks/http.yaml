@@ -2,6 +2,7 @@
 version: 1
 about: Do each method, the query, headers, a 1 MB body and the status pass the router unchanged, and does the timeout hold?
 guards: [router]
+alone: true # each new route makes the router reread them all, which would hide an edit that it ignores
 steps:
   - function: {name: echo, spec: {requestsPerPod: 10}}
   - call: {function: echo, query: "a=1&a=2&b=x%20y%2Fz&empty="}

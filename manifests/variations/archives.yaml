@@ -2,6 +2,7 @@ version: 1
 about: The fetcher gets archives of several shapes, Secrets and ConfigMaps, and requests that it must refuse.
 guards: [fetcher]
 needs: [pkg/fetcher]
+counts: archives
 shared:
   package: &package {apiVersion: fission.io/v1, kind: Package, status: {buildstatus: none}}
   pool: &pool {name: "${pool}", namespace: "${namespace}"}

@@ -2,6 +2,7 @@ version: 1
 about: The builder gets sources of several shapes, builds that fail, and requests that it must refuse.
 guards: [builder, builderMgr, fetcher]
 needs: [cmd/builder, buildermgr]
+counts: archives
 shared:
   package: &package {apiVersion: fission.io/v1, kind: Package, status: {buildstatus: pending}}
   unmarked: &unmarked {apiVersion: fission.io/v1, kind: Package}

@@ -2,6 +2,7 @@ version: 1
 about: HTTP triggers get each of their fields, are edited, and are deleted.
 guards: [router]
 needs: [pkg/router/httpTriggers.go]
+alone: true
 shared:
   trigger: &trigger {apiVersion: fission.io/v1, kind: HTTPTrigger}
   echo: &echo {type: name, name: "${echo}"}

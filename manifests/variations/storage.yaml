@@ -2,6 +2,7 @@ version: 1
 about: The storage service gets requests that are incomplete, or that name what it does not hold.
 guards: [storageService]
 needs: [storagesvc]
+counts: archives
 shared:
   archive: &archive {component: storagesvc, path: /v1/archive}
   form: &form {Content-Type: multipart/form-data; boundary=edge}

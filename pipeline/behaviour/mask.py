@@ -34,8 +34,8 @@ _BOOKKEEPING = {"managedFields", "creationTimestamp", "deployment.kubernetes.io/
 class Masker:
     """One for all that is compared, so that equal secrets get equal tokens, which tell nothing of them."""
 
-    def __init__(self) -> None:
-        self._salt = secrets.token_bytes(16)
+    def __init__(self, salt: bytes | None = None) -> None:
+        self._salt = salt or secrets.token_bytes(16)
 
     def tree(self, value: Any, names: Mapping[str, str]) -> Any:
         """`names` has the token for each text that belongs to one run."""

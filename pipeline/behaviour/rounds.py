@@ -1,6 +1,6 @@
 """Recording both sides in turns, until each difference has either repeated or gone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -36,6 +36,13 @@ class Takes:
         return [one for one, times in crashes_in(self.name, self.control, self.candidate) if times == 1]
 
     @property
+    def is_borne_out(self) -> bool:
+        """Whether the next run agrees with the control's first, in all but what is gathered on the side."""
+        second = self.control[1:2] or self.candidate[:1]
+        changes = changes_in(self.name, self.control[:1], second) if second else []
+        return bool(second) and all(one.where in GATHERED and not one.harm for one in changes)
+
+    @property
     def untried(self) -> dict[str, str]:
         """The steps that the control never carried out, so that there was nothing to compare with."""
         troubles = [run.troubles for run in self.control]
@@ -47,34 +54,42 @@ def compare_in_rounds(
 ) -> list[BehaviourChange]:
     """It ends early at harm that is not `accepted`. Raises RigError if the rig spoils too many runs."""
     confirmed: dict[str, BehaviourChange] = {}
-    tries, turn = Counter[str](), list(takes)
+    tries, turn, asked = Counter[str](), list(takes), set[str]()
     while turn:
         tries.update(one.name for one in turn)
         if worn := [name for name in tries if tries[name] > _rounds_for_races(repeat) + _SPARE_ROUNDS]:
             raise RigError(f"The API server was out of reach in too many runs of {worn[0]} to compare them.")
         _play_round(turn, record)
-        doubts: dict[str, tuple[str, bool]] = {}
+        showing, harms = defaultdict[str, list[Takes]](list), set[str]()
         for one in takes:
             changes = [found for found in one.changes if not _is_seen_elsewhere(found, takes)]
             sure = [found for found in changes if one.rounds >= _rounds_needed(found, repeat)]
             confirmed |= {found.id: found for found in sure if found.id not in confirmed}
             # What is logged beside a change that is sure is not worth more minutes.
             for found in (found for found in changes if found.harm or not (one.slow and sure)):
-                # Where several variations show one change, the first is enough to confirm it.
-                doubts.setdefault(found.id, (one.name, is_harmful([found], accepted)))
+                showing[found.id].append(one)
+                harms |= {found.id} if is_harmful([found], accepted) else set()
             if not one.rounds or (one.lone_crashes and one.rounds < _rounds_for_races(repeat)):
-                doubts[one.name] = one.name, False
+                showing[one.name].append(one)
         if is_harmful(confirmed.values(), accepted):
             break
-        pending = [doubt for key, doubt in doubts.items() if key not in confirmed]
         # Harm goes first, as it would settle the verdict.
-        names = {name for name, harm in pending if harm} or {name for name, _ in pending}
+        pending = harms - confirmed.keys() or showing.keys() - confirmed.keys()
+        names = {one.name for key in pending for one in _to_confirm(showing[key], again=key in asked)}
+        asked |= pending
         turn = [one for one in takes if one.name in names]
     return distinct(confirmed.values())
 
 
 def is_harmful(changes: Iterable[BehaviourChange], accepted: Collection[str]) -> bool:
     return any(one.harm and one.id not in accepted for one in changes)
+
+
+def _to_confirm(showing: Sequence[Takes], *, again: bool) -> Sequence[Takes]:
+    """Variations that ran side by side all show what names none of them. If the first was not its cause, any may be."""
+    most = max(one.rounds for one in showing)
+    furthest = [one for one in showing if one.rounds == most]
+    return furthest if again else furthest[:1]
 
 
 def _play_round(takes: Sequence[Takes], record: Record) -> None:

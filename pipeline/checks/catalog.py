@@ -32,6 +32,7 @@ class CheckEntry:
     ignores: tuple[str, ...] = ()
     role: str = "guard"
     disposable: bool = False
+    alone: bool = True
     function: str | None = None
     """For a check of `any` function, the one of the user's that it calls."""
 
@@ -39,6 +40,10 @@ class CheckEntry:
     def key(self) -> str:
         """Its name in the ledger."""
         return f"{self.name} of {self.function}" if self.function else self.name
+
+    @property
+    def is_scenario(self) -> bool:
+        return isinstance(self.body, Scenario)
 
     @property
     def runs_cli(self) -> bool:
@@ -70,7 +75,7 @@ def why_guarded(guards: tuple[str, ...], ignores: tuple[str, ...], footprint: Fo
 
 
 def coded(names: Iterable[str]) -> list[CheckEntry]:
-    keys = ("calls", "reads_source", "looks_back", "guards", "ignores", "role", "disposable")
+    keys = ("calls", "reads_source", "looks_back", "guards", "ignores", "role", "disposable", "alone")
     return [
         CheckEntry(
             name,
@@ -111,4 +116,5 @@ def _entry(file: Path, scenario: Scenario) -> CheckEntry:
         guards=scenario.guards,
         ignores=scenario.ignores,
         disposable=any(step.fission for step in scenario.steps),
+        alone=scenario.alone,
     )

@@ -1,7 +1,8 @@
 """Running checks on a started build, each in a workspace of its own, and noting what the workloads did meanwhile."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.checks.catalog import CheckEntry
@@ -11,12 +12,13 @@ from pipeline.checks.scenario.running import run_scenario
 from pipeline.checks.workspace import OtherRuntime, Smoke, Workspace
 from pipeline.cluster.kube import ApiError
 from pipeline.cluster.lock import ClusterLock
-from pipeline.cluster.logs import first_error
+from pipeline.cluster.logs import PANIC, first_error
 from pipeline.cluster.workloads import CORE
 from pipeline.errors import BuildFault, RigError, Unproven
-from pipeline.fission.environment import Runtime
+from pipeline.fission.environment import POOL_SIZE, Runtime
 from pipeline.fission.running import Exit, LogMarks, RunningFission
 from pipeline.progress import Progress
+from pipeline.side_by_side import side_by_side
 from pipeline.verdict.decision import Extent
 from pipeline.verdict.run import START, WHOLE, Break, Certainty, CheckRun, Observations, spoiled
 
@@ -50,23 +52,50 @@ class CheckRunner:
         self._first: LogMarks = {} if fresh else self._since
         smoke.logged.append((START, self.logs()))
 
-    def run(self, entry: CheckEntry, extent: Extent) -> CheckRun:
-        workspace, outages = Workspace(self._smoke, self._since), self._smoke.lock.kube.outages
+    def run(self, group: Sequence[tuple[CheckEntry, Extent]]) -> list[CheckRun]:
+        """Several run side by side. They give nothing if their trouble cannot be put down to one of them."""
+        smoke, outages = self._smoke, self._smoke.lock.kube.outages
+        sizes = [
+            1 if entry.name in smoke.plan.extras and entry.is_scenario else POOL_SIZE for entry, _ in group
+        ]
+        workspaces = Workspace.several(smoke, self._since, sizes)
+        jobs = [
+            functools.partial(self._played, *job, own) for job, own in zip(group, workspaces, strict=True)
+        ]
+        runs, logs = side_by_side(jobs, smoke.width), dict[str, str]()
+        try:
+            exits = self._fission.exits(expected=any(map(_is_odd, runs)), since_start=self._unseen_start)
+            since, self._since, self._unseen_start = self._since, self._fission.mark(), False
+            logs = self.logs(since)
+            if exits:
+                self._fission.forget_pods()
+            runs = [
+                self._watched(entry, run, exits, {name: own.own_lines(log) for name, log in logs.items()})
+                for (entry, _), run, own in zip(group, runs, workspaces, strict=True)
+            ]
+        except RigError as error:
+            runs = [replace(spoiled(str(error)), saw=run.saw) for run in runs]
+        if smoke.lock.kube.outages != outages:
+            runs = [replace(spoiled(_OUTAGE), saw=run.saw) if run.broke else run for run in runs]
+        if len(group) > 1:
+            smoke.logged.append((None, logs))
+            crashed = any(one.symptom == "crash" for run in runs for one in run.broke)
+            return [] if crashed or any(map(_is_odd, runs)) or any(map(PANIC.search, logs.values())) else runs
+        if (entry := group[0][0]).looks_back:
+            smoke.logged.clear()
+        else:
+            smoke.logged.append((entry.key, runs[0].saw.logs))
+        return runs
+
+    def _played(self, entry: CheckEntry, extent: Extent, workspace: Workspace) -> CheckRun:
         run = self._attempt(entry, extent, workspace)
         run = replace(run, saw=replace(run.saw, ran=frozenset(workspace.ran)))
         try:
             if run.broke and not run.spoiled:
                 run = self._explained(entry, run, workspace)
             workspace.close()
-            run = self._watched(entry, run)
         except RigError as error:
-            run = replace(spoiled(str(error)), saw=run.saw)
-        if run.broke and self._smoke.lock.kube.outages != outages:
-            run = replace(spoiled(_OUTAGE), saw=run.saw)
-        if entry.looks_back:
-            self._smoke.logged.clear()
-        else:
-            self._smoke.logged.append((entry.key, run.saw.logs))
+            return replace(spoiled(str(error)), saw=run.saw)
         return run
 
     def logs(self, since: LogMarks | None = None) -> dict[str, str]:
@@ -105,24 +134,19 @@ class CheckRunner:
         if not isinstance(entry.body, Scenario):
             breaks = [workspace.examined(one, probe=entry.calls == "ours") for one in breaks]
         logs = self.logs(self._since)
-        errors = ((role, first_error(log)) for role, log in reversed(logs.items()))
+        errors = ((role, first_error(workspace.own_lines(log))) for role, log in reversed(logs.items()))
         role, said = next(((role, said) for role, said in errors if said), ("", None))
         last = breaks[-1]
         if said and last.symptom not in _SELF_EXPLAINING and "specialize" not in last.reason:
             breaks[-1] = replace(last, reason=f"{last.reason} Meanwhile the {role} logged: {said[:200]}.")
         return replace(run, broke=tuple(breaks))
 
-    def _watched(self, entry: CheckEntry, run: CheckRun) -> CheckRun:
+    def _watched(
+        self, entry: CheckEntry, run: CheckRun, exits: Mapping[str, Exit], logs: Mapping[str, str]
+    ) -> CheckRun:
         """Staying up is a step of every check, for each workload."""
-        odd = run.spoiled or any(
-            one.symptom == "command" or not one.serving or one.certainty == "doubtful" for one in run.broke
-        )
-        exits = self._fission.exits(expected=bool(odd), since_start=self._unseen_start)
-        since, self._since, self._unseen_start = self._since, self._fission.mark(), False
-        run = replace(run, saw=replace(run.saw, logs={**self.logs(since), **run.saw.logs}))
-        if exits:
-            self._fission.forget_pods()
-        elif run.spoiled:
+        run = replace(run, saw=replace(run.saw, logs={**logs, **run.saw.logs}))
+        if run.spoiled and not exits:
             return run
         crashes = [_crash(role, end) for role, end in exits.items()]
         # What a crash has broken is no sign of a broken cluster, and what it has spoiled was not tried.
@@ -139,6 +163,12 @@ class CheckRunner:
             spoiled=None,
             finished=run.finished or bool(run.spoiled),
         )
+
+
+def _is_odd(run: CheckRun) -> bool:
+    return bool(run.spoiled) or any(
+        one.symptom == "command" or not one.serving or one.certainty == "doubtful" for one in run.broke
+    )
 
 
 def _staying_up(role: str) -> str:

@@ -5,24 +5,26 @@ import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from pipeline.checks.plan import SmokePlan
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import Kube
-from pipeline.cluster.lock import ClusterLock
+from pipeline.cluster.lock import ClusterLock, new_name
 from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector, exists
 from pipeline.cluster.workloads import pods_of
 from pipeline.errors import BuildFault, NoAnswer, PipelineError, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.calls import Caller, Response, describe, front_end_client, send
 from pipeline.fission.coverage import CoverageReader
-from pipeline.fission.environment import FunctionShape, OwnEnvironment, Runtime
+from pipeline.fission.environment import POOL_SIZE, FunctionShape, OwnEnvironment, Runtime
 from pipeline.fission.function import Function, find_function
 from pipeline.fission.readiness import wait_for_pool, wait_for_route
 from pipeline.fission.running import LogMarks, RunningFission
 from pipeline.model import Invoke
 from pipeline.progress import Progress
 from pipeline.settings.target import Calls, Target
+from pipeline.side_by_side import usual_width
 from pipeline.verdict.run import Break
 
 # The error of a log line that tells of a failed specialization.
@@ -74,13 +76,20 @@ class Smoke:
     """None when what is deployed is smoked as it runs."""
     coverage: CoverageReader | None = None
     """It reads each pod of a check before that is deleted."""
-    logged: list[tuple[str, Mapping[str, str]]] = field(default_factory=list)
+    logged: list[tuple[str | None, Mapping[str, str]]] = field(default_factory=list)
     """What each pod logged during the start and during each check, until a check has looked back at it."""
+
+    @property
+    def width(self) -> int:
+        """How many checks may run at once. On a live cluster they would compete for its quota."""
+        return usual_width() if self.lock.target.is_disposable and self.lock.kube.slowness == 1 else 1
 
 
 class Workspace:
-    def __init__(self, smoke: Smoke, since: LogMarks) -> None:
-        self.smoke, self.since = smoke, since
+    def __init__(self, smoke: Smoke, since: LogMarks, pool_size: int = POOL_SIZE) -> None:
+        self.smoke, self.since, self._pool_size = smoke, since, pool_size
+        self._stems: list[str] = []
+        self._neighbours: list[Workspace] = []
         self.lock, self.fission, self.namespace = smoke.lock, smoke.fission, smoke.namespace
         self.kube: Kube = smoke.lock.kube
         self.target: Target = smoke.lock.target
@@ -92,6 +101,26 @@ class Workspace:
         self._objects: list[str] = []
         self._asked_before: dict[str, int] = {}
 
+    @classmethod
+    def several(cls, smoke: Smoke, since: LogMarks, pool_sizes: Sequence[int]) -> list[Self]:
+        """For checks that run side by side."""
+        made = [cls(smoke, since, size) for size in pool_sizes]
+        for one in made:
+            one._neighbours = [other for other in made if other is not one]
+        return made
+
+    def new_stem(self) -> str:
+        """The start of a name. Fission cuts long names short in what it makes, so this alone tells what is ours."""
+        self._stems.append(stem := new_name())
+        return stem
+
+    def may_own(self, text: str) -> bool:
+        """Whether a line or a request may be about this check, as it names no object of a neighbour's."""
+        return not any(stem in text for other in self._neighbours for stem in other._stems)
+
+    def own_lines(self, log: str) -> str:
+        return "".join(filter(self.may_own, log.splitlines(keepends=True))) if self._neighbours else log
+
     def close(self) -> None:
         """Removes all that the check has made. After an interrupt the lock does that, from its record."""
         home = self.fission.pod_namespace(self.namespace)
@@ -102,15 +131,15 @@ class Workspace:
         self.lock.sweep([one.name for one in self._environments.values()], self._objects)
 
     def environment(self, *, with_builder: bool = False) -> OwnEnvironment:
-        """It is made at its first use."""
         if with_builder not in self._environments:
             source, home = self.smoke.source, self.fission.pod_namespace(self.namespace)
             if with_builder and not source:
                 raise RigError("A source build needs the checkout's builder, and this run has no checkout.")
             image = source.builder_image() if source and with_builder else None
             self._environments[with_builder] = OwnEnvironment(
-                self.lock, self.smoke.runtime(), self.namespace, home, image
+                self.lock, self.smoke.runtime(), self.namespace, home, image, self._pool_size
             )
+            self._stems.append(self._environments[with_builder].name)
         return self._environments[with_builder]
 
     def builder_pods(self, environment: str) -> list[Json]:
@@ -223,7 +252,10 @@ class Workspace:
         # Once the executor has been reached, an address that the router cannot dial may be the build's doing.
         reached = self._executor_asked() != self._asked_before.get(function.name)
         in_router = pod_state.dns_failed if reached else pod_state.surroundings_failed
-        logs = {role: "".join(self.fission.logs(role, self.since)) for role in ("executor", "router")}
+        logs = {
+            role: self.own_lines("".join(self.fission.logs(role, self.since)))
+            for role in ("executor", "router")
+        }
         if "specializing" in logs["executor"] and (said := _SPECIALIZE_FAILED.search(logs["executor"])):
             failed += f". The executor could not have the fetcher specialize a pod: {said[1][:160].removesuffix('.')}"
         for role, trouble in (("executor", pod_state.surroundings_failed), ("router", in_router)):

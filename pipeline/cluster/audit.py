@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -15,21 +16,24 @@ class ApiRequest:
     selector: str
     refused: bool
     """By RBAC. A quota answers 403 too."""
+    about: str = ""
+    """Its path and its object's name."""
 
 
 class AuditLog:
     def __init__(self, file: Path) -> None:
         """It starts empty, which also keeps the file small."""
-        self._file, self._read = file, 0
+        self._file, self._read, self._reading = file, 0, threading.Lock()
+        self._requests: list[ApiRequest] = []
         os.truncate(file, 0)
 
-    def news(self) -> list[ApiRequest]:
-        """Since the last call."""
-        with self._file.open("rb") as log:
+    def so_far(self) -> list[ApiRequest]:
+        with self._reading, self._file.open("rb") as log:
             log.seek(self._read)
             whole, end, _ = log.read().rpartition(b"\n")
-        self._read += len(whole + end)
-        return [_request(line) for line in whole.splitlines()]
+            self._read += len(whole + end)
+            self._requests += map(_request, whole.splitlines())
+            return list(self._requests)
 
 
 def _request(line: bytes) -> ApiRequest:
@@ -41,4 +45,5 @@ def _request(line: bytes) -> ApiRequest:
         "/".join(filter(None, (about.get("resource"), about.get("subresource")))),
         ",".join(value for key in ("labelSelector", "fieldSelector") for value in query.get(key, ())),
         event.get("annotations", {}).get("authorization.k8s.io/decision") == "forbid",
+        f"{event['requestURI']} {about.get('name', '')}",
     )

@@ -20,6 +20,7 @@ from pipeline.cluster.login import ExecLogin
 from pipeline.cluster.proxy import proxy_for
 from pipeline.errors import RigError, root_cause
 from pipeline.evidence import Json
+from pipeline.waiting import stop_if_halted
 
 MANAGER = "fission-pipeline"
 
@@ -173,6 +174,7 @@ class Kube:
         deadline = time.monotonic() + _PATIENCE * self.slowness
         headers = {"Content-Type": form, "Accept": accept} if accept else {"Content-Type": form}
         while True:
+            stop_if_halted()
             try:
                 return self._once(method, path, body, query or {}, headers)
             except ApiError as error:

@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from pipeline.cluster.belongings import Belongings
 from pipeline.cluster.commands import run_with_cluster
@@ -34,6 +35,9 @@ from pipeline.lab.tools.conda import conda_tool
 from pipeline.progress import Progress
 from pipeline.signals import interrupts_deferred
 from pipeline.text import count
+from pipeline.waiting import stop_if_halted
+
+T = TypeVar("T")
 
 
 class RestoreFailed(RigError):
@@ -90,7 +94,7 @@ class ClusterLock:
         self._belongings = Belongings(self.kube, self.target, progress)
         self._warned: set[str] = set()
         self._followed: str | None = None
-        self._saving = threading.Lock()
+        self._saving = threading.RLock()
         self.holds = False
         """Whether what the checks make is to stay."""
 
@@ -143,15 +147,17 @@ class ClusterLock:
         self._deployed.clear()
         return wanted
 
-    def roll(self, versions: Mapping[str, Version], restart: Collection[str] = CORE) -> None:
-        """Waits for all of them, changed or not."""
+    def roll(
+        self, versions: Mapping[str, Version], restart: Collection[str] = CORE, *, trusted: bool = False
+    ) -> None:
+        """Waits for all of them, changed or not. `trusted` versions have been seen to start and stay up."""
         wanted = self.announce(versions, restart)
         # The storage service first, so that nothing has changed if its archives cannot be saved.
         for workload, version in sorted(wanted, key=lambda pair: pair[0].name != STORAGE):
             if version != workload.version:
                 self._set(workload, version)
             self._deployed[uid_of(workload.raw)] = version
-        wait_rolled(self.kube, wanted, self.target.timeouts.roll)
+        wait_rolled(self.kube, wanted, self.target.timeouts.roll, trusted=trusted)
         if self._belongings.are_away:
             self._bring_back()
 
@@ -230,27 +236,31 @@ class ClusterLock:
 
     def new_environment(self, namespace: str, pod_namespace: str, *, builder: bool = False) -> str:
         """A name for an Environment of ours. `sweep` removes it, and all that is labelled with it."""
-        self._record.smoked.append(Smoked(name := _new_name(), namespace, pod_namespace, builder))
-        self._save()
+        self._note(self._record.smoked, Smoked(name := new_name(), namespace, pod_namespace, builder))
         return name
 
     def new_namespace(self) -> str:
         """The name of an empty one, which is gone by the end of the run."""
-        self._record.namespaces.append(name := _new_name())
-        self._save()
+        self._note(self._record.namespaces, name := new_name())
         create_namespace(self.kube, name=name)
         return name
 
     def will_create(self, path: str) -> None:
         """Any other object, by its path in the API."""
-        self._record.objects.append(path)
-        self._save()
+        self._note(self._record.objects, path)
+
+    def _note(self, listed: list[T], entry: T) -> None:
+        """Checks run side by side, and one that is halted must add nothing to what is being undone."""
+        with self._saving:
+            stop_if_halted()
+            listed.append(entry)
+            self._save()
 
     @contextlib.contextmanager
     def smoke_namespace(self) -> Iterator[str]:
         """Entered after the roll: some faults show only in a namespace that Fission did not know at its start."""
         target = self.target
-        name = _new_name() if target.makes_up_namespace else self._usual_namespace()
+        name = new_name() if target.makes_up_namespace else self._usual_namespace()
         if target.fresh_namespace:
             self._record.namespaces.append(name)
             self._save()
@@ -313,14 +323,17 @@ class ClusterLock:
         if self.holds:
             return
         record = self._record
-        paths = [path for path in record.objects if objects is None or path in objects]
-        smoked = [one for one in record.smoked if environments is None or one.name in environments]
+        with self._saving:
+            paths = [path for path in record.objects if objects is None or path in objects]
+            smoked = [one for one in record.smoked if environments is None or one.name in environments]
         for path in reversed(paths):
             remove_at(self.kube, path)
-            record.objects.remove(path)
+            with self._saving:
+                record.objects.remove(path)
         for one in smoked:
             sweep(self.kube, one)
-            record.smoked.remove(one)
+            with self._saving:
+                record.smoked.remove(one)
         if paths or smoked:
             self._save()
 
@@ -491,5 +504,5 @@ def leftovers(kube: Kube, namespace: str) -> str | None:
     return None if read_record(kube, namespace).empty else "A change is still in place. `restore` undoes it."
 
 
-def _new_name() -> str:
+def new_name() -> str:
     return f"smoke-{secrets.token_hex(4)}"

@@ -6,6 +6,7 @@ import ssl
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
@@ -38,8 +39,16 @@ class Response:
 
 
 def plain_client(seconds: float) -> httpx.Client:
-    """For loopback: no proxy, and an empty trust store, as loading the real one takes 20 ms."""
-    return httpx.Client(timeout=seconds, trust_env=False, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    """For loopback: no proxy, and an empty trust store, as loading the real one takes 20 ms.
+
+    It keeps no cookie, or a function's would come back in every later call.
+    """
+    return httpx.Client(
+        timeout=seconds,
+        trust_env=False,
+        verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    )
 
 
 def front_end_client(calls: Calls, seconds: float) -> httpx.Client:

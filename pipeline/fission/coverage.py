@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -27,7 +28,7 @@ class CoverageReader:
     def __init__(self, kube: Kube, images: Mapping[str, str], folder: Path) -> None:
         self._kube, self._folder = kube, folder
         self._programs = {image.rpartition("@")[2]: program for program, image in images.items()}
-        self._files = 0
+        self._files, self._writing = 0, threading.Lock()
         self.pods_read: dict[str, list[Json]] = {program: [] for program in images}
         self.lost: dict[str, str] = {}
         """The programs of which some counts are gone, and why."""
@@ -94,7 +95,8 @@ class CoverageReader:
             if now and not pod_state.terminating(now):
                 self.lost[program] = f"pod {name_of(pod)} did not give them: {forward.problem or error}"
             return
-        self._files += 1
-        (self._folder / f"covmeta.{meta[_HASH].hex()}").write_bytes(meta)
-        (self._folder / f"covcounters.{meta[_HASH].hex()}.{self._files}.0").write_bytes(counters)
-        self.pods_read[program].append(pod)
+        with self._writing:
+            self._files += 1
+            (self._folder / f"covmeta.{meta[_HASH].hex()}").write_bytes(meta)
+            (self._folder / f"covcounters.{meta[_HASH].hex()}.{self._files}.0").write_bytes(counters)
+            self.pods_read[program].append(pod)

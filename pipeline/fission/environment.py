@@ -21,6 +21,8 @@ from pipeline.paths import resource
 from pipeline.waiting import TimedOut, wait_until
 
 FIRST_CODE = "first"
+# With a second warm pod, a call that wrongly takes a new pod does not first have to wait for one.
+POOL_SIZE = 2
 
 
 @dataclass(frozen=True)
@@ -51,21 +53,38 @@ class OwnEnvironment:
         namespace: str,
         pod_namespace: str,
         builder_image: str | None = None,
+        pool_size: int = POOL_SIZE,
     ) -> None:
+        """It has a name at once, and is made at its first use, since its pods cost most of a check's time."""
         self._lock, self._kube, self._target, self._runtime = lock, lock.kube, lock.target, runtime
         self._namespace, self._pod_namespace = namespace, pod_namespace
         self.name = lock.new_environment(namespace, pod_namespace, builder=bool(builder_image))
         self._functions = 0
         self.codes = {FIRST_CODE}
-        self._admission = admission = admission_in(self._kube, pod_namespace)
+        self._admission = admission_in(self._kube, pod_namespace)
+        self._builder_image, self._pool_size = builder_image, pool_size
+        self._made: Json | None = None
+
+    def made(self) -> Json:
+        if self._made:
+            return self._made
+        admission, runtime, builder_image = self._admission, self._runtime, self._builder_image
         usual = self._document("Environment", self.name)["spec"]["resources"]
-        spec = {"resources": admission.resources(usual), "runtime": {"image": runtime.image}}
+        spec: Json = {
+            "poolsize": self._pool_size,
+            "resources": admission.resources(usual),
+            "runtime": {"image": runtime.image},
+        }
         if builder_image:
             spec["builder"] = {"image": builder_image, "command": "/build"}
         own = {key: value for key, value in runtime.spec.items() if builder_image or key != "builder"}
         spec = admission.secured(self.name, merged(spec, own, keep_nulls=True))
-        self._raw = self._create("Environment", self.name, {"spec": spec})
-        self.pool = f"environmentUid={uid_of(self._raw)},managed=true"
+        self._made = self._create("Environment", self.name, {"spec": spec})
+        return self._made
+
+    @property
+    def pool(self) -> str:
+        return f"environmentUid={uid_of(self.made())},managed=true"
 
     @property
     def next_function(self) -> str:
@@ -75,7 +94,7 @@ class OwnEnvironment:
     @contextlib.contextmanager
     def function(self, idle: int, shape: FunctionShape) -> Iterator[Function]:
         """After an error nothing is removed here: the workspace takes it all."""
-        name, spec = self.next_function, Json(idletimeout=idle)
+        name, spec, environment = self.next_function, Json(idletimeout=idle), self.made()
         self._functions += 1
         self.codes.add(shape.code)
         if shape.executor != "poolmgr":
@@ -91,7 +110,7 @@ class OwnEnvironment:
         raw = self._create("Function", name, {"spec": merged(spec, shape.spec, keep_nulls=True)})
         trigger = self._create("HTTPTrigger", name, {"spec": {"methods": list(shape.methods)}})
         names_pods = self._runtime.code is None
-        function = Function(raw, self._raw, trigger, self._pod_namespace, ours=True, names_pods=names_pods)
+        function = Function(raw, environment, trigger, self._pod_namespace, ours=True, names_pods=names_pods)
         yield function
         if self._lock.holds:
             return
@@ -121,7 +140,7 @@ class OwnEnvironment:
         self._kube.patch("functions", function.namespace, function.name, {"spec": spec})
 
     def _container(self, name: str, code: str) -> Json:
-        resources = self._raw["spec"].get("resources")
+        resources = self.made()["spec"].get("resources")
         container = {
             "name": name,
             "image": self._runtime.image,

@@ -258,8 +258,6 @@ class RunningFission:
         body: bytes | str | None,
     ) -> Response:
         way.problem = ""
-        # Or a function's Set-Cookie would come back in every later call.
-        client.cookies.clear()
         response = send(client, method, way.url + path, headers, body)
         return Response(error=way.problem) if way.problem and not response.status else response
 

@@ -27,7 +27,8 @@ from pipeline.waiting import TimedOut
 # How an image gets into the lab's registry. Any other registry always gets a push.
 #   push: Docker pushes it.
 #   shelve: Docker saves it, and we write it into the registry's storage.
-#   replace: we copy an earlier image there with a new binary, and Docker builds nothing.
+#   replace: we copy an earlier image there with a new binary, and Docker builds nothing. An image that counts
+#     lines is always made so, where there is one to copy.
 Way = Literal["push", "shelve", "replace"]
 
 
@@ -163,10 +164,12 @@ class ImageBuilder:
         binary = self._compile(program, need_file=True)
         key = self._image_key(recipe, binary)
         tag = f"{program.name}-{key[:16]}"
-        # This image is not cached, so that no later run takes it for one that Docker built.
         with self.claims.storing():
-            if replaced := self._replaced(program, labels, f"{tag}-watch"):
+            if replaced := self._replaced(program, labels, f"{tag}-copy"):
                 self.claims.claim(replaced)
+                # No later run may take it for one that Docker built, unless it counts lines and so is never kept.
+                if program.cover:
+                    cache.remember(key, replaced)
                 return self.pulled_as(replaced)
         doing = "Building" if self._shelf else "Building and pushing"
         with self._turn(self._imaging), self._progress.step(f"{doing} the image of {program.title}"):
@@ -214,7 +217,10 @@ class ImageBuilder:
     def _replaced(self, program: Program, labels: Mapping[str, str], tag: str) -> str | None:
         like = self._like.get(_shape(program))
         # A RUN step may depend on the binary, so such a Dockerfile needs a real build.
-        if not (self._replaces and self._shelf and like) or self._recipe(program, labels).runs:
+        if (
+            not ((self._replaces or program.cover) and self._shelf and like)
+            or self._recipe(program, labels).runs
+        ):
             return None
         return self._shelf.put_replaced(*like, self._file(program), labels, tag)
 

@@ -36,7 +36,7 @@ def _entry(key: str) -> Path:
 
 def prune() -> None:
     """Drops old entries, and the binaries that a killed run left."""
-    for folder, days in (("built", 60), ("charts", 60), ("binaries", 1)):
+    for folder, days in (("built", 60), ("charts", 60), ("recordings", 60), ("binaries", 1)):
         for path in cache_dir(folder).iterdir():
             with contextlib.suppress(OSError):
                 if time.time() - path.stat().st_mtime > days * _DAY:

@@ -43,7 +43,12 @@ def _supervise(node: str) -> str:
                 for one in (log, out):
                     os.chown(one.name, owner, 0)
                 started[name] = subprocess.Popen(
-                    [*prefix, *argv], stdin=subprocess.DEVNULL, stdout=out, stderr=log, user=user
+                    [*prefix, *argv],
+                    stdin=subprocess.DEVNULL,
+                    stdout=out,
+                    stderr=log,
+                    user=user,
+                    env={**os.environ, **services.VARIABLES},
                 )
 
     def ended() -> str | None:

@@ -7,6 +7,8 @@ _ACCOUNT_KEY = STATE / "pki/accounts.key"
 _QUICK_CLIENT = ("--kube-api-qps=500", "--kube-api-burst=1000")
 _ALONE = ("--leader-elect=false", "--secure-port=0")
 
+# All are written in Go, and memory is less scarce than processor time.
+VARIABLES = {"GOGC": "400", "GOMEMLIMIT": "1GiB"}
 # It compresses the next image while this one is being smoked.
 NICED = ("dockerd",)
 # The registry runs as the owner, who also puts images into its folder, and so the node must not see that folder.
@@ -38,6 +40,7 @@ def commands(node: str) -> dict[str, list[str]]:
             "--kubelet-preferred-address-types=Hostname",
             f"--audit-policy-file={ETC}/audit.yml",
             "--audit-log-path=-",
+            "--enable-priority-and-fairness=false",
             # Only the node lifecycle controller, which is off, would lift the taint.
             "--disable-admission-plugins=TaintNodesByCondition",
         ],

@@ -1,16 +1,17 @@
 """Comparing a candidate's behaviour with the control's: which variations run, and on which installation."""
 
 import functools
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from pipeline.behaviour.compare import distinct
 from pipeline.behaviour.mask import Masker
 from pipeline.behaviour.recording import Recording
 from pipeline.behaviour.rounds import Takes, compare_in_rounds, is_harmful
+from pipeline.behaviour.shelved import RecordingShelf
 from pipeline.checks.variation.fields import OTHER_FIELDS, unvaried_fields, variation_for
 from pipeline.checks.variation.format import Variation, variations
-from pipeline.checks.variation.recorder import Recorder, not_started
+from pipeline.checks.variation.recorder import Recorder, in_company, not_started
 from pipeline.cluster.audit import AuditLog
 from pipeline.errors import Unproven, Untestable
 from pipeline.lab.state import AUDIT_LOG
@@ -26,14 +27,16 @@ from pipeline.verdict.changes import Behaviour, with_behaviour
 from pipeline.verdict.ledger import Side
 
 
-@dataclass
 class Comparer:
     """One for each task, as the control's recordings serve every candidate."""
 
-    rig: Rig
-    repeat: int
-    _masker: Masker = field(default_factory=Masker)
-    _of_control: dict[tuple[str, frozenset[str]], list[Recording]] = field(default_factory=dict)
+    def __init__(self, rig: Rig, repeat: int, *, one_at_a_time: bool = False) -> None:
+        self.rig, self.repeat, self._one_at_a_time = rig, repeat, one_at_a_time
+        self._of_control: dict[str, dict[str, list[Recording]]] = {}
+
+    @functools.cached_property
+    def _shelf(self) -> RecordingShelf:
+        return RecordingShelf()
 
     def compare(self, sides: ClusterSides, change: Change, accepted: Collection[str]) -> Behaviour:
         """The slow variations follow only while there is no harm, and only those that the change aims at."""
@@ -42,11 +45,16 @@ class Comparer:
         if is_harmful(_of_chart(change, self.rig.builder), accepted):
             return Behaviour()
         takes, changes = list[Takes](), list[BehaviourChange]()
-        known = self.variations_for(change.tree)
+        known, setting = self.variations_for(change.tree), sides.setting
         record = functools.partial(self.record, sides, known)
         for names in self._in_turn(known, sides, change):
-            own = [Takes(name, self._earlier(known[name], sides), slow=known[name].is_slow) for name in names]
+            # A variation's neighbours, and which workloads start afresh, show in its recording.
+            key = repr(([known[name] for name in names], sorted(sides.restarted), setting))
+            earlier = self._earlier(key, names, shelved=bool(setting))
+            own = [Takes(name, earlier[name], slow=known[name].is_slow) for name in names]
             changes += compare_in_rounds(own, record, self.repeat, accepted)
+            if setting:
+                self._shelve(key, own)
             takes += own
             if is_harmful(changes, accepted):
                 break
@@ -88,25 +96,39 @@ class Comparer:
         others: Mapping[str, Recording | None],
     ) -> dict[str, Recording]:
         """Records the variations in `others`, which must share their values. Each has what the other side gave."""
-        lock, found = self.rig.lock, dict[str, Recording | None]()
+        lock, found = self.rig.lock, dict[str, Recording]()
         audit = AuditLog(AUDIT_LOG) if lock.target.lab else None
         try:
             with sides.started(side, known[next(iter(others))].values) as (smoke, restarted):
-                recorder = Recorder(smoke, self._masker, audit, restarted)
-                for name, other in others.items():
-                    with self.rig.progress.step(f"Recording {name} on {sides.name_of(side)}"):
-                        found[name] = recorder.record(name, known[name], other)
+                recorder = Recorder(smoke, Masker(self._shelf.salt), audit, restarted)
+                together = smoke.width > 1 and not self._one_at_a_time
+                wanted = {name: known[name] for name in others}
+                for names in in_company(wanted) if together else ([name] for name in wanted):
+                    with self.rig.progress.step(f"Recording {', '.join(names)} on {sides.name_of(side)}"):
+                        found |= recorder.record({name: known[name] for name in names}, others)
         except (Untestable, Unproven) as error:
             if found:
                 raise
             return dict.fromkeys(others, not_started(" ".join(str(error).split())))
-        return {name: one for name, one in found.items() if one}
+        return found
 
-    def _earlier(self, variation: Variation, sides: ClusterSides) -> list[Recording]:
-        """Which workloads start afresh shows in a recording, and which features it has depends on the candidate."""
-        recordings = self._of_control.setdefault((repr(variation), sides.restarted), [])
-        recordings[:] = [one for one in recordings if not one.absent]
-        return recordings
+    def _earlier(self, key: str, names: Sequence[str], *, shelved: bool) -> dict[str, list[Recording]]:
+        """Whether a variation is absent depends on the candidate, so that is found out anew."""
+        if key not in self._of_control:
+            kept = self._shelf.get(key) if shelved else {}
+            self._of_control[key] = {name: [kept[name]] if name in kept else [] for name in names}
+        for recordings in self._of_control[key].values():
+            recordings[:] = [one for one in recordings if not one.absent]
+        return self._of_control[key]
+
+    def _shelve(self, key: str, takes: Sequence[Takes]) -> None:
+        """Only what a second run has borne out, or one unlucky run could excuse a fault for good."""
+        firsts = {one.name: one.control[0] for one in takes if one.control and not one.control[0].absent}
+        text = repr(firsts)
+        if all(one.is_borne_out for one in takes) and self.rig.progress.secrets.mask(text) == text:
+            self._shelf.put(key, firsts)
+        else:
+            self._shelf.forget(key)
 
 
 def crd_files(checkout: Checkout, tree: str) -> list[bytes]:

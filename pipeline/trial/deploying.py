@@ -42,6 +42,8 @@ class Deployer:
     progress: Progress
     values: Json = field(default_factory=dict)
     """With these on top of the target's, the side's own chart is installed."""
+    trusted: bool = False
+    """Whether this side has been seen to start and stay up."""
 
     def place(self, prepared: Prepared) -> Placement:
         """On a disposable target, this installs the commit's own chart, CRDs and fetcher where they are not."""
@@ -123,7 +125,7 @@ class Deployer:
         else:
             lock.sweep()
             with self.progress.step(f"Rolling {prepared.subject.name}"):
-                lock.roll(placement.versions, placement.restart)
+                lock.roll(placement.versions, placement.restart, trusted=self.trusted)
         if not (artifacts and BUILDER in artifacts.images):
             return None
         with self.progress.step(f"Starting the builder of {prepared.subject.name}"):

@@ -72,6 +72,14 @@ def _carry_out(request: RunRequest, agenda: Iterable[AgendaItem], ledger: Ledger
         ledger.add(last, side, spoiled(trouble))
 
 
+def in_groups(entries: Sequence[CheckEntry], plan: SmokePlan) -> list[list[CheckEntry]]:
+    """For first runs: the guards that may run side by side take the place of the last of them."""
+    shared = [one for one in entries if one.name in plan.extras and not (one.alone or plan.stop_early)]
+    # Scenarios are the longest, and the others fill the time beside them.
+    group = sorted(shared, key=lambda one: not one.is_scenario)
+    return [group if one in shared else [one] for one in entries if one not in shared[:-1]]
+
+
 def is_pointless(entry: CheckEntry, plan: SmokePlan, earlier: Iterable[tuple[CheckEntry, CheckRun]]) -> bool:
     """Whether a check's first run can wait until the rule has looked into those before it."""
     waits = entry.name in plan.extras or plan.stop_early

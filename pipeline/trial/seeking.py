@@ -29,7 +29,7 @@ class ChangeSeeker:
         self, rig: Rig, prepare: Callable[[str], Prepared], change: str, good: str, bad: str
     ) -> None:
         self._rig, self._prepare, self._id, self._good, self._bad = rig, prepare, change, good, bad
-        self._comparer = Comparer(rig, 1)
+        self._comparer = Comparer(rig, 1, one_at_a_time=True)
         self._check: str | None = None
         self._known: dict[str, Variation] = {}
         self._controls: list[Recording] = []

@@ -18,6 +18,7 @@ from pipeline.evidence import Json
 from pipeline.fission.coverage import CoverageReader
 from pipeline.fission.environment import Runtime
 from pipeline.image.builder import ImageBuilder, smoke_program
+from pipeline.image.cache import key_of
 from pipeline.progress import Progress
 from pipeline.source.components import BUILDER, CLI
 from pipeline.source.needs import tree_has
@@ -25,7 +26,7 @@ from pipeline.trial.building import TrialBuilder
 from pipeline.trial.covering import tested_files
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.go_tests import REUSE_CODE, run_go_tests
-from pipeline.trial.judging import is_pointless
+from pipeline.trial.judging import in_groups, is_pointless
 from pipeline.trial.line_count import lines_that_ran, reader_for
 from pipeline.trial.outlook import optional_objects
 from pipeline.trial.recording import StageClock
@@ -75,7 +76,8 @@ class ClusterSides:
         self._entries = {entry.key: entry for entry in plan.in_order(rig.lock.target)}
         self._stack, self._reader = contextlib.ExitStack(), None
         self._last: Subject | None = None
-        self._logged: list[tuple[str, Mapping[str, str]]] = []
+        self._logged: list[tuple[str | None, Mapping[str, str]]] = []
+        self._one_at_a_time = False
         self.footage = Footage()
         if subject.build and subject.artifacts and subject.build.edits is not None:
             folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="fission-coverage-"))
@@ -122,6 +124,25 @@ class ClusterSides:
         """The workloads that start afresh with either side."""
         return self.footage.placement.restart if self.footage.placement else frozenset(CORE)
 
+    @property
+    def setting(self) -> str | None:
+        """All beside the variations that decides what the control does. None where that is not known."""
+        rig, subject = self._rig, self._subject
+        if not (rig.lock.target.is_disposable and rig.builder and subject.change and subject.artifacts):
+            return None
+        target, base = rig.lock.target, rig.builder.sources.base(subject.change.commit).tree
+        return key_of(
+            base,
+            rig.builder.base_image(subject.change.commit),
+            sorted(self.restarted),
+            sorted(subject.artifacts.images),
+            bool(self.footage.placement and self.footage.placement.own_chart),
+            repr(target),
+            [file.read_bytes().hex() for file in target.values],
+            repr((rig.runtime, rig.runtime.spec)),
+            rig.lock.kube.json("GET", "/version")["gitVersion"],
+        )
+
     def name_of(self, side: Side) -> str:
         return self._subject.subject.name if side == "candidate" else "the control"
 
@@ -151,7 +172,7 @@ class ClusterSides:
             rig.lock.sweep()
             return None, None
         self._last = None
-        deployer = Deployer(rig.lock, rig.builder, rig.progress, values or {})
+        deployer = Deployer(rig.lock, rig.builder, rig.progress, values or {}, trusted=values is not None)
         placement = deployer.place(side)
         if ours and not values:
             self.footage.placement = placement
@@ -175,16 +196,19 @@ class ClusterSides:
         watched = placement.restart if placement else self.restarted
         with self._opened(side, plan, watched, builder, ours=ours) as smoke:
             runner = CheckRunner(smoke, fresh=bool(placement))
-            for entry in (self._entries[check] for check in request.checks if check != START):
-                if not request.aim and is_pointless(entry, self._plan, done):
+            entries = [self._entries[check] for check in request.checks if check != START]
+            together = ours and not (request.aim or self._one_at_a_time) and smoke.width > 1
+            for group in in_groups(entries, self._plan) if together else ([entry] for entry in entries):
+                if not request.aim and is_pointless(group[0], self._plan, done):
                     break
-                run = (
-                    self._go_tests(side.change)
-                    if entry.reads_source
-                    else runner.run(entry, request.checks[entry.key])
-                )
-                done.append((entry, run))
-                yield entry.key, run
+                if group[0].reads_source:
+                    runs = [self._go_tests(side.change)]
+                elif not (runs := runner.run([(entry, request.checks[entry.key]) for entry in group])):
+                    # The rule asks for them again, after a fresh start.
+                    self._one_at_a_time = True
+                    break
+                done += zip(group, runs, strict=True)
+                yield from ((entry.key, run) for entry, run in zip(group, runs, strict=True))
             if ours:
                 with contextlib.suppress(RigError):
                     self._keep(smoke, runner.logs())

@@ -12,6 +12,7 @@ from pipeline.verdict.run import CheckRun, broke, held
 ORDER = 2
 GUARDS = POOL_MANAGER
 IGNORES = OTHER_EXECUTORS
+ALONE = False
 
 _CALLS = 3
 _HOLD_SECONDS = 1.5

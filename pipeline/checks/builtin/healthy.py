@@ -30,7 +30,8 @@ def run(workspace: Workspace) -> CheckRun:
     latest = {
         role: "".join(workspace.fission.logs(role, workspace.since)) for role in workspace.fission.workloads
     }
-    windows = [*workspace.smoke.logged, (None, latest)]
+    # A window that names its check comes first, since a repeat needs to know that.
+    windows = sorted([*workspace.smoke.logged, (None, latest)], key=lambda window: window[0] is None)
     for check, by_pod in windows:
         for name, log in by_pod.items():
             role = name if name in workloads else name.rpartition("-")[0]

@@ -16,6 +16,7 @@ ORDER = 6
 GUARDS = POOL_MANAGER
 IGNORES = OTHER_EXECUTORS
 ROLE = "question"
+ALONE = False
 _CALLS, _FUNCTIONS = 200, 3
 # So many pods for one function are enough to look into.
 _ENOUGH = 3

@@ -286,6 +286,7 @@ class Scenario(ScenarioPart):
     about: str = ""
     guards: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
+    alone: bool = False
     needs: tuple[str, ...] = ()
     steps: tuple[Step, ...] = Field(min_length=1, max_length=200)
 

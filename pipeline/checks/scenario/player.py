@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -145,8 +144,7 @@ class StepPlayer:
         return None
 
     def _name(self, alias: str) -> None:
-        # Fission cuts long names short in what it makes, so the random part alone tells what is ours.
-        self._made.append(stem := f"smoke-{secrets.token_hex(4)}")
+        self._made.append(stem := self._workspace.new_stem())
         self._names[alias] = f"{stem}-{alias}"
 
     def _make(self, new: NewFunction) -> None:

@@ -135,6 +135,10 @@ class Variation(ScenarioPart):
     """It is slow, and runs when the code around a changed line matches, whether or not that line has run."""
     live: bool = False
     """It is fit for a cluster that serves people."""
+    alone: bool = False
+    """Another variation's objects could hide a fault from it, as each new route makes the router reread them all."""
+    counts: str = ""
+    """What it counts or adds to, in all of Fission. Two that name the same take turns."""
     values: Object = Field(default_factory=dict)
     """Fission is installed with these on top of the target's."""
     crds: tuple[str, ...] = ()
@@ -144,6 +148,10 @@ class Variation(ScenarioPart):
     shared: Any = None
     """A place for YAML's anchors."""
     steps: tuple[VariationStep, ...] = Field(min_length=1)
+
+    @property
+    def runs_alone(self) -> bool:
+        return self.alone or any(step.restart for step in self.steps)
 
     @property
     def is_slow(self) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from pipeline.behaviour.recording import EXIT, PANIC, REFUSED, Moment, Sight
@@ -12,7 +12,10 @@ from pipeline.checks.workspace import Workspace
 from pipeline.cluster import logs
 from pipeline.cluster.audit import ApiRequest
 from pipeline.cluster.sweep import SMOKE_LABEL
+from pipeline.cluster.workloads import CORE
 from pipeline.errors import RigError, Unproven
+from pipeline.fission.metrics import Metrics
+from pipeline.fission.running import Exit, LogMarks, RunningFission
 
 Mask = Callable[[str], str]
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
@@ -41,18 +44,27 @@ _AFTER_REMOVAL = (
 _PERIODIC = ("leases", "events")
 
 
+def logs_of(fission: RunningFission, roles: Iterable[str], since: LogMarks) -> dict[str, str]:
+    texts = {}
+    for role in fission.workloads.keys() & roles:
+        with contextlib.suppress(Unproven):
+            texts[role] = "".join(fission.logs(role, since))
+    return texts
+
+
 def logged(
-    workspace: Workspace, mask: Mask, environments: Collection[str], *, from_start: Collection[str] | None
+    workspace: Workspace,
+    mask: Mask,
+    environments: Collection[str],
+    of_workloads: Mapping[str, str],
+    exits: Mapping[str, Exit],
 ) -> dict[str, Sight]:
-    """Each kind of warning and error. With `from_start`, the whole logs of those workloads, and no others."""
+    """Each kind of warning and error, of the workloads and of the pods of these Environments."""
     fission, kinds = workspace.fission, defaultdict[str, dict[str, str]](dict)
-    for role, end in fission.exits(expected=False).items():
+    for role, end in exits.items():
         kinds[role][EXIT] = "logged"
         kinds[role] |= dict.fromkeys(_kinds(end.reason.replace("(panic: ", "\npanic: "), mask), "logged")
-    texts = dict[str, str]()
-    for role in fission.workloads if from_start is None else fission.workloads.keys() & from_start:
-        with contextlib.suppress(Unproven):
-            texts[role] = "".join(fission.logs(role, workspace.since if from_start is None else {}))
+    texts = {role: workspace.own_lines(text) for role, text in of_workloads.items()}
     home = fission.pod_namespace(workspace.namespace)
     for environment in environments:
         own = workspace.kube.items("pods", home, f"{SMOKE_LABEL}={environment}")
@@ -62,8 +74,6 @@ def logged(
     for role, text in texts.items():
         lines = (line for line in text.splitlines() if _counts(line, environments, workspace))
         kinds[role] |= dict.fromkeys(_kinds("\n".join(lines), mask), "logged")
-    if any(EXIT in one for one in kinds.values()):
-        fission.forget_pods()
     return {role: Sight(found) for role, found in kinds.items()}
 
 
@@ -83,7 +93,7 @@ def _kinds(log: str, mask: Mask) -> Iterator[str]:
             yield f"{str(fields.get('level')).lower()}: {' '.join(said.split())[:160]}"
 
 
-def requested(requests: Collection[ApiRequest], mask: Mask, verbs: Collection[str]) -> dict[str, Sight]:
+def requested(requests: Iterable[ApiRequest], mask: Mask, verbs: Collection[str]) -> dict[str, Sight]:
     """By account: how often it made each request with one of these verbs, and each that it was refused."""
     counts = defaultdict[str, Counter[str]](Counter)
     refusals = defaultdict[str, dict[str, Any]](dict)
@@ -98,16 +108,21 @@ def requested(requests: Collection[ApiRequest], mask: Mask, verbs: Collection[st
     return {account: Sight({**counts[account], **refusals[account]}) for account in {*counts, *refusals}}
 
 
-def measured(workspace: Workspace, mask: Mask, roles: Collection[str]) -> dict[Moment, dict[str, Sight]]:
+def read_metrics(fission: RunningFission) -> dict[str, Metrics]:
+    """Empty unless all can be read."""
+    with contextlib.suppress(RigError, Unproven):
+        return {role: fission.metrics(role, [""]) for role in CORE}
+    return {}
+
+
+def measured(
+    workspace: Workspace, mask: Mask, metrics: Mapping[str, Metrics]
+) -> dict[Moment, dict[str, Sight]]:
     """The names and labels of series. Of those about the variation's own objects, the labels' values too."""
     found = {}
-    for role in roles:
-        try:
-            samples = workspace.fission.metrics(role, [""]).samples
-        except (RigError, Unproven):
-            return {}
+    for role, read in metrics.items():
         series = dict[str, Any]()
-        for name, labels, _ in samples:
+        for name, labels, _ in read.samples:
             if (
                 name.startswith(_NOT_FISSIONS)
                 or name.endswith(("_bucket", "_sum", "_created"))
@@ -120,4 +135,4 @@ def measured(workspace: Workspace, mask: Mask, roles: Collection[str]) -> dict[M
             elif workspace.target.is_disposable and not name.startswith("fission_"):
                 series[name] = sorted(labels)
         found[role] = Sight(series)
-    return {Moment("metric"): found}
+    return {Moment("metric"): found} if found else {}

@@ -29,7 +29,7 @@ from pipeline.checks.variation.format import Look, Offer, VariationStep, VariedC
 from pipeline.checks.variation.made import BUILT, MadeObjects
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster import pods as pod_state
-from pipeline.cluster.kube import ApiError, uid_of
+from pipeline.cluster.kube import ApiError, name_of, uid_of
 from pipeline.errors import BuildFault, NoAnswer, RigError, Unproven
 from pipeline.evidence import Json
 from pipeline.fission.environment import merged
@@ -130,8 +130,10 @@ class VariationPlayer(StepPlayer):
 
     def _find_environments(self, step: VariationStep, used: set[str]) -> None:
         self._names["pool"] = self._workspace.environment().name
+        if "pool" in used:
+            self._workspace.environment().made()
         if "builder" in used or (step.function and step.function.package == "source"):
-            self._names["builder"] = self._workspace.environment(with_builder=True).name
+            self._names["builder"] = name_of(self._workspace.environment(with_builder=True).made())
             if self._stored is None:
                 self._stored = self._count_archives()
 
