@@ -16,7 +16,7 @@ from pipeline.arguments import Names
 from pipeline.bisect import searching
 from pipeline.bisect.question import Question
 from pipeline.bisect.trials import CommitTester
-from pipeline.checks.catalog import CheckEntry, built_in
+from pipeline.checks.catalog import CheckEntry, built_in, is_place
 from pipeline.checks.plan import SmokePlan, plan_smoke
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster.connection import Connection, connect, obstacle
@@ -34,11 +34,13 @@ from pipeline.flows import (
     release,
     shards,
     single_stage,
+    upgrade,
     validate,
 )
 from pipeline.flows.buildable import require_buildable
 from pipeline.flows.watch import Watch
 from pipeline.flows.webhook import Webhook
+from pipeline.image import loading
 from pipeline.image.builder import ImageBuilder, Way, open_image_builder
 from pipeline.lab import control
 from pipeline.model import Kind, Result
@@ -189,7 +191,10 @@ class Driver:
             if watch:
                 head = work.commit if work.rev == "HEAD" else work.sources.checkout.resolve("HEAD")
                 watcher = Watch(job, head, tuple(arguments.listed(source.get("exclude"))), self.on_verdict)
-            with self._cluster("push" if tag else "replace" if watch else "shelve") as (cluster, images):
+            with self._cluster("push" if tag else "replace" if watch else "shelve", smoke) as (
+                cluster,
+                images,
+            ):
                 builder = TrialBuilder(work.sources, images, cluster.target, job.scope)
                 if tag:
                     release.require_unused(builder, tag)
@@ -233,7 +238,7 @@ class Driver:
                 ):
                     gate.gate_without_cluster(job, images, journal, self._progress)
                 return journal.result
-            with self._cluster() as (cluster, images):
+            with self._cluster(smoke=smoke) as (cluster, images):
                 self._ask(
                     cluster,
                     f"judge {head}; {smoke.described(self.target)}",
@@ -242,6 +247,40 @@ class Driver:
                 )
                 with self._journal("gate", job.work, job.smoke, **job.choices()) as journal:
                     gate.gate(job, cluster, images, journal, self._progress)
+                    journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
+        return journal.result
+
+    def upgrade(
+        self,
+        old: str,
+        new: str,
+        patches: Names = (),
+        *,
+        base_patches: Names = (),
+        checks: Names = (),
+        repeat: int = USUAL_REPEAT,
+    ) -> Result:
+        """Of the scenarios in `checks`, only the requests for the specs are used."""
+        smoke = self._smoke_plan(checks, None, SmokePlan.invokes)
+        if checks and not (smoke.specs and all(map(is_place, arguments.listed(checks)))):
+            raise UsageError("Here --check takes only scenarios, whose requests go to the routes of --specs.")
+        repeat = arguments.whole_number("repeat", repeat, 1, MOST_REPEAT)
+        self._require_repository()
+        with open_submission(
+            self.settings.src,
+            self._progress,
+            patches,
+            values=self.target.values,
+            rev=new,
+            base_patches=base_patches,
+        ) as work:
+            work.sources.checkout.require_fission(commit := work.sources.checkout.resolve(old))
+            job = upgrade.UpgradeJob(Submission(work.sources, old, commit), work, self.target, smoke, repeat)
+            self._stop_if_dry(job.steps(), job.old, work)
+            with self._cluster(smoke=smoke) as (cluster, images):
+                self._ask(cluster, "; ".join(job.steps()), "in each upgrade", installs=True)
+                with self._journal("upgrade", work, **job.choices()) as journal:
+                    upgrade.upgrade(job, cluster, images, journal, self._progress)
                     journal.add_versions(images.versions, kubernetes=cluster.version["gitVersion"])
         return journal.result
 
@@ -284,9 +323,13 @@ class Driver:
 
     def smoke(self, checks: Names = (), *, check_command: str | None = None, invokes: int = 10) -> Result:
         plan = self._smoke_plan(checks, check_command, invokes)
+        if unfit := [entry.name for entry in plan.entries if entry.values]:
+            raise UsageError(
+                f"{unfit[0]} needs other chart values, and `smoke` installs nothing. Use `validate`."
+            )
         self._require_repository(plan)
         self._stop_if_dry([f"on {self.target.name}, {plan.described(self.target)}"])
-        with self._cluster() as (cluster, images):
+        with self._cluster(smoke=plan) as (cluster, images):
             self._ask(cluster, f"{plan.described(self.target)}; nothing is restarted")
             with (
                 self._journal("smoke", smoke=plan) as journal,
@@ -405,7 +448,7 @@ class Driver:
         what = diagnose.described(self.target, plan)
         with self._locator(self.settings.src, rev) as locate:
             self._stop_if_dry([f"on {self.target.name}, {what}"])
-            with self._cluster() as (cluster, images):
+            with self._cluster(smoke=plan) as (cluster, images):
                 self._ask(cluster, what)
                 with (
                     self._journal(
@@ -522,6 +565,13 @@ class Driver:
         self._stop_if_dry([] if control.running() else ["fetch what this machine lacks, and start the lab"])
         return control.up(self._progress)
 
+    def lab_load(self, source: str | Path, name: str | None = None) -> dict[str, str]:
+        """Gives each image's name, with the name that it has inside the lab."""
+        loading.require_loadable(str(source), name)
+        self._stop_if_dry([f"start the lab where needed, and load {source}{f' as {name}' if name else ''}"])
+        control.up(self._progress)
+        return loading.load(str(source), name, self._progress)
+
     def lab_down(self) -> bool:
         """Whether there was anything to stop."""
         if remains := control.has_remains():
@@ -567,7 +617,7 @@ class Driver:
         self, checks: Names, command: str | None, invokes: int, *, auto: bool = False
     ) -> SmokePlan:
         plan = plan_smoke(self.target, arguments.listed(checks), command, invokes, auto=auto)
-        self._progress.secrets.add(plan.token)
+        self._progress.secrets.add(plan.token, *(plan.specs.secrets if plan.specs else ()))
         return plan
 
     def _require_repository(self, smoke: SmokePlan | None = None) -> None:
@@ -592,8 +642,10 @@ class Driver:
         )
 
     @contextlib.contextmanager
-    def _cluster(self, way: Way = "shelve") -> Iterator[tuple[Connection, ImageBuilder]]:
-        """Neither the cluster nor Docker is contacted before its first use."""
+    def _cluster(
+        self, way: Way = "shelve", smoke: SmokePlan | None = None
+    ) -> Iterator[tuple[Connection, ImageBuilder]]:
+        """Neither the cluster nor Docker is contacted before its first use. The lab gets the images of the `smoke`."""
         if (
             self.target.lab
             and self._progress.interactive
@@ -604,6 +656,10 @@ class Driver:
             connect(self.target, self._progress) as cluster,
             open_image_builder(cluster.target, lambda: cluster.arch, self._progress, way) as images,
         ):
+            if smoke and self.target.lab:
+                loading.load_missing(
+                    [*smoke.images, *filter(None, [self.target.runtime_image])], self._progress
+                )
             yield cluster, images
         if self.target.lab:
             control.bound_disk(self._progress)
@@ -705,7 +761,7 @@ class Driver:
 
         @contextlib.contextmanager
         def open_runner() -> Iterator[TrialRunner]:
-            with self._cluster() as (cluster, images):
+            with self._cluster(smoke=question.smoke) as (cluster, images):
                 what = f"try commits for up to {duration(question.budget)}; {question.described}"
                 self._ask(
                     cluster, what, "for each trial of a commit, and once more at the end", installs=True

@@ -10,7 +10,9 @@ Effect = Literal["fixes", "regresses", "unchanged"]
 Where = Literal["chart", "object", "api", "request", "reply", "log", "metric", "disk"]
 Harm = Literal["lost", "refused", "admitted", "broken", "left"]
 Stage = Literal["apply", "build", "image", "roll", "smoke"]
-Kind = Literal["validate", "gate", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"]
+Kind = Literal[
+    "validate", "gate", "upgrade", "smoke", "bisect", "nightly", "diagnose", "apply", "build", "roll"
+]
 
 ACCEPT_TRAILER = "Accept-Change"
 CHANGE_ID = "[0-9a-f]{6}"
@@ -244,6 +246,74 @@ class BehaviourChange(ResultPart):
 
 
 @dataclass(frozen=True)
+class CallSeries(ResultPart):
+    """One request, made again and again during an upgrade: each 0.2 s after the last has ended."""
+
+    name: str
+    """What was called."""
+    calls: tuple[Invoke, ...]
+    """In order. Their times count from a second before the upgrade."""
+    lost: int
+    """How many got a status of 400 or above, or no whole reply in 5 s."""
+    longest_gap: float
+    """The most seconds between two answers."""
+
+
+@dataclass(frozen=True)
+class Restart(ResultPart):
+    """A component's new pods, on the clock of an upgrade's calls, to the nearest second."""
+
+    component: str
+    """Its workload's name."""
+    at: float
+    """When the first was made."""
+    ready: float | None
+    """When the last turned ready; null if one never did."""
+
+
+@dataclass(frozen=True)
+class Survivor(ResultPart):
+    """Something that was there, or worked, before an upgrade."""
+
+    what: str
+    """A warm pod, a function, a trigger or an archive."""
+    survived: bool
+    """Whether that is so afterwards too."""
+
+
+@dataclass(frozen=True)
+class Upgrade(ResultPart):
+    """What a rehearsed upgrade showed."""
+
+    seconds: float
+    """When Helm had ended and every new pod was ready, on the clock of the calls."""
+    watched: float
+    """When the calls ended, which is once they were steady again."""
+    series: tuple[CallSeries, ...]
+    """The calls."""
+    restarts: tuple[Restart, ...]
+    """The components that got new pods."""
+    survivors: tuple[Survivor, ...]
+    """Empty but for the warm pods when the upgrade itself failed."""
+    rolls_back: bool | None = None
+    """Whether all worked again after `helm rollback`; null when that was not tried."""
+    rollback_trouble: str | None = None
+    """The first thing that did not."""
+    baseline_lost: int | None = None
+    """The most calls that the old version's upgrade to itself lost; null when that was not needed."""
+    baseline_gap: float | None = None
+    """Its longest gap."""
+
+    @property
+    def lost(self) -> int:
+        return sum(one.lost for one in self.series)
+
+    @property
+    def longest_gap(self) -> float:
+        return max((one.longest_gap for one in self.series), default=0)
+
+
+@dataclass(frozen=True)
 class Trial(ResultPart):
     """A commit plus patches, and the verdict on them."""
 
@@ -299,6 +369,8 @@ class Trial(ResultPart):
     """Those of uncovered that a commit's Accept-Untried trailer names."""
     changes: tuple[BehaviourChange, ...] | None = None
     """In behaviour, harm first. Empty when nothing differs from the control, and null when nothing was compared."""
+    upgrade: Upgrade | None = None
+    """Null unless an upgrade to this trial was rehearsed."""
 
     def __post_init__(self) -> None:
         untried = self.not_deployed or self.untried or (self.lines and self.lines.idle_packages)

@@ -3,8 +3,8 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Sequence
-from multiprocessing.pool import ThreadPool
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import TypeVar
 
 from pipeline.signals import interrupts_deferred
@@ -22,10 +22,26 @@ def usual_width() -> int:
     return _PER_CORE * (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1)
 
 
+@contextlib.contextmanager
+def in_background(job: Callable[[], T]) -> Iterator["AsyncResult[T]"]:
+    """At the end of the block, a job that still runs is halted."""
+    with _begun([job], 1) as (one,):
+        yield one
+
+
 def side_by_side(jobs: Sequence[Callable[[], T]], width: int) -> list[T]:
     """The first error, or an interrupt, halts the others."""
     if min(len(jobs), width) < 2:
         return [job() for job in jobs]
+    with _begun(jobs, width) as begun:
+        wait_until(
+            lambda: len([one.get() for one in begun if one.ready()]) == len(jobs), "them", _LONGEST, 0.05
+        )
+        return [one.get() for one in begun]
+
+
+@contextlib.contextmanager
+def _begun(jobs: Sequence[Callable[[], T]], width: int) -> Iterator[list["AsyncResult[T]"]]:
     halt = threading.Event()
 
     def run(job: Callable[[], T]) -> T:
@@ -36,11 +52,8 @@ def side_by_side(jobs: Sequence[Callable[[], T]], width: int) -> list[T]:
     with ThreadPool(width) as pool:
         begun = [pool.apply_async(run, (job,)) for job in jobs]
         try:
-            wait_until(
-                lambda: len([one.get() for one in begun if one.ready()]) == len(jobs), "them", _LONGEST, 0.05
-            )
+            yield begun
         finally:
             with interrupts_deferred(), contextlib.suppress(TimedOut):
                 halt.set()
                 wait_until(lambda: all(one.ready() for one in begun), "them", _GRACE, 0.05)
-        return [one.get() for one in begun]

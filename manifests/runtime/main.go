@@ -26,6 +26,7 @@ var (
 	entry    atomic.Value
 	load     atomic.Value
 	inFlight atomic.Int64
+	eaten    string
 	// The first call of each trigger, by the trigger's or the object's name.
 	heard sync.Map
 )
@@ -74,6 +75,20 @@ func files() map[string]string {
 	return found
 }
 
+// misbehave does as the query says: crash ends the process, eat fills that many megabytes, and hang never answers.
+func misbehave(r *http.Request) {
+	query := r.URL.Query()
+	if query.Has("crash") {
+		log.Fatal("told to crash")
+	}
+	if megabytes, _ := strconv.Atoi(query.Get("eat")); megabytes > 0 {
+		eaten = strings.Repeat("x", min(megabytes, 1024)<<20)
+	}
+	if query.Has("hang") {
+		<-r.Context().Done()
+	}
+}
+
 // invoke echoes the request. In its query, ms holds the call, status and header (Name:value) shape the reply,
 // and file names a Secret's or a ConfigMap's file to read. With digest, the body is echoed as its SHA-256, and
 // with times, the query's text is echoed that often in its place. With files, the reply says how this pod was
@@ -84,6 +99,11 @@ func invoke(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "called before specialization", http.StatusInternalServerError)
 		return
 	}
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		echo(w, r)
+		return
+	}
+	misbehave(r)
 	overlap, query := inFlight.Add(1), r.URL.Query()
 	body, _ := io.ReadAll(io.LimitReader(r.Body, 8<<20))
 	headers := map[string]string{}

@@ -19,14 +19,18 @@ const work, counters = "/scratch/work", "/scratch/counters"
 func run(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Arguments []string
-		Files     map[string]string
-		Seconds   float64
+		Variables []string
+		Files     map[string]struct {
+			Content []byte
+			Mode    os.FileMode
+		}
+		Seconds float64
 	}
 	err := json.NewDecoder(r.Body).Decode(&request)
-	for name, content := range request.Files {
+	for name, file := range request.Files {
 		if path := filepath.Join(work, name); err == nil {
 			if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-				err = os.WriteFile(path, []byte(content), 0o644)
+				err = os.WriteFile(path, file.Content, file.Mode)
 			}
 		}
 	}
@@ -34,11 +38,16 @@ func run(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	// An archive holds its files' times, and must be the same on both sides.
+	_ = filepath.WalkDir(work, func(path string, _ os.DirEntry, _ error) error {
+		return os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))
+	})
 	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(request.Seconds*float64(time.Second)))
 	defer cancel()
 	cli := exec.CommandContext(ctx, "/fission", request.Arguments...)
 	// With an empty kubeconfig, the client logs in as the pod.
 	cli.Env = append(os.Environ(), "KUBECONFIG=/dev/null", "HOME="+work, "TMPDIR=/scratch", "GOCOVERDIR="+counters)
+	cli.Env = append(cli.Env, request.Variables...)
 	cli.Dir, cli.WaitDelay = work, time.Second
 	output, err := cli.CombinedOutput()
 	if cli.ProcessState == nil {

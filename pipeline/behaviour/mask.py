@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _LONGEST = 400
-_STEM = r"smoke-[0-9a-f]{8}"
+STEM = r"smoke-[0-9a-f]{8}"
 _VARYING = {
     "<uid>": r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     # A tenth of the traces are sampled.
@@ -21,7 +21,7 @@ _VARYING = {
     # The ranges that are set aside for documentation stay, as variations give those.
     "<address>": r"\b(?!203\.0\.113\.|198\.51\.100\.)(?:\d{1,3}\.){3}\d{1,3}\b(?::(?:[3-6]\d{4}))?",
     "<digest>": r"\b(?!7+\b)[0-9a-f]{16,}\b",
-    "<another check's>": rf"{_STEM}[\w-]*",
+    "<another check's>": rf"{STEM}[\w-]*",
 }
 # What Fission adds to a name of ours: resource versions, parts of uids, and six random letters.
 _SUFFIX = re.compile(r"(?<=\})[a-z0-9-]+")
@@ -82,7 +82,7 @@ def masked(text: str, names: Mapping[str, str]) -> str:
         # The first function of an Environment is named as the start of its builder is.
         if name in text:
             text = re.sub(rf"{re.escape(name)}(?!\d)", names[name], text)
-    text = re.sub(rf"{_STEM}[a-z0-9-]*", lambda found: _cut_name(found[0], names), text)
+    text = re.sub(rf"{STEM}[a-z0-9-]*", lambda found: _cut_name(found[0], names), text)
     for token, pattern in _VARYING.items():
         text = re.sub(pattern, token, text)
     return _SUFFIX.sub(lambda found: _SUFFIX_WORD.sub("*", found[0]), text)

@@ -26,7 +26,7 @@ _MOST_SCRIPT_BYTES = 2**20
 _TARGET_KEYS = (
     "name lab kubeconfig context ssh ssh_args ssh_docker fission_namespace router executor namespace "
     "fresh_namespace namespace_labels namespace_annotations prepare cleanup base_image runtime_image "
-    "runtime_code runtime_pull_secret values functions disposable roll debug environment_spec"
+    "runtime_code runtime_pull_secret values functions disposable roll debug environment_spec upstream_tests"
 )
 _CALLS_KEYS = "url method body token_env token_file token_key ca_file insecure expect_status expect_body"
 
@@ -40,6 +40,7 @@ _NOT_IN_VERSION_1 = {
     "disposable",
     "roll",
     "debug",
+    "upstream_tests",
     "environment_spec",
     "expect_status",
     "expect_body",
@@ -88,7 +89,11 @@ class Question:
             ],
             [_script(command) for command in (smoke.command, target.prepare)],
         )
-        texts = [*_scenario_texts(smoke), *(self.change or ())[:2]]
+        texts = [
+            *_scenario_texts(smoke),
+            *(self.change or ())[:2],
+            *([smoke.specs.digest] if smoke.specs else []),
+        ]
         own, calls = _not_default(target, _TARGET_KEYS), _not_default(target.calls, _CALLS_KEYS)
         # Without it, `prepare` gets a new namespace.
         if target.prepare and target.insists_on_default:
@@ -121,7 +126,7 @@ class Question:
 
 def _check_names(smoke: SmokePlan) -> list[str]:
     """What `all` adds is left out, so that a new check loses no saved state."""
-    named = [name for name in smoke.checks if name not in smoke.extras]
+    named = [name for name in smoke.checks if name not in smoke.extras or name == "upstream"]
     return list(dict.fromkeys([*_ALL_IN_KEY, *named])) if smoke.everything else named
 
 
@@ -137,6 +142,11 @@ def _scenario_texts(smoke: SmokePlan) -> list[str]:
                 texts.append(frozen[entry.name])
         elif isinstance(entry.body, Scenario):
             texts.append(entry.body.model_dump_json(exclude_defaults=True))
+            texts += (
+                step.function.content.hex()
+                for step in entry.body.steps
+                if step.function and step.function.file
+            )
     return texts
 
 

@@ -9,6 +9,7 @@ from pipeline.checks import builtin
 from pipeline.checks.scenario.file import read_scenario
 from pipeline.checks.scenario.format import Scenario
 from pipeline.errors import UsageError
+from pipeline.evidence import Json
 from pipeline.paths import resource, user_path
 from pipeline.source.components import BUNDLE, CHART, CLI, CRDS, Footprint, title
 
@@ -33,6 +34,7 @@ class CheckEntry:
     role: str = "guard"
     disposable: bool = False
     alone: bool = True
+    by_name: bool = False
     function: str | None = None
     """For a check of `any` function, the one of the user's that it calls."""
 
@@ -44,6 +46,11 @@ class CheckEntry:
     @property
     def is_scenario(self) -> bool:
         return isinstance(self.body, Scenario)
+
+    @property
+    def values(self) -> Json:
+        """The chart values that it needs."""
+        return self.body.chart_values if isinstance(self.body, Scenario) else {}
 
     @property
     def runs_cli(self) -> bool:
@@ -75,7 +82,17 @@ def why_guarded(guards: tuple[str, ...], ignores: tuple[str, ...], footprint: Fo
 
 
 def coded(names: Iterable[str]) -> list[CheckEntry]:
-    keys = ("calls", "reads_source", "looks_back", "guards", "ignores", "role", "disposable", "alone")
+    keys = (
+        "calls",
+        "reads_source",
+        "looks_back",
+        "guards",
+        "ignores",
+        "role",
+        "disposable",
+        "alone",
+        "by_name",
+    )
     return [
         CheckEntry(
             name,
@@ -115,6 +132,7 @@ def _entry(file: Path, scenario: Scenario) -> CheckEntry:
         scenario,
         guards=scenario.guards,
         ignores=scenario.ignores,
-        disposable=any(step.fission for step in scenario.steps),
+        disposable=bool(scenario.chart_values)
+        or any(step.fission or step.restart for step in scenario.steps),
         alone=scenario.alone,
     )

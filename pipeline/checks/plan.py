@@ -9,11 +9,15 @@ from dataclasses import dataclass, field, replace
 from pipeline.arguments import whole_number
 from pipeline.checks.catalog import CheckEntry, built_in, coded, is_place, scenarios_at
 from pipeline.checks.environment_spec import read_spec
-from pipeline.checks.scenario.format import Scenario
+from pipeline.checks.scenario.format import CallStep, Scenario
+from pipeline.checks.specs.folder import Specs, read_specs
+from pipeline.checks.specs.routes import requests_for
+from pipeline.checks.upstream_suite import images_in
 from pipeline.errors import UsageError
 from pipeline.evidence import Json
 from pipeline.settings.target import Target
 from pipeline.settings.token import read_token
+from pipeline.settings.values import is_image
 from pipeline.source.components import Footprint
 
 DEFAULT = ("reuse",)
@@ -41,6 +45,29 @@ class SmokePlan:
     """Every check is a guard."""
     compare: bool = True
     """Otherwise not even `auto` and `all` compare behaviour."""
+    specs: Specs | None = None
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        """Those that the user has named."""
+        return [
+            one.body for one in self.entries if isinstance(one.body, Scenario) and one.name not in self.extras
+        ]
+
+    @property
+    def requests(self) -> dict[str, CallStep]:
+        """Those that the specs get, by title."""
+        return requests_for(self.specs, self.scenarios) if self.specs else {}
+
+    @property
+    def images(self) -> list[str]:
+        """The user's own that the checks need."""
+        steps = [step for one in self.scenarios for step in one.steps]
+        return [
+            *(self.specs.images if self.specs else ()),
+            *(step.function.image for step in steps if step.function and step.function.image),
+            *(images_in(os.environ).values() if "upstream" in self.checks else ()),
+        ]
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -65,7 +92,8 @@ class SmokePlan:
 
     @property
     def runs_cli(self) -> bool:
-        return any(entry.runs_cli for entry in self.entries)
+        by_cli = self.specs and self.specs.for_cli and self.disposable
+        return bool(by_cli) or any(entry.runs_cli for entry in self.entries)
 
     @property
     def needs_cluster(self) -> bool:
@@ -122,10 +150,13 @@ class SmokePlan:
         steps = [step for entry in entries if isinstance(entry.body, Scenario) for step in entry.body.steps]
         kinds = {str(step.apply["kind"]) for step in steps if step.apply}
         own = ", ".join(["Function", *sorted(kinds - {"Function"})])
-        made = f"; its scenarios make and remove objects of their own: {own}"
+        made = f"; its scenarios make and remove objects of their own: {own}" if steps else ""
         if programs := sorted({step.run[0] for step in steps if step.run}):
             made += f"; on this machine they run: {', '.join(programs)}"
-        calls = f"with up to {self.invokes} calls for reuse{made if steps else ''}"
+        if self.specs:
+            requests = ", ".join(self.requests) or "no request"
+            made += f"; a copy of the specs in {self.specs.name} is applied, and gets {requests}"
+        calls = f"with up to {self.invokes} calls for reuse{made}"
         return f"check {names} on {whom} in {namespace_phrase(target)}, {calls}"
 
 
@@ -151,14 +182,26 @@ def plan_smoke(
     for name in sorted(asked, key=lambda name: name != "all"):
         for entry in _entries(name, known):
             if named.setdefault(entry.name, entry) != entry or (
-                entry.name in ("command", *known) and entry != known.get(entry.name)
+                entry.name in ("command", "specs", *known) and entry != known.get(entry.name)
             ):
                 raise UsageError(f"Two checks are named {entry.name}. Rename the file {name}.")
     if not target.is_disposable:
         known = {name: entry for name, entry in known.items() if not entry.disposable}
         if unfit := [name for name, entry in named.items() if entry.disposable]:
             raise UsageError(f"The check {unfit[0]} runs only in the lab or on a disposable target.")
-    extras = {name: entry for name, entry in known.items() if "all" in asked and name not in named}
+    extras = {
+        name: one for name, one in known.items() if "all" in asked and name not in named and not one.by_name
+    }
+    # Only the control can say which of the user's routes, or of upstream's tests, ought to work.
+    guards = [*(one for one in named.values() if one.by_name), *coded(["specs"] if target.specs else [])]
+    extras |= {one.name: one for one in guards}
+    named = {name: one for name, one in named.items() if name not in extras}
+    if not (named or words):
+        named = {one: known[one] for one in DEFAULT}
+    if "upstream" in extras and (
+        odd := [key for key, one in images_in(os.environ).items() if not is_image(one)]
+    ):
+        raise UsageError(f"{odd[0]} is no image's name. Set it to one, or unset it.")
     entries = (*named.values(), *extras.values(), *coded(["command"] if words else []))
     invokes, token = whole_number("invokes", invokes, 4, 1000), read_token(target.calls)
     spec = read_spec(target.environment_spec) if target.environment_spec else {}
@@ -172,6 +215,7 @@ def plan_smoke(
         environment_spec=spec,
         everything="all" in asked,
         disposable=target.is_disposable,
+        specs=read_specs(target.specs) if target.specs else None,
     )
 
 

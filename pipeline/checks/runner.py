@@ -122,7 +122,7 @@ class CheckRunner:
             return CheckRun(broke=(Break.of(WHOLE, error),), saw=Observations(function))
         except RigError as error:
             unable = isinstance(error, OtherRuntime) or (isinstance(error, ApiError) and error.status == 403)
-            if unable and entry.name in self._smoke.plan.extras:
+            if unable and entry.name in self._smoke.plan.extras and not entry.by_name:
                 left_out = Observations(warnings=(f"{entry.name} was left out. {error}",))
                 return CheckRun(blocked={WHOLE: str(error)}, saw=left_out)
             return spoiled(str(error), function=function)

@@ -9,7 +9,7 @@ from typing import Self
 
 from pipeline.checks.plan import SmokePlan
 from pipeline.cluster import pods as pod_state
-from pipeline.cluster.kube import Kube
+from pipeline.cluster.kube import Kube, name_of
 from pipeline.cluster.lock import ClusterLock, new_name
 from pipeline.cluster.sweep import SMOKE_LABEL, builder_selector, exists
 from pipeline.cluster.workloads import pods_of
@@ -21,9 +21,11 @@ from pipeline.fission.environment import POOL_SIZE, FunctionShape, OwnEnvironmen
 from pipeline.fission.function import Function, find_function
 from pipeline.fission.readiness import wait_for_pool, wait_for_route
 from pipeline.fission.running import LogMarks, RunningFission
+from pipeline.lab.loaded import in_lab
 from pipeline.model import Invoke
 from pipeline.progress import Progress
 from pipeline.settings.target import Calls, Target
+from pipeline.settings.values import is_image
 from pipeline.side_by_side import usual_width
 from pipeline.verdict.run import Break
 
@@ -60,6 +62,10 @@ class TrialSource:
     """Its CLI, with our terminal."""
     optional: Callable[[], Sequence[OptionalComponent]]
     """The components that the candidate changes and the chart leaves off, as this side has them."""
+    texts_in: Callable[[str], list[str]]
+    """The files directly in a folder."""
+    suite_image: Callable[[], str]
+    """Its upstream tests, with our terminal."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,8 @@ class Smoke:
     """It reads each pod of a check before that is deleted."""
     logged: list[tuple[str | None, Mapping[str, str]]] = field(default_factory=list)
     """What each pod logged during the start and during each check, until a check has looked back at it."""
+    suspects: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For a repeat, the steps that each check has broken. One whose steps stand alone need run no others."""
 
     @property
     def width(self) -> int:
@@ -97,7 +105,9 @@ class Workspace:
         """The API paths of the objects that the check has made and not deleted."""
         self.ran: set[str] = set()
         """The parts that the check has run by itself."""
-        self._environments: dict[bool, OwnEnvironment] = {}
+        self._environments: dict[tuple[bool, str, str | None], OwnEnvironment] = {}
+        self._homes: dict[str, str] = {}
+        """Where the pods of each Environment run."""
         self._objects: list[str] = []
         self._asked_before: dict[str, int] = {}
 
@@ -123,24 +133,52 @@ class Workspace:
 
     def close(self) -> None:
         """Removes all that the check has made. After an interrupt the lock does that, from its record."""
-        home = self.fission.pod_namespace(self.namespace)
         if coverage := self.smoke.coverage:
-            for name in (one.name for one in self._environments.values()):
+            for name, home in self._homes.items():
                 coverage.read(self.kube.items("pods", home, f"{SMOKE_LABEL}={name},executorType"))
                 coverage.read(self.builder_pods(name))
-        self.lock.sweep([one.name for one in self._environments.values()], self._objects)
+        self.lock.sweep(list(self._homes), self._objects)
 
-    def environment(self, *, with_builder: bool = False) -> OwnEnvironment:
-        if with_builder not in self._environments:
-            source, home = self.smoke.source, self.fission.pod_namespace(self.namespace)
+    def environment(
+        self, shape: FunctionShape | None = None, *, with_builder: bool = False
+    ) -> OwnEnvironment:
+        """The one for a function of this shape."""
+        shape = shape or FunctionShape()
+        namespace, image = shape.namespace or self.namespace, shape.image
+        with_builder |= "source" in shape.package.get("spec", ())
+        if (key := (with_builder, namespace, image)) not in self._environments:
+            source, home, runtime = (
+                self.smoke.source,
+                self.fission.pod_namespace(namespace),
+                self.smoke.runtime(),
+            )
             if with_builder and not source:
                 raise RigError("A source build needs the checkout's builder, and this run has no checkout.")
-            image = source.builder_image() if source and with_builder else None
-            self._environments[with_builder] = OwnEnvironment(
-                self.lock, self.smoke.runtime(), self.namespace, home, image, self._pool_size
+            made = self._environments[key] = OwnEnvironment(
+                self.lock,
+                Runtime(self.image(image), b"", runtime.spec) if image else runtime,
+                namespace,
+                home,
+                source.builder_image() if source and with_builder else None,
+                self._pool_size,
             )
-            self._stems.append(self._environments[with_builder].name)
-        return self._environments[with_builder]
+            self._stems.append(made.name)
+            self._homes[made.name] = home
+        return self._environments[key]
+
+    def environment_of(self, function: Function) -> OwnEnvironment:
+        return next(one for one in self._environments.values() if one.name == name_of(function.environment))
+
+    def reserve_environment(self, *, builder: bool) -> str:
+        """A name for one that the check makes by itself. Its pods go with the workspace."""
+        home = self.fission.pod_namespace(self.namespace)
+        self._stems.append(name := self.lock.new_environment(self.namespace, home, builder=builder))
+        self._homes[name] = home
+        return name
+
+    def image(self, name: str) -> str:
+        """The name under which this cluster has an image of the user's."""
+        return in_lab(name) if self.target.lab and is_image(name) else name
 
     def builder_pods(self, environment: str) -> list[Json]:
         home = self.fission.executor.builder_namespace(self.namespace)
@@ -180,10 +218,10 @@ class Workspace:
         self, idle: int = 600, *, any_runtime: bool = False, shape: FunctionShape | None = None
     ) -> Iterator[tuple[Function, Caller]]:
         """A new function, which a check may change or break."""
-        if not any_runtime and self.smoke.runtime().code is not None:
-            raise OtherRuntime("This check reads our own runtime's replies, so it cannot use runtime_image.")
         shape = shape or FunctionShape()
-        environment = self.environment(with_builder="source" in shape.package.get("spec", ()))
+        if not (any_runtime or shape.image) and self.smoke.runtime().code is not None:
+            raise OtherRuntime("This check reads our own runtime's replies, so it cannot use runtime_image.")
+        environment = self.environment(shape)
         with environment.function(idle, shape) as function:
             self.standing |= function.paths
             with self.calling(function, codes=environment.codes if function.names_pods else None) as caller:
@@ -191,8 +229,9 @@ class Workspace:
             self.leaving(function)
             self.standing -= function.paths
 
-    def existing_function(self, name: str) -> Function:
-        return find_function(self.kube, self.namespace, name, self.fission.pod_namespace(self.namespace))
+    def existing_function(self, name: str, namespace: str | None = None) -> Function:
+        namespace = namespace or self.namespace
+        return find_function(self.kube, namespace, name, self.fission.pod_namespace(namespace))
 
     def leaving(self, function: Function) -> None:
         if coverage := self.smoke.coverage:

@@ -61,6 +61,8 @@ IMAGES = (
 
 VALUES = Flag("values", "A file of extra chart values for the installed Fission. Repeatable.", "list")
 
+SPECS = Flag("specs", "Your own functions: a `fission spec` folder, or YAML of Fission's objects.")
+
 SMOKE = (
     Flag(
         "check",
@@ -69,6 +71,8 @@ SMOKE = (
         "list",
     ),
     Flag("check_command", "Your own check. Exit 0 is pass, 125 untestable, 126 and above error, else fail."),
+    Flag("upstream_tests", "For --check upstream, a regular expression that picks its tests."),
+    SPECS,
     Flag("invokes", "Calls in the reuse check, from 4 to 1000. Default: 10."),
     Flag("namespace", "The smoke's namespace. Default: default, or the chart's own."),
     Flag("fresh_namespace", "Smoke in a new namespace, made after each roll.", "switch"),
@@ -160,6 +164,27 @@ COMMANDS = (
         ),
     ),
     Command(
+        "upgrade",
+        "Rehearse an upgrade while calls go on, and say what it loses or breaks.",
+        (
+            Flag("from", "The commit that is installed first."),
+            Flag("to", "The commit to upgrade to."),
+            Flag("patch", "A patch on top of --to. Each is upgraded to in turn. Repeatable.", "list"),
+            SPECS,
+            Flag("check", "A scenario whose requests go to the routes of --specs. Repeatable.", "list"),
+            Flag("repeat", "Runs on each side before an upgrade is said to fail. Default: 3."),
+            SRC,
+            BASE_PATCH,
+            *CLUSTER,
+            _DISPOSABLE,
+            *IMAGES,
+            VALUES,
+            *(flag for flag in SMOKE if flag.name in ("namespace", "call_timeout")),
+            YES,
+            *_OUTPUT,
+        ),
+    ),
+    Command(
         "apply",
         "Say whether each patch applies.",
         (*CANDIDATES, *_SOURCE, SETTINGS, *_OUTPUT),
@@ -235,7 +260,7 @@ COMMANDS = (
             REV,
             *CLUSTER,
             *IMAGES,
-            *(flag for flag in SMOKE if not flag.name.startswith("check")),
+            *(flag for flag in SMOKE if not flag.name.startswith(("check", "specs", "upstream"))),
             YES,
             RESULTS,
             FORMAT,
@@ -285,6 +310,18 @@ COMMANDS = (
         dry=False,
     ),
     Command("lab.up", "Start the embedded cluster."),
+    Command(
+        "lab.load",
+        "Put an image of yours into the embedded cluster, under the name that your specs use.",
+        (
+            Flag(
+                "source",
+                "An archive, or an image that this machine's Docker or a registry has.",
+                "positional",
+            ),
+            Flag("as", "The name that your specs use. Default: the image's own."),
+        ),
+    ),
     Command("lab.down", "Stop the embedded cluster, leaving nothing running."),
     Command("lab.status", "Say whether the embedded cluster runs.", (PLAIN_FORMAT,), dry=False),
     Command("lab.env", "Print the export lines that point kubectl and docker at it.", dry=False),

@@ -54,6 +54,7 @@ def _by_verdict(method: Callable[..., Result]) -> Callable[[Invocation], int]:
 
 validate = _by_verdict(Driver.validate)
 gate = _by_verdict(Driver.gate)
+upgrade = _by_verdict(Driver.upgrade)
 apply = _by_verdict(Driver.apply)
 build = _by_verdict(Driver.build)
 roll = _by_verdict(Driver.roll)
@@ -173,6 +174,14 @@ def lab_up(invocation: Invocation) -> None:
             f"the like if absent, and start an empty lab as root in {STATE}."
         )
         invocation.terminal.result(would if plan.steps else "The lab is running; there is nothing to do.")
+
+
+def lab_load(invocation: Invocation) -> None:
+    if "source" not in invocation.options:
+        raise UsageError("Name an archive, or an image that this machine's Docker or a registry has.")
+    loaded = _drive(invocation, Driver.lab_load)
+    lines = (f"Loaded {name}. Inside the lab it is {own}." for name, own in loaded.items())
+    invocation.terminal.result(printable("\n".join(lines)))
 
 
 def lab_down(invocation: Invocation) -> None:

@@ -15,6 +15,9 @@ _ARGUMENTS = {
     "base_patch": "base_patches",
     "check": "checks",
     "dir": "folder",
+    "from": "old",
+    "to": "new",
+    "as": "name",
 }
 
 
@@ -48,7 +51,10 @@ class Invocation:
             if parameter.kind == parameter.VAR_KEYWORD:
                 names += get_args(parameter.annotation)[0].__annotations__
             elif parameter.default is parameter.empty and parameter.name not in given:
-                raise UsageError(f"{spelled(parameter.name)} is required.")
+                flag = next(
+                    (flag for flag, name in _ARGUMENTS.items() if name == parameter.name), parameter.name
+                )
+                raise UsageError(f"{spelled(flag)} is required.")
             else:
                 names.append(parameter.name)
         arguments = {name: given.pop(name) for name in names if name in given}

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from keyword import iskeyword
 from typing import Any
 
 from invoke.collection import Collection
@@ -34,12 +35,16 @@ def as_task(command: Command) -> Task[Any]:
     def body(invoke_context: Context, **options: Any) -> None:
         # Only now, so that help and completion are instant.
         running = importlib.import_module("pipeline.cli.running")
-        if code := running.run_command(command, options, dry=bool(invoke_context.config.run.dry)):
+        if code := running.run_command(
+            command,
+            {name.rstrip("_"): value for name, value in options.items()},
+            dry=bool(invoke_context.config.run.dry),
+        ):
             raise SystemExit(code)
 
     keyword = inspect.Parameter.POSITIONAL_OR_KEYWORD
     parameters = [inspect.Parameter("invoke_context", keyword)] + [
-        inspect.Parameter(flag.name, keyword, default=False if flag.kind == "switch" else None)
+        inspect.Parameter(_as_parameter(flag.name), keyword, default=False if flag.kind == "switch" else None)
         for flag in command.flags
     ]
     body.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -50,11 +55,16 @@ def as_task(command: Command) -> Task[Any]:
     return _Task(
         body,
         name=command.name.rpartition(".")[2],
-        help={flag.name: flag.help for flag in command.flags},
+        help={_as_parameter(flag.name): flag.help for flag in command.flags},
         iterable=[flag.name for flag in command.flags if flag.kind == "list"],
         positional=[flag.name for flag in command.flags if flag.kind == "positional"],
         auto_shortflags=False,
     )
+
+
+def _as_parameter(flag: str) -> str:
+    """Invoke drops the underscore again."""
+    return f"{flag}_" if iskeyword(flag) else flag
 
 
 class _Task(Task[Any]):

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 
+import yaml
+
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, path_of
 from pipeline.cluster.resources import collection_path, metadata_at, object_path, resources_of
 from pipeline.evidence import Json
 from pipeline.waiting import wait_until
 
 _KIND = "customresourcedefinitions"
+_TEXT = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 
 def documents_in(text: str) -> list[str]:
@@ -26,6 +29,15 @@ def create_crds(kube: Kube, documents: Iterable[str], *, may_exist: bool = False
             if not (may_exist and error.status == 409):
                 raise
     return created
+
+
+def replace_crds(kube: Kube, documents: Iterable[str]) -> list[Json]:
+    """It creates those that are new. A CRD's list of versions is one value to the server, so no old field stays."""
+    form, query = "application/apply-patch+yaml", {"force": "true"}
+    return [
+        kube.json("PATCH", path_of(_KIND, None, name_of(yaml.load(one, _TEXT))), one, form=form, query=query)
+        for one in documents
+    ]
 
 
 def wait_served(kube: Kube, crds: Iterable[Json], seconds: float) -> None:

@@ -45,7 +45,7 @@ class ChartInput:
 
     @property
     def arguments(self) -> list[str | Path]:
-        images = {"repository": "", **_image("", self.bundle), **_image("fetcher.", self.fetcher)}
+        images = {"repository": "", **image_values("", self.bundle), **image_values("fetcher.", self.fetcher)}
         return [
             RELEASE,
             self.folder / CHART_FOLDER,
@@ -142,7 +142,7 @@ def _values_flags(files: Iterable[Path]) -> list[str]:
     return [f'--values="{file}"' for file in quoted]
 
 
-def _image(prefix: str, image: str) -> dict[str, str]:
+def image_values(prefix: str, image: str) -> dict[str, str]:
     """The chart joins name and tag with a colon, which also rebuilds `name@sha256:hex`."""
     name, _, digest = image.rpartition(":")
     return {f"{prefix}image": name, f"{prefix}imageTag": digest}

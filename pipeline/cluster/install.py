@@ -7,9 +7,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.cluster.crds import create_crds, documents_in, remove_crds, wait_served
+from pipeline.cluster.crds import create_crds, documents_in, remove_crds, replace_crds, wait_served
 from pipeline.cluster.helm import NO_ANALYTICS, ChartInput, Helm, Manifests, namespaces_to_make, objects_in
-from pipeline.cluster.helm_release import fission_revisions, remove_objects
+from pipeline.cluster.helm_release import RELEASE, fission_revisions, remove_objects
 from pipeline.cluster.kube import MANAGER, ApiError, Kube, name_of, tolerating
 from pipeline.cluster.kubeconfig import as_file
 from pipeline.cluster.proxy import no_proxy_env
@@ -92,6 +92,22 @@ class Installer:
             )
         except RigError as error:
             raise Unproven(f"The chart does not install: {error}", error.detail) from error
+        self._wait_started(must_start=must_start)
+        self._stamp(kit.stamp or None)
+
+    def upgrade(self, kit: Kit) -> None:
+        """As Fission's chart says to: its CRDs are replaced, and then Helm upgrades the release, with its hooks."""
+        wait_served(self.kube, replace_crds(self.kube, _crds_in(kit)), self.target.timeouts.roll)
+        self._create_namespaces(kit)
+        self._helm("upgrade", *kit.arguments, _ANALYTICS_OFF, "--skip-crds", "--disable-openapi-validation")
+        self._wait_started(must_start=True)
+
+    def roll_back(self) -> None:
+        """The CRDs stay as they are, since Helm knows nothing of them."""
+        self._helm("rollback", RELEASE, "1")
+        self._wait_started(must_start=True)
+
+    def _wait_started(self, *, must_start: bool) -> None:
         kinds = ("deployments", "daemonsets")
         found = [
             Workload(name_of(raw), kind, raw)
@@ -105,7 +121,6 @@ class Installer:
             for one in wanted:
                 with contextlib.suppress(Untestable):
                     wait_rolled(self.kube, [one], self.target.timeouts.roll, trusted=True)
-        self._stamp(kit.stamp or None)
 
     def uninstall(self) -> None:
         """Only ever on a disposable target: it takes every function of the cluster with it."""
@@ -137,15 +152,7 @@ class Installer:
 
     def _create_crds(self, kit: Kit) -> None:
         """The chart's own too: Helm would keep no record of those, so they could never be removed."""
-        documents = [
-            document
-            for file in sorted((kit.folder / CRDS_FOLDER).glob("*.y*ml"))
-            for document in documents_in(file.read_text(encoding="utf-8"))
-            if "CustomResourceDefinition" in document
-        ]
-        if not documents:
-            raise RigError(f"The checkout has no CRDs in {CRDS_FOLDER}.")
-        created = create_crds(self.kube, documents)
+        created = create_crds(self.kube, _crds_in(kit))
         # As Helm does, leave one that exists as it is.
         created += create_crds(self.kube, self._crds_of_chart(kit), may_exist=True)
         wait_served(self.kube, created, self.target.timeouts.roll)
@@ -174,6 +181,18 @@ class Installer:
                 f"--kube-context={self.kubeconfig['current-context']}",
                 env=no_proxy_env(self.kubeconfig, direct=self.target.lab),
             )
+
+
+def _crds_in(kit: Kit) -> list[str]:
+    documents = [
+        document
+        for file in sorted((kit.folder / CRDS_FOLDER).glob("*.y*ml"))
+        for document in documents_in(file.read_text(encoding="utf-8"))
+        if "CustomResourceDefinition" in document
+    ]
+    if not documents:
+        raise RigError(f"The checkout has no CRDs in {CRDS_FOLDER}.")
+    return documents
 
 
 def create_namespace(kube: Kube, **metadata: object) -> None:

@@ -231,6 +231,15 @@ class ClusterLock:
             self._save()
         self._bring_back()
 
+    def upgrade(self, kit: Kit | None) -> None:
+        """After an `install` with a `then`, which is what undoes it. With no kit, it goes back to that install."""
+        assert self._record.reinstall
+        self._lease.renew()
+        if kit:
+            self.installer().upgrade(kit)
+        else:
+            self.installer().roll_back()
+
     def installer(self) -> Installer:
         return Installer(self.kube, self.kubeconfig, self.target, conda_tool("helm", self._progress))
 
@@ -244,6 +253,12 @@ class ClusterLock:
         self._note(self._record.namespaces, name := new_name())
         create_namespace(self.kube, name=name)
         return name
+
+    def provide_namespace(self, name: str) -> None:
+        """If it is not there, it is made, and is gone by the end of the run."""
+        if not self.kube.get("namespaces", None, name):
+            self._note(self._record.namespaces, name)
+            create_namespace(self.kube, name=name)
 
     def will_create(self, path: str) -> None:
         """Any other object, by its path in the API."""

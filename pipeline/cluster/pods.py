@@ -1,8 +1,11 @@
 """Reading a pod: is it well, and if not, whose fault is that?"""
 
 import re
+from collections.abc import Callable
 
+from pipeline.errors import RigError
 from pipeline.evidence import Json
+from pipeline.waiting import wait_until
 
 _CANNOT_START = (
     "ErrImagePull",
@@ -90,3 +93,16 @@ def explain_exit(status: Json, log: str, *, memory_limited: bool) -> tuple[bool,
         return False, f"exited with code {code} ({cause})"
     said = crash[0] if crash else lines[-1] if lines else "no output"
     return True, f"exited with code {code} ({said[:200]})"
+
+
+def wait_started(read: Callable[[], Json | None], whose: str, seconds: float) -> None:
+    """For a pod of our own."""
+
+    def started() -> bool:
+        if not (pod := read()):
+            raise RigError(f"Someone else deleted the pod of {whose}.")
+        if reason := cannot_start(pod):
+            raise RigError(f"The pod of {whose} cannot start: {reason}")
+        return ready(pod)
+
+    wait_until(started, f"the pod of {whose}", seconds, 0.1)

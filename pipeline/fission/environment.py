@@ -43,6 +43,11 @@ class FunctionShape:
     methods: tuple[str, ...] = ("GET",)
     spec: Json = field(default_factory=dict)
     package: Json = field(default_factory=dict)
+    namespace: str | None = None
+    image: str | None = None
+    """A runtime that is not ours."""
+    content: bytes | None = None
+    """In place of `code`."""
 
 
 class OwnEnvironment:
@@ -104,7 +109,11 @@ class OwnEnvironment:
             spec |= {"package": {"packageref": None}, **self._container(name, shape.code)}
         else:
             inline = {
-                "spec": {"deployment": {"literal": _literal(self._runtime.code or shape.code.encode())}}
+                "spec": {
+                    "deployment": {
+                        "literal": _literal(self._runtime.code or shape.content or shape.code.encode())
+                    }
+                }
             }
             self._wait_usable(self._create("Package", name, merged(inline, shape.package, keep_nulls=True)))
         raw = self._create("Function", name, {"spec": merged(spec, shape.spec, keep_nulls=True)})
@@ -144,7 +153,7 @@ class OwnEnvironment:
         container = {
             "name": name,
             "image": self._runtime.image,
-            "args": [f"--code={code}"],
+            "args": [f"--code={code}"] if self._runtime.code is None else [],
             "ports": [{"containerPort": 8888}],
             **self._admission.container,
         }

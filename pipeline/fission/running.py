@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import httpx
 
@@ -113,11 +113,17 @@ class RunningFission:
         return httpx.Headers(self._login.headers())
 
     def call_router(
-        self, method: str, path: str, headers: Mapping[str, str], body: bytes | str | None = None
+        self,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        body: bytes | str | None = None,
+        seconds: float | None = None,
     ) -> Response:
-        """The login is added, unless `headers` have an Authorization of their own."""
+        """The login is added, unless `headers` have an Authorization of their own. After `seconds` it hangs up."""
         (signed := self.login_headers()).update(headers)
-        return self._send(self._http, self.router_forward, method, path, signed, body)
+        with plain_client(seconds) if seconds else contextlib.nullcontext(self._http) as client:
+            return self._send(client, self.router_forward, method, path, signed, body)
 
     def call(
         self, component: str, port: int, method: str, path: str, headers: Mapping[str, str], body: bytes
@@ -196,6 +202,12 @@ class RunningFission:
         """By us, so that its new pods are watched in place of the old."""
         self.workloads = {**self.workloads, role: workload}
         self._pods[role] = self._serving(workload, self._target.timeouts.pod)
+
+    def replaced(self, workloads: Mapping[str, Workload]) -> None:
+        """By an upgrade, which may also have changed the router's password."""
+        self.workloads, self.executor = workloads, workloads["executor"]
+        self._pods.clear()
+        self._login = replace(self._login, router=workloads["router"], _renew_at=0)
 
     def _exit(self, role: str, before: Json, since_start: bool) -> Exit | None:
         pod, container = self._now(before), self.workloads[role].container["name"]

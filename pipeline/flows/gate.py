@@ -17,7 +17,7 @@ from pipeline.report.journal import Journal
 from pipeline.report.wording import short
 from pipeline.settings.target import Target
 from pipeline.source import history
-from pipeline.source.components import CHART, CLI, title
+from pipeline.source.components import CHART, CLI, CRDS, title
 from pipeline.text import count
 from pipeline.trial.ahead import ahead
 from pipeline.trial.building import TrialBuilder
@@ -94,6 +94,13 @@ class Gate:
             steps.append(f"check {', '.join(self.plan.checks)}, and compare any failure with the base")
         if self.needs_cluster:
             steps.append("give both the same variations, and compare what they do")
+        if (
+            self.needs_cluster
+            and self.change
+            and self.change.footprint
+            and self.change.footprint.parts & {CHART, CRDS}
+        ):
+            steps.append("upgrade the base to it, while calls go on")
         if self.untried:
             steps.append(f"give no pass, as nothing tries {count(len(self.untried), 'changed file')}")
         elif self.uncovered:

@@ -49,6 +49,8 @@ class Program:
     """The Go files whose lines are counted."""
     touched: tuple[str, ...] = ()
     """The files that the candidate changes. Empty for the control."""
+    test_tags: str = ""
+    """With these, the program is the tests of its package."""
 
 
 def smoke_program(name: str, base: str | None = None, at: str = "/") -> Program:
@@ -270,6 +272,7 @@ class ImageBuilder:
                     own_modules=program.own_modules,
                     cover=program.cover,
                     touched=program.touched,
+                    test_tags=program.test_tags,
                     tell=lambda done, total: self._progress.note(
                         f"Compiling {program.title}: package {done:,} of {total:,}."
                     ),

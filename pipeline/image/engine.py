@@ -113,6 +113,11 @@ class Engine:
             file.writelines(self._api.get_image(name))
         file.seek(0)
 
+    def id_of(self, image: str) -> str:
+        """Of an image that the engine has."""
+        with self._translated(f"find {image}"):
+            return str(self._api.inspect_image(image)["Id"])  # type: ignore[no-untyped-call]
+
     def digest_of(self, image: str) -> str | None:
         """Asks the registry. None only when it says that the image is not there."""
         with self._translated(f"look up {image}", image):

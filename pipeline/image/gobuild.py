@@ -116,12 +116,14 @@ class Compiler:
         cover: Sequence[str] = (),
         touched: Sequence[str] = (),
         tell: Callable[[int, int], None] | None = None,
+        test_tags: str = "",
     ) -> str:
         """Returns the binary's SHA-256. `own_modules`: the candidate changed go.mod or go.sum.
 
         The files in `cover` count their lines. That alters `folder`, so it must be a scratch one.
         `touched` are the candidate's files, if there is a candidate.
         During a long compile, `tell` gets the number of packages reached, and their total.
+        With `test_tags`, the binary is the package's tests.
         """
         flags, env = list(FLAGS), self._platform
         if cover:
@@ -129,7 +131,8 @@ class Compiler:
 
         def attempt() -> process.Finished:
             watch = tell and self.counter(folder, [*flags, package], env, tell)
-            done = self.run(folder, "build", "-v", *flags, "-o", str(output), package, env=env, watch=watch)
+            verb = ("test", "-c", "-vet=off", f"-tags={test_tags}") if test_tags else ("build", "-v")
+            done = self.run(folder, *verb, *flags, "-o", str(output), package, env=env, watch=watch)
             return replace(done, stderr=_BEGUN.sub("", done.stderr))
 
         done = attempt()

@@ -19,6 +19,7 @@ from pipeline.lab.state import (
     BASE_IMAGE,
     CONTAINERD_SOCKET,
     ETC,
+    LOADED,
     LOGS,
     PAUSE_IMAGE,
     REGISTRY,
@@ -100,7 +101,7 @@ def _size() -> int:
 
 
 def worth_keeping(stored: list[Manifest], text: str) -> set[str]:
-    """The digests of the images that `text` names, and of each repository's newest."""
+    """The digests of the images that `text` names, of those that the user has loaded, and of the newest."""
     named = set(_NAMED.findall(text))
     kept = {name.partition("@")[2] for name in named if "@" in name}
     tagged = {name if ":" in name.removeprefix(REGISTRY) else f"{name}:latest" for name in named}
@@ -110,6 +111,7 @@ def worth_keeping(stored: list[Manifest], text: str) -> set[str]:
         kept.update(
             each.digest for each in own if {f"{REGISTRY}/{repository}:{t}" for t in each.tags} & tagged
         )
+    kept.update(each.digest for each in stored if each.tags and each.repository.startswith(f"{LOADED}/"))
     return kept | {part for each in stored if each.digest in kept for part in each.parts}
 
 

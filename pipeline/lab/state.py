@@ -26,6 +26,8 @@ CONTAINERD_SOCKET = STATE / "containerd.sock"
 
 CONTEXT = "fission-lab"
 REGISTRY = "localhost:5000"
+# The start of each repository that holds an image of the user's.
+LOADED = "loaded"
 BASE_IMAGE = f"{REGISTRY}/lab/static:1"
 BASE_USER = 65532
 PAUSE_IMAGE = f"{REGISTRY}/lab/pause:1"

@@ -121,7 +121,7 @@ def comparison(check: CheckResult, trial: Trial, control: Trial | None) -> Compa
         f"{label}: {count(len(seconds), 'call')}, median {_time(statistics.median(seconds))}"
         for label, seconds in times.items()
     )
-    return Comparison(2 * _LANE, sides, _ticks(span * 1000, "ms"), caption)
+    return Comparison(2 * _LANE, sides, ticks(span * 1000, "ms"), caption)
 
 
 def timeline(invokes: Sequence[Invoke]) -> TimelineChart:
@@ -144,7 +144,7 @@ def timeline(invokes: Sequence[Invoke]) -> TimelineChart:
         label = _pod_label(pod) if pod else "unknown" if answered else "failed"
         lanes.append(Lane(y, "" if row % every else label, pod, boxes[0].x, boxes[-1].x + boxes[-1].width))
         calls += boxes
-    return TimelineChart(pitch * len(lanes), tuple(lanes), tuple(calls), _ticks(span), _served(invokes))
+    return TimelineChart(pitch * len(lanes), tuple(lanes), tuple(calls), ticks(span), _served(invokes))
 
 
 def latency(invokes: Sequence[Invoke]) -> Latency:
@@ -216,7 +216,7 @@ def _served(invokes: Sequence[Invoke]) -> str:
     return ", ".join(parts)
 
 
-def _ticks(span: float, of: str = "s") -> tuple[tuple[float, str], ...]:
+def ticks(span: float, of: str = "s") -> tuple[tuple[float, str], ...]:
     """At most five ticks, as a phone has no room for more."""
     unit = 10 ** math.floor(math.log10(span / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if span / (unit * factor) <= 5)

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from pipeline.model import Result, Trial
-from pipeline.report import behaviour, checks, extent, sections, wording
+from pipeline.report import behaviour, checks, extent, sections, upgrade, wording
 from pipeline.report.blocks import Block, Bullets, FactList, Heading, Item, Paragraph
 
 
 def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     yield Heading(wording.title(result))
-    if result.kind in ("validate", "gate") or wording.PARTIAL in map(wording.verdict, result.trials):
+    if result.kind in ("validate", "gate", "upgrade") or wording.PARTIAL in map(
+        wording.verdict, result.trials
+    ):
         yield Paragraph(wording.headline(result))
     if result.source and result.source.base_patches:
         yield FactList((("Base patches", ", ".join(patch.name for patch in result.source.base_patches)),))
@@ -18,6 +20,7 @@ def outline(result: Result, *, missed_lines: bool = False) -> Iterator[Block]:
     yield from verdicts(result)
     yield from sections.search(result)
     yield from behaviour.told(result.trials)
+    yield from upgrade.told(result.trials)
     yield from coverage(result)
     if missed_lines and result.kind != "gate":
         yield from extent.missed(result.trials)
@@ -36,7 +39,9 @@ def verdicts(result: Result, *, check_columns: bool = True) -> Iterator[Block]:
     if result.kind == "gate" and result.trials:
         yield _gate_answer(result.trials[0])
         return
-    if result.kind in ("apply", "build", "roll") and trials:
+    if result.kind == "upgrade" and trials:
+        yield sections.stages_table(trials)
+    elif result.kind in ("apply", "build", "roll") and trials:
         yield sections.stages_table(trials)
         yield from sections.images(trials)
     elif trials:

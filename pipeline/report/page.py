@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from pipeline.model import Result, Trial
-from pipeline.report import behaviour, charts, checks, extent, sections, wording
+from pipeline.report import behaviour, charts, checks, extent, sections, upgrade, wording
 from pipeline.report.attachments import Attachments
 from pipeline.report.outline import coverage, verdicts
 from pipeline.text import count, printable
@@ -41,6 +41,7 @@ def to_page(result: Result, folder: Path | None) -> str:
             extent=extent,
             extent_known=any(map(extent.is_known, trials)),
             sections=sections,
+            upgrade=upgrade,
             wording=wording,
         )
     )

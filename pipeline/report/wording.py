@@ -136,10 +136,23 @@ def headline(result: Result) -> str:
         return "No trial finished." if result.control is None else "Only the control finished."
     if result.kind == "gate":
         return _gate_headline(result.trials[0])
+    if result.kind == "upgrade":
+        return _upgrade_headline(result)
     if result.kind in _STAGE_DONE:
         done = sum(trial.verdict == "pass" for trial in result.trials)
         return f"{done} of {len(result.trials)} {_STAGE_DONE[result.kind]}{_but_partial(result.trials)}."
     return _validate_headline(result)
+
+
+def _upgrade_headline(result: Result) -> str:
+    trial, *others = result.trials
+    start = f"The upgrade from {short(str(result.settings.get('from')))}"
+    if others:
+        return f"{start}: {tally(map(verdict, result.trials))}."
+    if trial.verdict == "pass" and trial.upgrade:
+        lost = f"{count(trial.upgrade.lost, 'call')} lost" if trial.upgrade.lost else "no call lost"
+        return f"{start} works, with {lost}{', but its rollback fails' if trial.upgrade.rolls_back is False else ''}."
+    return f"{start} {'fails' if trial.verdict == 'fail' else 'could not be tried'}."
 
 
 def _gate_headline(trial: Trial) -> str:

@@ -84,6 +84,8 @@ class Target:
     values: tuple[takes.File, ...] = ()
     debug: bool = False
 
+    specs: takes.FileOrFolder | None = None
+    upstream_tests: takes.RegularExpression | None = None
     functions: Annotated[takes.ObjectNames, "function"] = ()
     calls: Calls = Calls()
     timeouts: Timeouts = Timeouts()

@@ -60,6 +60,18 @@ def repository(value: str) -> str:
     return value
 
 
+def is_image(name: str) -> bool:
+    return len(name) <= 460 and bool(re.fullmatch(_IMAGE, name, re.ASCII))
+
+
+def _pattern(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise InvalidSetting(f"takes a regular expression, and this one has a mistake: {error.msg}") from None
+    return value
+
+
 def _docker_host(value: str) -> str:
     if value.startswith("ssh://"):
         raise InvalidSetting("cannot be an ssh:// address: give the target `ssh` and `ssh_docker = true`")
@@ -152,6 +164,12 @@ def _existing(path: Path, folder: Path) -> Path:
     return found.absolute()
 
 
+def _present(path: Path, folder: Path) -> Path:
+    if not os.path.exists(found := folder / user_path(path)):  # noqa: PTH110
+        raise InvalidSetting(f"names {found}, which is not there; check its path")
+    return found.absolute()
+
+
 def _locate_program(command: tuple[str, ...], folder: Path) -> tuple[str, ...]:
     return (str(_absolute(command[0], folder)), *command[1:]) if "/" in command[0] else command
 
@@ -215,6 +233,8 @@ Variable = Annotated[
 _Path = Annotated[Path, BeforeValidator(_one_line), PlainSerializer(lambda path: path.name)]
 AnyPath = Annotated[_Path, _locating(_absolute)]
 File = Annotated[_Path, _locating(_existing)]
+FileOrFolder = Annotated[_Path, _locating(_present)]
+RegularExpression = Annotated[OneLine, AfterValidator(_pattern)]
 
 Words = Annotated[tuple[Annotated[str, AfterValidator(_argument)], ...], BeforeValidator(_split)]
 CommandLine = Annotated[

@@ -11,6 +11,8 @@ from pipeline.behaviour.rounds import Takes, compare_in_rounds, is_harmful
 from pipeline.behaviour.shelved import RecordingShelf
 from pipeline.checks.variation.fields import OTHER_FIELDS, unvaried_fields, variation_for
 from pipeline.checks.variation.format import Variation, variations
+from pipeline.checks.variation.of_specs import NAME as SPECS
+from pipeline.checks.variation.of_specs import variation_of_specs
 from pipeline.checks.variation.recorder import Recorder, in_company, not_started
 from pipeline.cluster.audit import AuditLog
 from pipeline.errors import Unproven, Untestable
@@ -42,7 +44,7 @@ class Comparer:
         """The slow variations follow only while there is no harm, and only those that the change aims at."""
         assert self.rig.builder
         # That needs no cluster, and would settle the verdict.
-        if is_harmful(_of_chart(change, self.rig.builder), accepted):
+        if is_harmful(of_chart(change, self.rig.builder), accepted):
             return Behaviour()
         takes, changes = list[Takes](), list[BehaviourChange]()
         known, setting = self.variations_for(change.tree), sides.setting
@@ -86,6 +88,8 @@ class Comparer:
         known = dict(variations())
         if fields := unvaried_fields(crd_files(self.rig.builder.sources.checkout, tree)):
             known[OTHER_FIELDS] = variation_for(fields)
+        if self.rig.plan.specs:
+            known[SPECS] = variation_of_specs(self.rig.plan)
         return {name: one for name, one in known.items() if one.live or self.rig.lock.target.is_disposable}
 
     def record(
@@ -142,15 +146,15 @@ def with_changes(
     """The trial with what was `seen` in the cluster, and with what shows in the chart."""
     if not change:
         return trial
-    seen, of_chart = seen or Behaviour(), _of_chart(change, builder)
-    if not (of_chart or seen.variations):
+    seen, charted = seen or Behaviour(), of_chart(change, builder)
+    if not (charted or seen.variations):
         return trial
     return with_behaviour(
-        trial, replace(seen, changes=[*of_chart, *seen.changes]), meant_changes(change, builder)
+        trial, replace(seen, changes=[*charted, *seen.changes]), meant_changes(change, builder)
     )
 
 
-def _of_chart(change: Change, builder: TrialBuilder) -> list[BehaviourChange]:
+def of_chart(change: Change, builder: TrialBuilder) -> list[BehaviourChange]:
     base = builder.sources.base(change.commit).tree
     return chart_changes(builder.renderer, base, change) if builder.scope.install else []
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pipeline.checks.scenario.format import SECOND_NAMESPACE
 from pipeline.cluster.helm import workloads_in
 from pipeline.cluster.install import Kit, installed_stamp
 from pipeline.cluster.lock import ClusterLock
@@ -112,6 +113,8 @@ class Deployer:
             )
         if placement.own_chart:
             assert change and artifacts
+            if SECOND_NAMESPACE in json.dumps(self.values):
+                lock.provide_namespace(SECOND_NAMESPACE)
             self._require_admitted(self.builder.sources.base(change.commit).tree)
             with (
                 self.progress.step(f"Installing the chart of {change.name}"),
@@ -139,6 +142,12 @@ class Deployer:
             self._base_kit(commit, spare_image) if for_this_run else contextlib.nullcontext() as then,
             self.progress.step(f"Installing the chart of {commit[:7]}"),
         ):
+            self.lock.install(kit, then=then)
+
+    def install_for_now(self, kit: Kit, base: Prepared) -> None:
+        """The restore installs the `base` with the usual values."""
+        assert base.change
+        with self._base_kit(base.change.commit, None) as then:
             self.lock.install(kit, then=then)
 
     def _require_admitted(self, tree: str) -> None:

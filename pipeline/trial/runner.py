@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pipeline.behaviour.rounds import is_harmful
 from pipeline.checks.plan import SmokePlan
 from pipeline.lab import control
 from pipeline.model import Trial
@@ -13,7 +14,7 @@ from pipeline.report.wording import short
 from pipeline.report.wording import verdict as shown_verdict
 from pipeline.source.components import CHART, CRDS, Footprint
 from pipeline.trial.building import NothingNew, TrialBuilder
-from pipeline.trial.comparing import Comparer, meant_changes, with_changes
+from pipeline.trial.comparing import Comparer, meant_changes, of_chart, with_changes
 from pipeline.trial.covering import coverage_of, left_out
 from pipeline.trial.deploying import Deployer
 from pipeline.trial.guessing import Guesses
@@ -22,6 +23,7 @@ from pipeline.trial.recording import StageClock, record
 from pipeline.trial.seeking import ChangeSeeker
 from pipeline.trial.smoking import ClusterSides, Rig
 from pipeline.trial.stages import prepare
+from pipeline.trial.upgrading import Upgrader, as_behaviour
 from pipeline.trial.values import Change, Footage, Prepared, Subject, Timeline
 from pipeline.verdict import reach
 from pipeline.verdict.changes import Behaviour
@@ -40,6 +42,7 @@ class TrialRunner:
         self._ledger, self._has_verdict, self._control_starts = Ledger(), False, False
         self._comparer = Comparer(rig, repeat)
         self._seeker: ChangeSeeker | None = None
+        self._upgrader: Upgrader | None = None
         self.guesses = Guesses(self._prepare, rig.lock.target.timeouts.build)
 
     def alone(self, prepared: Prepared, plan: SmokePlan | None = None, *, roll: bool = True) -> Trial:
@@ -89,6 +92,9 @@ class TrialRunner:
         for why in dict.fromkeys(filter(None, plan.extras.values())) if not prepared.timeline.error else ():
             names = ", ".join(sorted(name for name, reason in plan.extras.items() if reason == why))
             self._rig.progress.note(f"{prepared.subject.name} also gets {names}, as {why}.")
+        if self._control_starts and plan.compares_behaviour:
+            # The comparison calls each route of the specs, on both sides.
+            plan = replace(plan, entries=tuple(one for one in plan.entries if one.name != "specs"))
         self._ledger.clear_candidate([entry.key for entry in plan.entries if entry.reads_source])
         return self._trial(
             prepared, plan, Terms(has_control=True, seeks_effect=self._has_verdict, repeat=self._repeat)
@@ -157,7 +163,7 @@ class TrialRunner:
                     assert prepared.build
                     self._builder.require_new_code(prepared.build)
             if compares and found.verdict == "pass" and prepared.change:
-                behaviour = self._compared(sides, prepared.change)
+                behaviour = self._compared(sides, prepared, clock)
         timeline = clock.timeline
         if found and not timeline.error:
             timeline = replace(timeline, stage="smoke" if found.started else "roll")
@@ -177,12 +183,20 @@ class TrialRunner:
             rig.progress.detail(f"{trial.name}: roll", found.deciding.saw.outputs.get("roll", ""))
         return announced(trial, timeline, rig.progress)
 
-    def _compared(self, sides: ClusterSides, change: Change) -> Behaviour:
-        assert change.footprint and sides.footage.placement
-        if not (sides.footage.placement.deployed or change.footprint.optional):
-            return Behaviour()
-        behaviour = self._comparer.compare(sides, change, meant_changes(change, self._builder))
-        sides.count_lines()
+    def _compared(self, sides: ClusterSides, prepared: Prepared, clock: StageClock) -> Behaviour:
+        """A change to the chart or the CRDs is also upgraded to, as that is how it would reach a cluster."""
+        change = prepared.change
+        assert change and change.footprint and sides.footage.placement
+        behaviour, meant = Behaviour(), meant_changes(change, self._builder)
+        if sides.footage.placement.deployed or change.footprint.optional or self._rig.plan.specs:
+            behaviour = self._comparer.compare(sides, change, meant)
+            sides.count_lines()
+        charted = {path for path, owners in change.footprint.owners.items() if owners & {CHART, CRDS}}
+        harmless = not is_harmful([*of_chart(change, self._builder), *behaviour.changes], meant)
+        if self._builder.scope.install and charted - change.outlook.inert and harmless:
+            with clock.stage("smoke"):
+                self._upgrader = self._upgrader or Upgrader(self._rig, sides.control(), self._repeat)
+                behaviour = as_behaviour(self._upgrader.judge(prepared), behaviour)
         return behaviour
 
     def _bounded(

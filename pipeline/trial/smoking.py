@@ -2,14 +2,17 @@
 
 import contextlib
 import functools
+import itertools
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.checks.catalog import CheckEntry
 from pipeline.checks.plan import SmokePlan
 from pipeline.checks.runner import CheckRunner, open_smoke
+from pipeline.checks.upstream_suite import FOLDER as SUITE_FOLDER
 from pipeline.checks.workspace import OptionalComponent, Smoke, TrialSource
 from pipeline.cluster.lock import ClusterLock
 from pipeline.cluster.workloads import CORE, pods_of
@@ -19,6 +22,7 @@ from pipeline.fission.coverage import CoverageReader
 from pipeline.fission.environment import Runtime
 from pipeline.image.builder import ImageBuilder, smoke_program
 from pipeline.image.cache import key_of
+from pipeline.lab.loaded import in_lab
 from pipeline.progress import Progress
 from pipeline.source.components import BUILDER, CLI
 from pipeline.source.needs import tree_has
@@ -58,6 +62,7 @@ class Rig:
     def runtime(self) -> Runtime:
         target = self.lock.target
         image = target.runtime_image or self.images.image(smoke_program("runtime"), {})
+        image = in_lab(image) if target.lab and target.runtime_image else image
         code = target.runtime_code.read_bytes() if target.runtime_code else None
         return Runtime(image, code, self.plan.environment_spec)
 
@@ -78,6 +83,7 @@ class ClusterSides:
         self._last: Subject | None = None
         self._logged: list[tuple[str | None, Mapping[str, str]]] = []
         self._one_at_a_time = False
+        self._suspects = defaultdict[str, set[str]](set)
         self.footage = Footage()
         if subject.build and subject.artifacts and subject.build.edits is not None:
             folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="fission-coverage-"))
@@ -96,7 +102,7 @@ class ClusterSides:
 
     def perform(self, request: RunRequest) -> Iterator[tuple[str, CheckRun]]:
         ours, (*_, last) = request.side == "candidate", request.checks
-        side = self._subject if ours else self._control()
+        side = self._subject if ours else self.control()
         if request.aim and last != START:
             whom = side.subject.name if ours else "the control"
             step = "" if request.aim.step == WHOLE else f" ({request.aim.step})"
@@ -115,9 +121,27 @@ class ClusterSides:
             yield START, CheckRun(broke=(Break.of(WHOLE, error),), saw=saw)
             return
         yield START, held("It started.")
-        if any(check != START for check in request.checks):
+        entries = [self._entries[check] for check in request.checks if check != START]
+        done: list[tuple[CheckEntry, CheckRun]] = []
+        for number, (values, grouped) in enumerate(itertools.groupby(entries, lambda entry: entry.values)):
+            some = list(grouped)
+            if not request.aim and is_pointless(some[0], self._plan, done):
+                return
+            try:
+                if values or number:
+                    with self._clock.stage("roll"):
+                        placement, builder = self._start(side, ours=ours, values=values)
+            except (Untestable, Unproven) as error:
+                broke = Break(WHOLE, f"With the values of {some[0].name}: {error}", "does-not-start")
+                yield from ((entry.key, CheckRun(broke=(broke,))) for entry in some)
+                continue
             with self._clock.stage("smoke"), self._rig.progress.step(f"Smoking {side.subject.name}"):
-                yield from self._smoke(request, side, placement, builder)
+                for entry, run in self._smoke(request, some, side, placement, builder):
+                    done.append((entry, run))
+                    self._suspects[entry.name] |= {one.step for one in run.broke if ours}
+                    yield entry.key, run
+            if not {entry.key for entry in some} <= {entry.key for entry, _ in done}:
+                return
 
     @property
     def restarted(self) -> frozenset[str]:
@@ -138,6 +162,7 @@ class ClusterSides:
             sorted(subject.artifacts.images),
             bool(self.footage.placement and self.footage.placement.own_chart),
             repr(target),
+            [in_lab(image) if target.lab else image for image in rig.plan.images],
             [file.read_bytes().hex() for file in target.values],
             repr((rig.runtime, rig.runtime.spec)),
             rig.lock.kube.json("GET", "/version")["gitVersion"],
@@ -150,17 +175,21 @@ class ClusterSides:
     def started(self, side: Side, values: Json) -> Iterator[tuple[Smoke, frozenset[str]]]:
         """With every workload watched, and those that were restarted. `values` go on top of the target's."""
         ours = side == "candidate"
-        prepared = self._subject if ours else self._control()
+        prepared = self._subject if ours else self.control()
         with self._clock.stage("roll"):
-            placement, builder = self._start(prepared, ours=ours, values=values)
+            placement, builder = self._start(prepared, ours=ours, values=values, trusted=True)
         with (
             self._clock.stage("smoke"),
             self._opened(prepared, self._plan, self._rig.lock.workloads(), builder, ours=ours) as smoke,
         ):
             yield smoke, placement.restart if placement else frozenset()
 
+    def as_it_runs(self) -> contextlib.AbstractContextManager[Smoke]:
+        """The subject, which someone else has installed."""
+        return self._opened(self._subject, self._plan, self._rig.lock.workloads(), None, ours=False)
+
     def _start(
-        self, side: Prepared, *, ours: bool, values: Json | None = None
+        self, side: Prepared, *, ours: bool, values: Json | None = None, trusted: bool = False
     ) -> tuple[Placement | None, tuple[str, str] | None]:
         """The placement is None where nothing was restarted."""
         rig, subject = self._rig, side.subject if side.subject.patch else None
@@ -172,7 +201,7 @@ class ClusterSides:
             rig.lock.sweep()
             return None, None
         self._last = None
-        deployer = Deployer(rig.lock, rig.builder, rig.progress, values or {}, trusted=values is not None)
+        deployer = Deployer(rig.lock, rig.builder, rig.progress, values or {}, trusted)
         placement = deployer.place(side)
         if ours and not values:
             self.footage.placement = placement
@@ -186,17 +215,19 @@ class ClusterSides:
     def _smoke(
         self,
         request: RunRequest,
+        entries: Sequence[CheckEntry],
         side: Prepared,
         placement: Placement | None,
         builder: tuple[str, str] | None,
-    ) -> Iterator[tuple[str, CheckRun]]:
+    ) -> Iterator[tuple[CheckEntry, CheckRun]]:
         ours, done = request.side == "candidate", list[tuple[CheckEntry, CheckRun]]()
         # A repeat needs no more calls than prove a leak.
         plan = replace(self._plan, stop_early=True) if request.aim else self._plan
         watched = placement.restart if placement else self.restarted
         with self._opened(side, plan, watched, builder, ours=ours) as smoke:
-            runner = CheckRunner(smoke, fresh=bool(placement))
-            entries = [self._entries[check] for check in request.checks if check != START]
+            runner = CheckRunner(
+                replace(smoke, suspects=self._suspects if request.aim else {}), fresh=bool(placement)
+            )
             together = ours and not (request.aim or self._one_at_a_time) and smoke.width > 1
             for group in in_groups(entries, self._plan) if together else ([entry] for entry in entries):
                 if not request.aim and is_pointless(group[0], self._plan, done):
@@ -208,7 +239,7 @@ class ClusterSides:
                     self._one_at_a_time = True
                     break
                 done += zip(group, runs, strict=True)
-                yield from ((entry.key, run) for entry, run in zip(group, runs, strict=True))
+                yield from zip(group, runs, strict=True)
             if ours:
                 with contextlib.suppress(RigError):
                     self._keep(smoke, runner.logs())
@@ -243,7 +274,7 @@ class ClusterSides:
         if router != footage.image:
             footage.warnings.append(f"The router runs another image than the executor: {router}.")
 
-    def _control(self) -> Prepared:
+    def control(self) -> Prepared:
         rig, candidate = self._rig, self._subject
         assert rig.builder
         subject = Subject(CONTROL, candidate.subject.commit)
@@ -279,6 +310,14 @@ class ClusterSides:
             )
             return reader.derived(program, made) if reader else made
 
+        def suite_image() -> str:
+            cli = builder.sources.program(CLI, f"{change.name}'s upstream tests", change.tree, None)
+            image = builder.images.image(
+                replace(cli, package=f"./{SUITE_FOLDER}", test_tags="integration"), {}
+            )
+            base = f"{builder.images.repository}@{image.rpartition('@')[2]}"
+            return builder.images.image(smoke_program("terminal", base), {})
+
         def optional() -> Iterator[OptionalComponent]:
             base, images = (
                 builder.sources.base(change.commit).tree,
@@ -296,6 +335,8 @@ class ClusterSides:
             lambda: with_ours(BUILDER, "runtime", "/build"),
             lambda: with_ours(CLI, "terminal", "/"),
             lambda: list(optional()),
+            functools.partial(builder.sources.texts_in, change.tree),
+            suite_image,
         )
 
     def _go_tests(self, change: Change | None) -> CheckRun:

@@ -135,6 +135,10 @@ class Sources:
             own_modules=bool({"go.mod", "go.sum"} & set(changed)),
         )
 
+    def texts_in(self, tree: str, folder: str) -> list[str]:
+        paths = (path for path in self.checkout.store.entries(tree) if path.rpartition("/")[0] == folder)
+        return [(self.checkout.read(tree, path) or b"").decode(errors="replace") for path in sorted(paths)]
+
     def labels(self, commit: str, patch: Patch | None) -> dict[str, str]:
         patches = [*self.base_patches, *([patch] if patch else [])]
         return {

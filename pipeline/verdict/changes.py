@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.model import BehaviourChange, CheckResult, Harm, Trial
+from pipeline.model import BehaviourChange, CheckResult, Harm, Trial, Upgrade
 
 _HARM: dict[Harm, str] = {
     "lost": "Something that was put in no longer comes out",
@@ -22,6 +22,7 @@ class Behaviour:
     variations: Sequence[tuple[str, str]] = ()
     """The name of each that ran, with what it is about."""
     untried: Sequence[str] = ()
+    upgrade: Upgrade | None = None
 
 
 def with_behaviour(trial: Trial, found: Behaviour, accepted: Collection[str]) -> Trial:
@@ -34,6 +35,7 @@ def with_behaviour(trial: Trial, found: Behaviour, accepted: Collection[str]) ->
     trial = replace(
         trial,
         changes=tuple(changes),
+        upgrade=found.upgrade,
         checks=(*trial.checks, *rows),
         untried=(*trial.untried, *found.untried),
         warnings=(*trial.warnings, *unused),

@@ -1,12 +1,12 @@
 """What one run of a check gives: the steps that held, those that broke, and what it saw. It holds no verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pipeline.errors import BuildFault, NoAnswer, NotReady, Unproven, Untestable
 from pipeline.evidence import Evidence
-from pipeline.model import Invoke
+from pipeline.model import Invoke, Upgrade
 
 Certainty = Literal["certain", "likely", "doubtful"]
 # The only step of a check that is not divided into steps.
@@ -31,6 +31,9 @@ class Break:
     """Tells apart two faults that break the same step, so that one does not excuse the other."""
     after: str | None = None
     """The check that provoked it, which a repeat must run first."""
+
+    def about(self, what: str) -> "Break":
+        return replace(self, reason=f"{what}: {self.reason}")
 
     @classmethod
     def of(cls, step: str, error: BuildFault | Unproven | Untestable) -> "Break":
@@ -61,6 +64,7 @@ class Observations:
     logs: Mapping[str, str] = field(default_factory=dict)
     """What each workload logged during the run."""
     leak: Evidence | None = None
+    upgrade: Upgrade | None = None
     ran: frozenset[str] = frozenset()
     """The parts that the check itself ran, such as the CLI."""
     tested: frozenset[str] = frozenset()

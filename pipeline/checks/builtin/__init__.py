@@ -11,9 +11,11 @@ OTHER_EXECUTORS = ("pkg/executor/executortype/newdeploy/", "pkg/executor/executo
 
 
 def names() -> list[str]:
-    """Those that --check takes; `command` comes with --check-command. Imports none, as --help asks too."""
+    """Those that --check takes; `command` and `specs` have flags. Imports none, as --help asks too."""
     return [
-        found.name.replace("_", "-") for found in pkgutil.iter_modules(__path__) if found.name != "command"
+        found.name.replace("_", "-")
+        for found in pkgutil.iter_modules(__path__)
+        if found.name not in ("command", "specs")
     ]
 
 

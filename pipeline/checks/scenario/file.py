@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -33,6 +34,7 @@ MOST_BYTES = 256 << 10
 _MOST_VALUES = 50_000
 _MOST_CHARACTERS = 32 << 20
 _NAME_RULE = "takes a name of up to 20 lowercase letters, digits and dashes"
+_SECOND = "${second-namespace}"
 _QUOTE = "put quotes around a value that holds ${...}"
 _REWORDED = {
     "extra_forbidden": "is not a key here",
@@ -66,7 +68,9 @@ class _Size:
 def read_scenario(file: Path, *, ours: bool = False) -> Scenario:
     """libyaml is ten times quicker, but deep nesting crashes it, so it reads only files that are `ours`."""
     loader = yaml.CBaseLoader if ours and yaml.__with_libyaml__ else yaml.BaseLoader
-    return _read(file, _checked, "A scenario has a version and steps.", loader)
+    return _read(
+        file, functools.partial(_checked, folder=file.parent), "A scenario has a version and steps.", loader
+    )
 
 
 def read_object(file: Path) -> dict[str, Any]:
@@ -156,7 +160,7 @@ def _merge(node: yaml.Node, keys: tuple[str | int, ...], size: _Size) -> None:
     node.value = pairs
 
 
-def _checked(document: Any) -> Scenario:
+def _checked(document: Any, folder: Path) -> Scenario:
     try:
         scenario = Scenario.model_validate(document)
     except ValidationError as error:
@@ -177,6 +181,7 @@ def _checked(document: Any) -> Scenario:
         if problem := (
             _malformed(step.apply)
             or _misnamed(step, makers, names)
+            or _unreadable(step, folder)
             or _unrunnable(step, scenario.steps[:number])
         ):
             raise _Wrong(("steps", number, step.kind), problem)
@@ -193,8 +198,8 @@ def _malformed(body: dict[str, Any] | None) -> str | None:
     forms = ((API_VERSION, body.get("apiVersion")), (KIND, body.get("kind")), (".+", metadata.get("name")))
     if not all(isinstance(value, str) and re.fullmatch(form, value) for form, value in forms):
         return "takes an object with an apiVersion, a kind and a metadata.name"
-    if not re.fullmatch(NAME, metadata["name"]) or "namespace" in metadata:
-        return f"{_NAME_RULE}, and no namespace"
+    if not re.fullmatch(NAME, metadata["name"]) or metadata.get("namespace", _SECOND) != _SECOND:
+        return f"{_NAME_RULE}, and no namespace but {_SECOND}"
     return None if isinstance(metadata.get("labels", {}), dict) else "takes labels as keys and values"
 
 
@@ -209,6 +214,10 @@ def _misnamed(step: Step, makers: dict[str, Step], names: set[str]) -> str | Non
         action.namespace or action.labels or (name and (not maker or maker.save))
     ):
         return "can change only what an earlier step has made"
+    if step.kind in ("update", "patch", "delete") and maker and maker.function and maker.function.existing:
+        return f"can change only what an earlier step has made, and {function or name} was there already"
+    if step.log and step.log.container == "builder" and maker and not _is_built(maker):
+        return f"reads the builder's log, and {function} has no `package: source`"
     if taken := {"namespace", "runtime-image", *makers}.intersection(step.names_given):
         return f"gives the name {min(taken)} a second time"
     known = [*BUILT_IN_NAMES, *makers, *(() if step.save else step.names_given)]
@@ -218,9 +227,30 @@ def _misnamed(step: Step, makers: dict[str, Step], names: set[str]) -> str | Non
         # Under `lacks`, a misspelt name would make a step that cannot fail.
         if used not in known and (close := difflib.get_close_matches(used, known, 1, 0.75)):
             return f"uses ${{{used}}}, which no earlier step names; did you mean ${{{close[0]}}}?"
+    if (new := step.function) and not new.existing and new.namespace not in (None, _SECOND):
+        return f"can make a function in no other namespace but {_SECOND}"
     if maker and (lacking := set(maker.needs) - set(step.needs)):
         return f"uses {function or name}, which is made only with {min(lacking)}, so it needs that too"
     return None
+
+
+def _is_built(maker: Step) -> bool:
+    return bool(maker.function and (maker.function.package == "source" or maker.function.existing))
+
+
+def _unreadable(step: Step, folder: Path) -> str | None:
+    """Reads a function's file of code, which is found from the scenario's own folder."""
+    if not (step.function and step.function.file):
+        return None
+    try:
+        with (folder / step.function.file).open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        return f"cannot read {folder / step.function.file}: {getattr(error, 'strerror', None) or error}"
+    step.function.has_read(content)
+    return (
+        None if 0 < len(content) <= MOST_BYTES else f"has a file that is empty, or over {MOST_BYTES >> 10} KB"
+    )
 
 
 def _unrunnable(step: Step, earlier: Sequence[Step]) -> str | None:

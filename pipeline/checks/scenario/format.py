@@ -11,18 +11,21 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     WithJsonSchema,
     model_validator,
 )
 
 from pipeline.paths import resource
+from pipeline.settings.values import is_image
 
 SCHEMA_FILE = "manifests/scenario.schema.json"
 MOST_TEXT = 4 << 20
 NAME = r"^[a-z]([a-z0-9-]{0,18}[a-z0-9])?$"
 KIND = r"^[A-Z][A-Za-z0-9]*$"
 REFERENCE = re.compile(r"\$\{([a-z0-9-]+)\}")
-BUILT_IN_NAMES = ("namespace", "runtime-image", "router-login", "cli-namespace")
+BUILT_IN_NAMES = ("namespace", "runtime-image", "router-login", "cli-namespace", "second-namespace")
+SECOND_NAMESPACE = "smoke-second"
 API_VERSION = r"^([a-z0-9][a-z0-9.-]*/)?v\w+$"
 
 
@@ -59,8 +62,8 @@ def _expanded_within(value: Any) -> Any:
 
 
 def _seconds(value: Any) -> float:
-    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)(s|m)?", str(value))
-    if not found or not 0 < (seconds := float(found[1]) * (60 if found[2] == "m" else 1)) <= 600:
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)(s|m|ms)?", str(value))
+    if not found or not 0 < (seconds := float(found[1]) * {"m": 60, "ms": 0.001}.get(found[2], 1)) <= 600:
         raise ValueError("takes a time of up to 10m, such as 10s")
     return seconds
 
@@ -90,6 +93,20 @@ def _command(words: list[str]) -> list[str]:
     return words
 
 
+def _image(name: str) -> str:
+    if not is_image(name):
+        raise ValueError("takes an image's name, such as registry.example/me/image:1.0")
+    return name
+
+
+def _regular(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is no regular expression: {error.msg}") from None
+    return pattern
+
+
 def _loose(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
@@ -102,6 +119,7 @@ Sought = Annotated[Text, AfterValidator(_not_empty)]
 Object = Annotated[dict[str, Any], BeforeValidator(typed), BeforeValidator(_expanded_within)]
 Status = Annotated[int, Field(ge=100, le=599)]
 Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
+UrlPath = Annotated[str, Field(pattern=r"^/[!-~]*$")]
 Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
 
 
@@ -123,6 +141,32 @@ class NewFunction(ScenarioPart):
     code: Text = "first"
     package: Literal["inline", "archive", "source"] = "inline"
     spec: Object = {}
+    namespace: Word | None = None
+    image: Annotated[str, AfterValidator(_image)] | None = None
+    file: Word | None = None
+    existing: Word | None = None
+    _content: bytes | None = PrivateAttr(None)
+
+    @property
+    def content(self) -> bytes:
+        return self.code.encode() if self._content is None else self._content
+
+    def has_read(self, content: bytes) -> None:
+        """The content of `file`, in which `${name}` is the code's own."""
+        self._content = content
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        given = self.model_fields_set
+        if self.existing and (odd := given - {"name", "existing", "namespace"}):
+            raise ValueError(f"names a function that exists, so it takes no {min(odd)}")
+        if given >= {"code", "file"}:
+            raise ValueError("takes either code or file")
+        if self.image and self.package == "source":
+            raise ValueError("can build source only for our own runtime; give your Environment in --specs")
+        if self.image and self.executor != "container" and not given & {"code", "file"}:
+            raise ValueError("has an image of its own, so it needs code or a file for that runtime")
+        return self
 
 
 class Update(ScenarioPart):
@@ -133,6 +177,7 @@ class Update(ScenarioPart):
 class CallStep(ScenarioPart):
     function: Name | None = None
     component: Word | None = None
+    route: UrlPath | None = None
     port: int = Field(8000, ge=1, le=65535)
     method: str = Field("GET", pattern="^[A-Z]{1,20}$")
     path: str = Field("", pattern=r"^(/[!-~]*)?$")
@@ -140,10 +185,30 @@ class CallStep(ScenarioPart):
     headers: Headers = {}
     body: Text = ""
     times: int = Field(1, ge=1, le=1000)
+    at_once: int = Field(0, ge=0, le=100)
+    hang_up: Seconds | None = None
 
     @model_validator(mode="after")
     def _has_one_receiver(self) -> Self:
-        return self.require_one_of("function", "component")
+        if self.hang_up and self.component:
+            raise ValueError("can hang up only on the router")
+        return self.require_one_of("function", "component", "route")
+
+
+class WebSocketStep(ScenarioPart):
+    function: Name | None = None
+    route: UrlPath | None = None
+    send: tuple[Text, ...] = Field(min_length=1)
+    every: Seconds = 0.2
+    lasting: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _has_one_receiver(self) -> Self:
+        return self.require_one_of("function", "route")
+
+
+class RestartStep(ScenarioPart):
+    component: Word
 
 
 class Pods(ScenarioPart):
@@ -180,9 +245,12 @@ class Metric(ScenarioPart):
 class LogStep(ScenarioPart):
     function: Name | None = None
     component: Word | None = None
+    container: Literal["fetcher", "builder"] | None = None
 
     @model_validator(mode="after")
     def _has_one_writer(self) -> Self:
+        if self.container and not self.function:
+            raise ValueError("takes a container only with the function that it serves")
         return self.require_one_of("function", "component")
 
 
@@ -198,27 +266,32 @@ class Expect(ScenarioPart):
     at_most: float | None = None
     contains: Sought | None = None
     lacks: Sought | None = None
+    matches: Annotated[Sought, AfterValidator(_regular)] | None = None
+    faster_than: Seconds | None = None
     refused: Text | None = None
     exit: int | None = Field(default=None, ge=0, le=125)
 
 
 _AMOUNT = ("at_least", "at_most")
+_TEXT = ("contains", "lacks", "matches")
 # What each kind of step can expect. Those that only look can also be repeated, by `within` or `holds`.
 EXPECTS = {
     "function": (),
     "update": (),
-    "call": ("status", "headers", "body", "json_", "contains", "lacks"),
+    "call": ("status", "headers", "body", "json_", "faster_than", *_TEXT),
+    "websocket": _TEXT,
+    "restart": (),
     "pods": ("count", "object", *_AMOUNT),
     "apply": ("refused",),
     "patch": ("refused",),
     "delete": (),
-    "get": ("count", "object", "contains", "lacks", *_AMOUNT),
+    "get": ("count", "object", *_TEXT, *_AMOUNT),
     "metric": ("value", *_AMOUNT),
-    "log": ("contains", "lacks", "count", *_AMOUNT),
-    "run": ("exit", "contains", "lacks"),
-    "fission": ("exit", "contains", "lacks"),
+    "log": (*_TEXT, "count", *_AMOUNT),
+    "run": ("exit", "faster_than", *_TEXT),
+    "fission": ("exit", "faster_than", *_TEXT),
 }
-_CHANGES = ("function", "update", "apply", "patch", "delete")
+CHANGES = ("function", "update", "apply", "patch", "delete", "restart")
 
 
 class Step(ScenarioPart):
@@ -226,6 +299,8 @@ class Step(ScenarioPart):
     function: NewFunction | None = None
     update: Update | None = None
     call: CallStep | None = None
+    websocket: WebSocketStep | None = None
+    restart: RestartStep | None = None
     pods: Pods | None = None
     apply: Object | None = None
     patch: PatchStep | None = None
@@ -239,6 +314,7 @@ class Step(ScenarioPart):
     expect: Expect = Expect()
     within: Seconds | None = None
     holds: Seconds | None = None
+    background: bool = False
     save: dict[Name, str] = {}
     needs: tuple[str, ...] = ()
     symptom: Name | None = None
@@ -272,8 +348,16 @@ class Step(ScenarioPart):
             raise ValueError(f"is a {kind} step with no expect, so it could never fail")
         if kind == "log" and expected & {"count", *_AMOUNT} and "contains" not in expected:
             raise ValueError("counts lines, so it needs contains too")
-        if len(self.given("within", "holds")) > (kind not in _CHANGES):
+        if len(self.given("within", "holds")) > (kind not in CHANGES):
             raise ValueError("takes either within or holds, and only if it changes nothing")
+        if self.background and (kind in CHANGES or self.save):
+            raise ValueError("can run in the background only if it changes and saves nothing")
+        if self.call and self.call.hang_up and (expected or self.save):
+            raise ValueError("hangs up, so it can expect and save nothing")
+        if self.call and self.call.at_once > self.call.times:
+            raise ValueError(
+                f"makes {self.call.at_once} calls at once, so it needs times to be as many or more"
+            )
         if self.files and kind != "fission":
             raise ValueError("can give files only to the CLI")
         if self.save and kind != "call":
@@ -288,7 +372,14 @@ class Scenario(ScenarioPart):
     ignores: tuple[str, ...] = ()
     alone: bool = False
     needs: tuple[str, ...] = ()
+    values: Object = {}
     steps: tuple[Step, ...] = Field(min_length=1, max_length=200)
+
+    @property
+    def chart_values(self) -> dict[str, Any]:
+        """Its own, and those that make Fission serve the second namespace."""
+        second = "${second-namespace}" in repr(self.steps)
+        return {"additionalFissionNamespaces": [SECOND_NAMESPACE], **self.values} if second else self.values
 
 
 def schema() -> str:

@@ -1,6 +1,7 @@
 """What a step expects against what it saw. Pure."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ class StepOutput:
     objects: Sequence[Any] | None = None
     amount: float | None = None
     exit: int | None = None
+    seconds: float = 0
 
     @property
     def document(self) -> Any:
@@ -61,6 +63,10 @@ def _differences(expect: Expect, seen: StepOutput) -> Iterator[tuple[str, str]]:
             f"no {_shown(expect.lacks)} in it",
             _shown(seen.text[seen.text.index(expect.lacks) :].partition("\n")[0]),
         )
+    if expect.matches is not None and not re.search(expect.matches, seen.text, re.MULTILINE):
+        yield f"a match for {_shown(expect.matches)}", _shown(seen.text)
+    if expect.faster_than is not None and seen.seconds >= expect.faster_than:
+        yield f"it to take less than {expect.faster_than:g} s", f"{seen.seconds:.2f} s"
     yield from _amounts(expect, seen)
 
 

@@ -1,9 +1,11 @@
 """The Kubernetes objects of one scenario: any kind, under names of their own, and removed in reverse."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 from pipeline.checks.scenario.format import Objects
+from pipeline.checks.specs.folder import image_holders
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster.kube import name_of, tolerating, uid_of
 from pipeline.cluster.sweep import SMOKE_LABEL
@@ -26,14 +28,19 @@ class ScenarioObjects:
             names,
             functions,
         )
+        self._homes: dict[str, str] = {}
         self._kinds: dict[tuple[str, str | None], tuple[str, str]] = {}
 
     def create(self, body: Json, name: str) -> tuple[str, Json]:
         """Returns its path, and the object as it is stored."""
-        folder = self._folder(body["kind"], body["apiVersion"], self._workspace.namespace)
+        namespace = self._homes[name] = body["metadata"].get("namespace") or self._workspace.namespace
+        folder = self._folder(body["kind"], body["apiVersion"], namespace)
         labels = {**body["metadata"].get("labels", {}), SMOKE_LABEL: self._workspace.environment().name}
         if body["kind"] == "Environment" and isinstance(body.get("spec"), dict):
             body = {**body, "spec": self._workspace.environment().fitted(name, body["spec"])}
+        body = copy.deepcopy(body)
+        for holder in image_holders(body):
+            holder["image"] = self._workspace.image(holder["image"])
         self._workspace.will_create(path := f"{folder}/{name}")
         made = self._kube.json(
             "POST", folder, {**body, "metadata": {**body["metadata"], "name": name, "labels": labels}}
@@ -57,7 +64,13 @@ class ScenarioObjects:
     def find(self, wanted: Objects) -> dict[str, Json]:
         """By path. What is on its way out is left out."""
         workspace, selector = self._workspace, {}
-        namespace = wanted.namespace or workspace.namespace
+        alias = wanted.function or wanted.name or ""
+        own = (
+            self._functions[alias].namespace
+            if alias in self._functions
+            else self._homes.get(self._names.get(alias, ""))
+        )
+        namespace = wanted.namespace or own or workspace.namespace
         if wanted.name:
             selector["fieldSelector"] = f"metadata.name={self._names.get(wanted.name, wanted.name)}"
         elif wanted.labels:

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 import httpx
 
 from pipeline.checks.workspace import Workspace
-from pipeline.errors import NoAnswer
+from pipeline.errors import NoAnswer, RigError
 from pipeline.evidence import Json
 from pipeline.fission.calls import Response
 
@@ -20,27 +20,36 @@ _STORAGE, _PORT = "storagesvc", 8000
 
 
 @contextlib.contextmanager
-def of(workspace: Workspace, way: str, code: str) -> Iterator[Json]:
+def of(workspace: Workspace, way: str, code: bytes) -> Iterator[Json]:
     """What the Package has in place of inline code."""
     if way == "inline":
         yield {}
     elif way == "source":
-        source = {"type": "literal", "literal": base64.b64encode(code.encode()).decode()}
+        source = {"type": "literal", "literal": base64.b64encode(code).decode()}
         yield {"spec": {"source": source, "deployment": None}, "status": {"buildstatus": "pending"}}
     else:
         with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
             archive.writestr("code", code)
-        data = buffer.getvalue()
-        reply = _ask(workspace, "POST", "", files={"uploadfile": ("code.zip", data)}, size=len(data))
-        query = "?" + urlencode({"id": json.loads(reply.body)["id"]})
-        url = f"http://{_STORAGE}.{workspace.target.fission_namespace}/v1/archive{query}"
-        checksum = {"type": "sha256", "sum": hashlib.sha256(data).hexdigest()}
-        try:
-            yield {"spec": {"deployment": {"type": "url", "url": url, "checksum": checksum, "literal": None}}}
-        finally:
-            # If this fails, Fission's own pruner takes an archive that no Package names.
-            with contextlib.suppress(NoAnswer):
-                _ask(workspace, "DELETE", query)
+        with stored(workspace, buffer.getvalue()) as deployment:
+            yield {"spec": {"deployment": {**deployment, "literal": None}}}
+
+
+@contextlib.contextmanager
+def stored(workspace: Workspace, data: bytes) -> Iterator[Json]:
+    """In the storage service. Gives what a Package says of it."""
+    reply = _ask(workspace, "POST", "", files={"uploadfile": ("code.zip", data)}, size=len(data))
+    query = "?" + urlencode({"id": json.loads(reply.body)["id"]})
+    url = f"http://{_STORAGE}.{workspace.target.fission_namespace}/v1/archive{query}"
+    try:
+        yield {
+            "type": "url",
+            "url": url,
+            "checksum": {"type": "sha256", "sum": hashlib.sha256(data).hexdigest()},
+        }
+    finally:
+        # If this fails, Fission's own pruner takes an archive that no Package names.
+        with contextlib.suppress(NoAnswer, RigError):
+            _ask(workspace, "DELETE", query)
 
 
 def _ask(

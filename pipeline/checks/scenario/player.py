@@ -4,19 +4,32 @@ import contextlib
 import functools
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
 from pipeline.checks.scenario import packages, policy
-from pipeline.checks.scenario.format import REFERENCE, CallStep, LogStep, NewFunction, Step, Unquoted
+from pipeline.checks.scenario.format import (
+    CHANGES,
+    REFERENCE,
+    SECOND_NAMESPACE,
+    CallStep,
+    LogStep,
+    NewFunction,
+    Step,
+    Unquoted,
+    Update,
+)
 from pipeline.checks.scenario.matching import StepOutput, mismatch
 from pipeline.checks.scenario.objects import ScenarioObjects
+from pipeline.checks.scenario.sockets import converse
 from pipeline.checks.scenario.terminal import CliPod
+from pipeline.checks.specs.applying import AppliedSpecs
+from pipeline.checks.specs.folder import CodeFile
 from pipeline.checks.workspace import Workspace
 from pipeline.cluster.commands import run_with_cluster
-from pipeline.cluster.kube import ApiError, uid_of
+from pipeline.cluster.kube import ApiError, name_of, uid_of
 from pipeline.cluster.logs import read_log
 from pipeline.cluster.pods import terminating
 from pipeline.errors import BuildFault, NoAnswer, RigError, Unproven
@@ -24,6 +37,7 @@ from pipeline.evidence import Json
 from pipeline.fission.environment import FunctionShape
 from pipeline.fission.function import Function
 from pipeline.masking import REDACTED
+from pipeline.side_by_side import side_by_side
 from pipeline.verdict.run import Break
 from pipeline.waiting import TimedOut, wait_until
 
@@ -38,9 +52,10 @@ _OUR_LOGIN, _ANY_LOGIN = f"Bearer {REDACTED}", "Basic c21va2U="
 class StepPlayer:
     def __init__(self, workspace: Workspace, stack: contextlib.ExitStack) -> None:
         self._workspace, self._stack = workspace, stack
-        self._names = {"namespace": workspace.namespace}
+        self._names = {"namespace": workspace.namespace, "second-namespace": SECOND_NAMESPACE}
         self._functions: dict[str, Function] = {}
         self._made: list[str] = []
+        self._specs: AppliedSpecs | BuildFault | None = None
         self._objects = ScenarioObjects(workspace, self._names, self._functions)
 
     def play(self, label: str, step: Step) -> Break | None:
@@ -52,6 +67,47 @@ class StepPlayer:
             return self._workspace.examined(self._with_refusal(broke), probe=True)
         return None
 
+    def ahead(self, label: str, step: Step) -> Callable[[], Break | None]:
+        """Gives a job that plays the step. What that would make for later steps too is made now."""
+        with contextlib.suppress(BuildFault, Unproven):
+            if (way := step.call or step.websocket) and way.route:
+                self._route(None, self._filled(way.route))
+            if step.fission:
+                _ = self._cli
+        return functools.partial(self.play, label, step)
+
+    @property
+    def functions(self) -> Mapping[str, Function]:
+        return self._functions
+
+    @property
+    def specs(self) -> AppliedSpecs:
+        """They are applied at their first use, and only once, whether or not that works."""
+        if self._specs is None:
+            specs = self._workspace.smoke.plan.specs
+            assert specs
+            applied = AppliedSpecs(self._workspace, self._stack, specs)
+            self._specs = BuildFault("The specs could not be applied.", "not-applied")
+            self._names |= applied.aliases
+            self._made += applied.aliases.values()
+            applied.apply()
+            self._specs = applied
+        if isinstance(self._specs, BuildFault):
+            raise self._specs
+        return self._specs
+
+    def way_to(self, call: CallStep) -> tuple[str, dict[str, str]]:
+        """The path with its query, and the headers."""
+        query = call.query if isinstance(call.query, str) else urlencode(call.query)
+        route, host = self._route(call.function, call.route)
+        headers = {name: value for name, value in call.headers.items() if value != _OUR_LOGIN}
+        return route + call.path + (f"?{query}" if query else ""), host | headers
+
+    def _route(self, alias: str | None, route: str | None) -> tuple[str, dict[str, str]]:
+        if alias:
+            return self._functions[alias].route, self._functions[alias].host
+        return self.specs.way_to(route) if route and self._workspace.smoke.plan.specs else (route or "", {})
+
     @functools.cached_property
     def _cli(self) -> CliPod:
         return CliPod(self._workspace, self._stack)
@@ -61,12 +117,14 @@ class StepPlayer:
         if step.apply:
             self._name(step.apply["metadata"]["name"])
         elif (new := step.function) and new.name in step.names_used:
-            environment = self._workspace.environment(with_builder=new.package == "source")
+            environment = self._workspace.environment(
+                _shape(self._filled(new)), with_builder=new.package == "source"
+            )
             self._names[new.name] = environment.next_function
 
     def _require(self, step: Step) -> None:
         """Raises BuildFault or Unproven unless the step holds."""
-        if step.kind in ("function", "update", "apply", "patch", "delete"):
+        if step.kind in CHANGES:
             if problem := self._change(step):
                 raise BuildFault(f"{problem}.", "wrong")
             return
@@ -130,7 +188,9 @@ class StepPlayer:
         if step.function:
             self._make(step.function)
         elif step.update:
-            self._workspace.environment().change_code(self._functions[step.update.function], step.update.code)
+            self._update(step.update)
+        elif step.restart:
+            self._workspace.restart(step.restart.component)
         elif step.apply is not None:
             body, alias = step.apply, step.apply["metadata"]["name"]
             name, what = self._names[alias], f"{body['kind']} {alias}"
@@ -149,22 +209,41 @@ class StepPlayer:
 
     def _make(self, new: NewFunction) -> None:
         workspace = self._workspace
-        package = self._stack.enter_context(packages.of(workspace, new.package, new.code))
-        shape = FunctionShape(new.executor, new.code, METHODS, new.spec, package)
-        function, _ = self._stack.enter_context(workspace.own_function(shape=shape))
+        if new.existing:
+            given = (
+                self.specs.function(new.existing)
+                if workspace.smoke.plan.specs and not new.namespace
+                else None
+            )
+            function = given or workspace.existing_function(new.existing, new.namespace)
+        else:
+            package = self._stack.enter_context(packages.of(workspace, new.package, new.content))
+            function, _ = self._stack.enter_context(
+                workspace.own_function(shape=replace(_shape(new), package=package))
+            )
         self._names[new.name], self._functions[new.name] = function.name, function
         self._made.append(function.name)
+
+    def _update(self, update: Update) -> None:
+        function = self._functions[update.function]
+        self._workspace.environment_of(function).change_code(function, update.code)
 
     def _look(self, step: Step) -> Iterator[StepOutput]:
         workspace = self._workspace
         if step.call:
-            for _ in range(step.call.times):
-                yield (seen := self._call(step.call))
+            for left in range(step.call.times, 0, -(step.call.at_once or 1)):
+                replies = self._calls(step.call, min(left, step.call.at_once or 1))
+                seen = replies[-1]
+                yield from replies
                 time.sleep(_BETWEEN_CALLS)
             for name, key in step.save.items():
                 if not isinstance(seen.document, dict) or key not in seen.document:
                     raise BuildFault(f"The reply has no {key} to save.", "no-reply")
                 self._names[name] = str(seen.document[key])
+        elif talk := step.websocket:
+            path, host = self._route(talk.function, talk.route)
+            url, login = workspace.fission.router_forward.url + path, workspace.fission.login_headers()
+            yield converse(url, {**login, **host}, talk, workspace.target.timeouts.call)
         elif step.pods or step.get:
             found = (
                 [*self._objects.find(step.get).values()]
@@ -181,9 +260,13 @@ class StepPlayer:
                 text=text, amount=sum((step.expect.contains or "") in line for line in text.splitlines())
             )
         elif step.fission:
-            yield self._cli.run(step.fission, step.files)
+            cli, began = self._cli, time.monotonic()
+            ended = cli.run(
+                step.fission, {path: CodeFile(text.encode()) for path, text in step.files.items()}
+            )
+            yield replace(ended, seconds=time.monotonic() - began)
         elif step.run:
-            env = {"ROUTER_URL": workspace.fission.router_forward.url}
+            env, began = {"ROUTER_URL": workspace.fission.router_forward.url}, time.monotonic()
             done = run_with_cluster(
                 step.run,
                 workspace.lock.kubeconfig,
@@ -195,7 +278,9 @@ class StepPlayer:
             )
             if done.code < 0 or done.code > 125:
                 raise RigError(f"{step.run[0]} could not run, or was killed: exit code {done.code}.")
-            yield StepOutput(exit=done.code, text=workspace.fission.redact(done.output))
+            yield StepOutput(
+                exit=done.code, text=workspace.fission.redact(done.output), seconds=time.monotonic() - began
+            )
 
     def _pods(self, alias: Any) -> list[Json]:
         function = self._functions[alias]
@@ -215,8 +300,18 @@ class StepPlayer:
                     log.component, workspace.since, lambda line: any(one in line for one in wanted)
                 )
             )
+        assert log.function
+        if log.container:
+            workspace, environment = self._workspace, name_of(self._functions[log.function].environment)
+            # A fetcher that fails does so in a pod that is not the function's yet.
+            home = self._functions[log.function].pod_namespace
+            pods = [
+                *workspace.builder_pods(environment),
+                *workspace.kube.items("pods", home, f"environmentName={environment}"),
+            ]
+            return "".join(read_log(workspace.kube, pod, log.container) for pod in pods)
         # Where an Environment has a podspec, Fission puts the containers in any order.
-        image = self._workspace.smoke.runtime().image
+        image = self._functions[log.function].environment.get("spec", {}).get("runtime", {}).get("image")
         return "".join(
             read_log(
                 self._workspace.kube,
@@ -229,23 +324,31 @@ class StepPlayer:
             for pod in self._pods(log.function)
         )
 
+    def _calls(self, call: CallStep, at_once: int) -> list[StepOutput]:
+        # What the route waits for is done once, and in this thread.
+        self.way_to(call)
+        return side_by_side([functools.partial(self._call, call)] * at_once, at_once)
+
     def _call(self, call: CallStep) -> StepOutput:
-        workspace = self._workspace
-        query = call.query if isinstance(call.query, str) else urlencode(call.query)
-        path = (
-            (self._functions[call.function].route if call.function else "")
-            + call.path
-            + (f"?{query}" if query else "")
-        )
-        fission, body = workspace.fission, call.body.encode()
-        headers = {name: value for name, value in call.headers.items() if value != _OUR_LOGIN}
+        (path, headers), fission, body = self.way_to(call), self._workspace.fission, call.body.encode()
+        began = time.monotonic()
         if call.component:
             reply = fission.call(call.component, call.port, call.method, path, headers, body)
         else:
-            reply = fission.call_router(call.method, path, headers, body)
+            reply = fission.call_router(call.method, path, headers, body, call.hang_up)
+        if call.hang_up:
+            return StepOutput()
         if not reply.status:
             raise NoAnswer(f"expected a reply, and saw none ({reply.error}).")
-        return StepOutput(reply.status, reply.headers, fission.redact(reply.text))
+        return StepOutput(
+            reply.status, reply.headers, fission.redact(reply.text), seconds=time.monotonic() - began
+        )
+
+
+def _shape(new: NewFunction) -> FunctionShape:
+    # Our runtime reports its code as text, with no space around it.
+    code = new.content.decode(errors="replace").strip() if new.file else new.code
+    return FunctionShape(new.executor, code, METHODS, new.spec, {}, new.namespace, new.image, new.content)
 
 
 def _refusal(change: Callable[[], object], expected: str | None, what: str) -> str | None:

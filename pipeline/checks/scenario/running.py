@@ -3,15 +3,19 @@
 import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
+from multiprocessing.pool import AsyncResult
 
-from pipeline.checks.scenario.format import Scenario
+from pipeline.checks.scenario.format import Scenario, Step
 from pipeline.checks.scenario.player import StepPlayer
 from pipeline.checks.workspace import Workspace
+from pipeline.side_by_side import in_background
 from pipeline.text import count
 from pipeline.verdict.decision import Extent
 from pipeline.verdict.run import WHOLE, Break, CheckRun, Observations
+from pipeline.waiting import wait_until
 
 _TRIGGER_ROUTE = "route-for-triggers"
+_LONGEST = 3600
 
 
 def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Extent) -> CheckRun:
@@ -21,7 +25,9 @@ def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Ex
         return CheckRun(absent={WHOLE: why}, saw=Observations(warnings=(why,)))
     held, breaks, blocked, absent = set[str](), list[Break](), dict[str, str](), dict[str, str]()
     unmade, halted, finished = dict[str, str](), None, True
-    with contextlib.ExitStack() as stack:
+    behind: list[tuple[str, Step, AsyncResult[Break | None]]] = []
+
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as background:
         player = StepPlayer(workspace, stack)
         for number, step in enumerate(scenario.steps, 1):
             label, needs, broke = f"step {number}", (*scenario.needs, *step.needs), None
@@ -35,24 +41,41 @@ def run_scenario(name: str, scenario: Scenario, workspace: Workspace, extent: Ex
                     label, f"It needs {need}, which the control has and this build lacks.", "missing"
                 )
                 halted = f"They need {need}." if need in scenario.needs else None
-            elif not (broke := player.play(label, step)):
-                held.add(label)
-            if broke:
-                reason = workspace.fission.redact(
-                    f"{name}, {label} ({step.title or step.kind}): {broke.reason}"
+            elif step.background:
+                behind.append(
+                    (label, step, background.enter_context(in_background(player.ahead(label, step))))
                 )
-                breaks.append(replace(broke, reason=reason))
+            else:
+                broke = player.play(label, step)
+                held |= set() if broke else {label}
+            if broke:
+                breaks.append(_placed(broke, name, step, workspace))
                 halted = halted if broke.serving else f"Fission answered no call after {label}."
             if broke or label in blocked:
                 unmade |= dict.fromkeys(
                     step.names_given, cause or f"They depend on {label}, which did not hold."
                 )
-            if label == extent.last or (broke and not extent.last and label not in extent.past):
+            # A step in the background is judged by all that follows it.
+            is_last = label == extent.last and not step.background
+            if is_last or (broke and not extent.last and label not in extent.past):
                 finished = number == len(scenario.steps)
                 break
+        ended = [(label, step, _awaited(running)) for label, step, running in behind if finished]
+    held |= {label for label, _, broke in ended if not broke}
+    breaks += [_placed(broke, name, step, workspace) for _, step, broke in ended if broke]
     left_out = f"; {len(absent)} more need what this Fission lacks" if absent else ""
     summary = f"{name}: {count(len(held), 'step')} held{left_out}."
     return CheckRun(summary, frozenset(held), tuple(breaks), blocked, absent=absent, finished=finished)
+
+
+def _awaited(running: "AsyncResult[Break | None]") -> Break | None:
+    wait_until(running.ready, "a step in the background", _LONGEST)
+    return running.get()
+
+
+def _placed(broke: Break, name: str, step: Step, workspace: Workspace) -> Break:
+    place = step.title or f"{broke.step} ({step.kind})"
+    return replace(broke, reason=workspace.fission.redact(f"{name}, {place}: {broke.reason}"))
 
 
 class Features:

@@ -42,6 +42,7 @@ _KINDS = (
     "volume",
     "restart",
     "pause",
+    "specs",
 )
 
 
@@ -69,7 +70,6 @@ class VariedCall(CallStep):
     until: int | str | None = None
     """It is repeated until the reply has this status or text. The last reply is recorded either way."""
     within: Seconds = 10
-    at_once: int = 0
 
     @model_validator(mode="after")
     def _has_one_receiver(self) -> Self:
@@ -108,6 +108,8 @@ class VariationStep(ScenarioPart):
     restart: Word | None = None
     pause: Seconds | None = None
     """For what must not happen meanwhile."""
+    specs: bool = False
+    """Applies the user's."""
 
     @property
     def kind(self) -> str:

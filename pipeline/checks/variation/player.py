@@ -6,11 +6,10 @@ import re
 import time
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlencode
 
-from pipeline.behaviour.mask import Masker, masked
+from pipeline.behaviour.mask import STEM, Masker, masked
 from pipeline.behaviour.recording import (
     REFUSED,
     STATUS,
@@ -22,7 +21,7 @@ from pipeline.behaviour.recording import (
     Sight,
     traces,
 )
-from pipeline.checks.scenario.format import REFERENCE
+from pipeline.checks.scenario.format import REFERENCE, Objects
 from pipeline.checks.scenario.matching import StepOutput
 from pipeline.checks.scenario.player import StepPlayer
 from pipeline.checks.variation.format import Look, Offer, VariationStep, VariedCall
@@ -70,7 +69,11 @@ class VariationPlayer(StepPlayer):
 
     @property
     def environments(self) -> list[str]:
-        return [self._names[alias] for alias in ("pool", "builder") if alias in self._names]
+        return [
+            name
+            for alias, name in self._names.items()
+            if alias in ("pool", "builder") or alias.startswith("environment-")
+        ]
 
     def mask(self, text: str) -> str:
         return masked(self._workspace.fission.redact(text), self._all_tokens())
@@ -108,13 +111,13 @@ class VariationPlayer(StepPlayer):
                 f"<uid of ${{{step.function.name}}}>"
             )
         elif step.update:
-            self._workspace.environment().change_code(self._functions[step.update.function], step.update.code)
+            self._update(step.update)
+        elif step.specs:
+            self._apply_specs()
         elif step.apply:
             self._apply(step.apply)
         elif wanted := step.patch or step.delete:
-            if not (found := self._objects.find(wanted)):
-                raise BuildFault(f"There is no {wanted.kind} to {step.kind}.", "missing")
-            self._objects.change(found, step.patch.merge if step.patch else None)
+            self._objects.change(self._found(wanted, step.kind), step.patch.merge if step.patch else None)
         elif step.offer:
             self._offer(step.offer, step.input)
         elif step.call:
@@ -127,6 +130,18 @@ class VariationPlayer(StepPlayer):
             self._workspace.restart(step.restart)
         elif step.pause:
             time.sleep(step.pause)
+
+    def _found(self, wanted: Objects, purpose: str) -> dict[str, Json]:
+        if not (found := self._objects.find(wanted)):
+            raise BuildFault(f"There is no {wanted.kind} to {purpose}.", "missing")
+        return found
+
+    def _apply_specs(self) -> None:
+        smoke = self._workspace.smoke
+        assert smoke.plan.specs
+        self._tokens |= dict.fromkeys(smoke.plan.specs.secrets, "<a Secret of the specs>")
+        for warning in self.specs.warnings:
+            smoke.progress.warn(warning)
 
     def _find_environments(self, step: VariationStep, used: set[str]) -> None:
         self._names["pool"] = self._workspace.environment().name
@@ -207,14 +222,15 @@ class VariationPlayer(StepPlayer):
             own = self._inputs.get(call.function or "", Sight(None)).given
             self._see("request", step.title, echo, step.input, given | own)
         self._see("reply", step.title, reply, step.input, given)
+        # So that a route of the user's that fails on both sides is listed as untried.
+        if call.route and step.input == "sound" and (seen.status or 500) >= 400:
+            raise BuildFault(
+                f"It got {seen.status or 'no reply'}. A scenario can give it a request.", "route-fails"
+            )
 
     def _record_crowd(self, call: VariedCall, step: VariationStep) -> None:
         """Which call meets which answer is a race, so only the whole is recorded."""
-        pool = ThreadPoolExecutor(call.at_once)
-        try:
-            replies = list(pool.map(self._call, [call] * call.at_once))
-        finally:
-            pool.shutdown(wait=False)
+        replies = self._calls(call, call.at_once)
         echoes = [one.document for one in replies if isinstance(one.document, dict)]
         seen = {
             STATUS: max(one.status or 0 for one in replies),
@@ -299,7 +315,7 @@ class VariationPlayer(StepPlayer):
         return self._masker.tree(redacted, self._all_tokens())
 
     def _all_tokens(self) -> dict[str, str]:
-        own = {name: f"${{{alias}}}" for alias, name in self._names.items() if name.startswith("smoke-")}
+        own = {name: f"${{{alias}}}" for alias, name in self._names.items() if re.match(STEM, name)}
         return {**own, self._workspace.smoke.runtime().image: "${runtime-image}", **self._tokens}
 
 

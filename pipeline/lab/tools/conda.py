@@ -25,6 +25,7 @@ PINS = {
     # Brings the kubelet and the other servers with it.
     "kube-apiserver": ("kubernetes-server", KUBERNETES_VERSION),
     "kubectl": ("kubernetes-client", KUBERNETES_VERSION),
+    "skopeo": ("skopeo", "1.22.0"),
     "runc": ("runc", "1.4.1"),
 }
 _NOT_IN_BIN = {"host-local": "lib/cni"}

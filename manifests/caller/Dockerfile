@@ -1,0 +1,3 @@
+FROM scratch
+COPY smoke-caller /
+ENTRYPOINT ["/smoke-caller"]

@@ -1,0 +1,3 @@
+module smoke-caller
+
+go 1.21

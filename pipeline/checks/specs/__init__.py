@@ -1,0 +1,1 @@
+"""The user's own functions, from a folder of specs."""

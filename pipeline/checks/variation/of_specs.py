@@ -1,0 +1,36 @@
+"""The user's specs as a variation, so that the control says which replies and objects are right."""
+
+from pipeline.checks.plan import SmokePlan
+from pipeline.checks.variation.format import PREFIX, Look, Variation, VariationStep, VariedCall
+from pipeline.text import count
+
+NAME = f"{PREFIX}specs"
+
+
+def variation_of_specs(plan: SmokePlan) -> Variation:
+    assert plan.specs
+    # A status that the user expects may well be an error.
+    meant = [step.call for one in plan.scenarios for step in one.steps if step.expect.status is not None]
+    calls = [
+        VariationStep.model_construct(
+            title=title,
+            input="odd" if any(call is one for one in meant) else "sound",
+            call=VariedCall.model_construct(**{**dict(call), "at_once": 0}),
+        )
+        for title, call in plan.requests.items()
+    ]
+    return Variation.model_construct(
+        version=1,
+        about=f"Your specs are applied, and get {count(len(calls), 'request')}.",
+        guards=("*",),
+        live=True,
+        # A route of theirs may take every path.
+        alone=True,
+        untried="" if calls else "their functions, as they have no HTTP trigger.",
+        shared=plan.specs.digest,
+        steps=(
+            VariationStep.model_construct(title="applying the specs", specs=True),
+            *calls,
+            VariationStep.model_construct(title="with your specs", look=Look()),
+        ),
+    )
