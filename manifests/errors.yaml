@@ -36,6 +36,7 @@ components:
   preupgradechecks: >-
     This check runs before a Helm upgrade, and stops it by failing. Apply the new release's CRDs, and mend any object that it names.
   controller: The controller passes the CLI's requests on to Kubernetes and the storage service. Check that it can reach both.
+  cli: Check with `fission version` that the CLI and the server are of one release.
 
 # The first row that fits a line is its row, and an earlier row is shown before a later one, so causes stand above
 # their symptoms. Rows of the kind `minor` are shown last. A row says only what its words prove: one that matches
@@ -43,22 +44,96 @@ components:
 #
 #   any        The message, its error or its body holds one of these. They are in lower case.
 #   also       And one of these.
+#   form       And it fits this pattern, in its own case. Addresses and names of three words or more read as `-`.
 #   any_level  Fission logs this below the level of an error. `any` must then be in the case of the log.
-#   subject    A pattern whose group stands for {subject}, or `field`, the field of the line that does.
+#   subject    A pattern whose group stands for {subject} in `says` and `step`, or `field`, the field of the line that does.
 #   general    The words fit many faults. So the component's step is added, and a warning stays minor.
+#   symptom    The row claims its lines here, but is shown after any other error, which may tell why.
 errors:
 
 # A build's output may hold any words, so it is claimed first.
+- kind: build
+  any: ["/@v/", "/sumdb/", npm err, /simple/, could not transfer artifact, service index for source,
+        pip._vendor, could not fetch specs]
+  also: &cut_off [dial tcp, connection timed out, read timed out, etimedout, eai_again, enotfound, econnrefused, econnreset, name resolution,
+                  could not resolve host, unknown host, failed to establish a new connection, "x509: ", certificate verify failed]
+  says: A build could not reach the registry of its dependencies.
+  step: &mirror >-
+    Check DNS and the way out of the cluster from the builder pod. For a proxy or a mirror, set HTTPS_PROXY, GOPROXY,
+    PIP_INDEX_URL or the like in the Environment's spec.builder.container.env. You can also put the dependencies in the archive.
+- kind: build
+  any: &build_failed [error waiting for cmd, error building source package]
+  also: *cut_off
+  says: A package's build failed, and its log shows that it could not reach a server.
+  step: *mirror
+- kind: build
+  any: [no matching distribution found, could not find a version that satisfies, no matching version found, npm err! 404,
+        npm error 404, unable to resolve dependency tree, could not resolve dependencies for project, unknown revision]
+  subject: "(?:found for|the requirement) ([\\w@/.=<>~^-]*\\w)"
+  says: A build found no usable version of the dependency{subject}.
+  step: >-
+    Check the name and version of the dependency{subject}, that it supports the language's version in the builder image, and
+    that the builder pod can reach its registry. Then run `fission package rebuild`.
+- kind: build
+  any: [go.mod file not found, cannot find main module, no required module provides, missing go.sum entry, cannot find package ",
+        'cannot find package \"', updates to go.mod needed, inconsistent vendoring, cannot determine module path, is not in goroot,
+        "module requires go ", go.mod requires go, invalid go version]
+  says: Go could not resolve the modules of the source.
+  step: >-
+    Run `go mod init` if there is no go.mod, and `go mod tidy`, with the builder image's version of Go. Put go.mod and go.sum
+    at the top of the source archive, and update the Package.
+- kind: build
+  any: ["command 'gcc' failed", "unable to execute 'gcc'", 'exec: "gcc"', 'exec: \"gcc\"', ".h: no such file", failed building wheel,
+        gyp err!]
+  says: A dependency's native code could not be compiled.
+  step: >-
+    Use a builder image that has the compiler and the headers that it needs, or a version of it that comes prebuilt. Few
+    are prebuilt for Alpine. The runtime image needs the same shared libraries.
+- kind: build
+  any: [could not open requirements file, could not read package.json, there is no pom in this directory, no go files in]
+  says: A build did not find the file that it starts from.
+  step: Put the file in the quote at the top of the source archive, and not in a folder, or correct its path in the build command.
+- kind: build
+  any: *build_failed
+  also: ["signal: killed", exit status 137]
+  says: A package's build command was killed.
+  step: See whether the builder container ran out of memory, and raise its limit in the Environment's spec.builder.container.
+- kind: build
+  any: *build_failed
+  also: [exit status 126, exit status 127]
+  says: A package's build called a program that is missing, or that cannot be run.
+  step: Check that the builder image has each program that the build command calls, and that its scripts are executable.
+- kind: build
+  any: ["undefined: ", "syntax error: ", imported and not used, declared but not used, declared and not used, compilation error,
+        compilation failure, "error cs"]
+  form: "\\.go:\\d+:\\d+: |COMPILATION ERROR|Compilation failure|error CS\\d{4}"
+  says: The source does not compile.
+  step: Mend the line that the compiler names. If it compiles for you, compare your version of the language with the builder image's.
 - kind: build
   any: [error starting cmd]
   says: A package's build command could not be started.
   step: Check that the command is in the source archive or the builder image, is executable, and has a `#!` line with Unix line ends.
 - kind: build
-  any: [error waiting for cmd, error building source package]
+  any: *build_failed
   says: A package's build command failed.
   step: >-
     The end of the build's log, which is quoted, says why. Mend the source, its dependencies or the build command, and run
     `fission package rebuild`. `fission package info` prints the whole log.
+
+# A program's arguments.
+- kind: usage
+  any: ["--routerport=<port>", "usage: fetcher"]
+  says: One of Fission's programs printed its usage text, as it does when its arguments fit none of its forms.
+  step: >-
+    Compare the container's command and args with the usage text, to find the flag that is missing or unknown. Then correct
+    them, or install the chart or manifest of the same release as the image.
+- kind: usage
+  any: [flag provided but not defined, "unknown flag: ", unknown shorthand flag, 'unknown command "', no help topic for]
+  subject: "(?:defined|flag): (-[\\w-]+)|command (\"[\\w-]+\")"
+  says: A program does not know the flag or command{subject}.
+  step: >-
+    Look up the argument{subject} in that program's --help, since the instructions or the manifest may be for another version
+    of it. In a pod, check that the chart and the image are of one release.
 
 # What Kubernetes refused.
 - kind: quota
@@ -67,7 +142,8 @@ errors:
   step: Delete the pods that have leaked, raise the quota, or set the requests and limits that it asks for.
   command: kubectl describe resourcequota --all-namespaces
 - kind: forbidden
-  any: [in api group]
+  any: [in api group, '" cannot ']
+  also: [in api group, at the cluster scope, in the namespace]
   says: "Kubernetes refused a request:{subject}."
   step: The chart makes its roles only in defaultNamespace and additionalFissionNamespaces, so check those values too.
 - kind: forbidden
@@ -102,9 +178,14 @@ errors:
     List the namespace in the chart's additionalFissionNamespaces and upgrade, so that fission-fetcher and fission-builder
     are made there.
 - kind: forbidden
-  any: ["is forbidden:"]
+  any: ["is forbidden:", "error from server (forbidden)"]
   says: Kubernetes refused a request.
   step: Grant the right, or satisfy the policy, that the quote names after `is forbidden`.
+- kind: forbidden
+  any: [does not allow access to the requested resource]
+  subject: "requested resource \\((\\w+ [\\w.]+)"
+  says: Kubernetes forbade the request{subject}.
+  step: Bind a role that allows the request{subject} to the service account of the pod that made it, or install the chart's own roles.
 - kind: webhook
   any: [failed calling webhook]
   says: The API server could not call an admission webhook.
@@ -126,15 +207,28 @@ errors:
   any: [" is invalid: "]
   also: [metadata.name, metadata.labels]
   says: The API server refused a name or a label.
-  step: >-
-    Fission builds names and labels from those of your objects and their namespaces. Shorten or rename the one in the
-    quote, so that it meets the rule given there.
+  step: &rename >-
+    Fission builds names and labels from those of your objects, their namespaces and the Helm release. Shorten or rename the
+    one in the quote, so that it meets the rule given there.
 - kind: invalid-object
-  any: ['" is invalid: ', strict decoding error]
+  any: ["metadata.annotations: too long"]
+  says: An object's annotations are too long. A plain `kubectl apply` keeps a copy of the whole object in one.
+  step: Use `kubectl apply --server-side`, or `kubectl create` and `kubectl replace`, above all for Fission's CRDs.
+- kind: invalid-object
+  any: [provided port is already allocated]
+  says: Another Service has the node port that this one asks for.
+  step: Remove the other Service, which may be of an earlier install, or choose another port, such as the chart's routerPort.
+  command: kubectl get services --all-namespaces
+- kind: invalid-object
+  any: [must consist of lower case alphanumeric, must be no more than 63 characters]
+  says: A name or a label does not meet Kubernetes' rules.
+  step: *rename
+- kind: invalid-object
+  any: ['" is invalid: ', strict decoding error, error validating data]
   says: An object was refused as invalid.
   step: >-
-    Correct the field that the quote names, in the Fission object that it comes from. If the field is sound, apply the CRDs
-    of the Fission version that runs.
+    Correct the field that the quote names, in the object or manifest that it comes from. If the field is sound, apply the
+    CRDs of the Fission version that runs, and check that this version supports your Kubernetes.
 - kind: invalid-object
   any: [not found in pod spec, could not find main container, "duplicate name in", failed to merge the specs, podspec is not set,
         podspec is empty, should have exactly one]
@@ -182,6 +276,13 @@ errors:
   says: Fission's CRDs are missing, or older than this version needs.
   step: Apply crds/v1 of the release that you are installing, and then run Helm again.
 - kind: missing-api
+  any: [no matches for kind]
+  also: [extensions/v1beta1, apps/v1beta, k8s.io/v1beta1, policy/v1beta1, batch/v1beta1, autoscaling/v2beta]
+  subject: "in version \\\\*\"([\\w./]+)"
+  says: The cluster does not serve the beta API{subject}, which later versions of Kubernetes have removed.
+  step: Use a release of Fission, or of the chart or manifest in the quote, that supports this cluster's version of Kubernetes.
+  command: kubectl api-versions
+- kind: missing-api
   any: [could not find the requested resource, no matches for kind]
   also: [fission.io, "*v1.function", "*v1.environment", "*v1.package", "trigger: ", "*v1.canaryconfig"]
   says: The cluster does not serve one of Fission's own resources.
@@ -194,6 +295,11 @@ errors:
     See whether the cluster serves the resource in the quote. If it does not, install its CRD, or use a Fission release that
     supports this Kubernetes. If it does, Fission asks for it by a wrong or old path, so try a later release.
   command: kubectl api-resources
+- kind: missing-api
+  any: [server doesn't have a resource type]
+  subject: "resource type (\"[\\w.-]+\")"
+  says: The cluster does not serve the resource{subject}.
+  step: Check its spelling and kubectl's context. If it is one of Fission's, apply crds/v1, since the chart does not install the CRDs.
 - kind: missing-object
   any: ['namespaces "', 'namespaces \"']
   also: [not found]
@@ -204,15 +310,27 @@ errors:
   says: An object is in a namespace that Fission does not watch.
   step: Add that namespace to the chart's additionalFissionNamespaces and upgrade, or move the object to one that is listed.
 - kind: image
-  any: [errimagepull, imagepullbackoff, failed to pull image, pulling image ", invalid image reference]
-  says: An image could not be pulled.
+  any: [errimagepull, imagepullbackoff, failed to pull image, back-off pulling image, invalid image reference, invalidimagename,
+        errimageneverpull, pull access denied, manifest unknown, failing to pull image]
+  subject: "image \\\\*\"([\\w./:@-]+)"
+  says: The image{subject} could not be pulled.
   step: Check the image's name and tag, that the registry can be reached, and the imagePullSecret of a private one.
 - kind: image
   any: [exec format error]
   says: A program could not be run on this node.
   step: Use an image or binary that was built for the node's architecture. A script needs a `#!` line.
+- kind: image
+  any: [executable file not found in]
+  subject: "exec: \\\\*\"([\\w./-]+)"
+  says: The program{subject} is not in the image, or not on its PATH.
+  step: Correct the container's command or the build command, or use an image that has the program{subject}.
+- kind: image
+  any: [error loading shared librar, error while loading shared librar, cannot open shared object file, "version `glibc_", error relocating]
+  says: Native code needs a shared library that its image lacks.
+  step: Build it on the system that it runs on, since Alpine's musl and glibc do not mix, or add the library in the quote to the runtime image.
 - kind: no-ready-pod
-  any: [unbound immediate persistentvolumeclaims, pod has unbound, provisioningfailed, no persistent volumes available]
+  any: [unbound immediate persistentvolumeclaims, pod has unbound, provisioningfailed, no persistent volumes available,
+        persistentvolumeclaim is not bound]
   says: A pod waits for a volume that nothing has provided.
   step: >-
     Give the cluster a default StorageClass, or name one. For the storage service that is the chart's persistence.storageClass,
@@ -239,13 +357,99 @@ errors:
   says: A node could not set up a pod or its network.
   step: Read the logs of that node's kubelet and network plugin, and check that it has addresses left.
 - kind: overload
-  any: [oomkilled, out of memory, cannot allocate memory]
+  any: [the node was low on resource, the node had condition, ephemeral local storage usage exceeds, " evicted "]
+  form: "low on resource|had condition|usage exceeds|\\sEvicted\\s"
+  says: A pod was evicted.
+  step: The message in `kubectl describe pod` names what ran short. Free that on the node, or raise the pod's request for it.
+- kind: overload
+  any: [oomkilled, out of memory, cannot allocate memory, outofmemoryerror]
   says: A process ran out of memory.
   step: Raise its container's memory limit, which for a function is --maxmemory. If its use only ever grows, it leaks.
 - kind: no-ready-pod
+  symptom: true
   any: [probe failed, crashloopbackoff, back-off restarting]
   says: A container fails its probe, or keeps ending.
-  step: Its own log has the reason. Save that with `kubectl logs --previous`, and diagnose it.
+  step: >-
+    Its own log has the reason. Save that with `kubectl logs --previous`, and diagnose it. If the log is clean, check the
+    probe's port, path and delay, and the last state in `kubectl describe pod`.
+
+# Helm, kubectl and Fission's CLI.
+- kind: install
+  any: [no available release name found, could not find tiller, could not find a ready tiller]
+  says: Helm 2 has no Tiller that works.
+  step: Give Tiller a service account with the rights to install, by `helm init --service-account`, or use Helm 3, which needs no Tiller.
+- kind: install
+  any: [invalid ownership metadata, a resource that already exists, cannot be imported into the current release]
+  says: The chart has an object that exists already, and that is not this release's.
+  step: >-
+    See whose the object in the quote is. Delete it if an earlier install left it behind. If another install of Fission uses
+    it, the two need different names and namespaces.
+  command: helm list --all --all-namespaces
+- kind: install
+  any: [a name that is still in use, "another operation (install", has no deployed releases]
+  says: An earlier run of Helm has left a release of this name in the way.
+  step: See its state with `helm history`. Upgrade a deployed one, roll back a pending one, and uninstall one that was never deployed.
+  command: helm list --all --all-namespaces
+- kind: install
+  any: [chart requires kubeversion]
+  says: The chart does not accept this cluster's version of Kubernetes.
+  step: Use a release of the chart whose range, like that in the quote, holds your version, or upgrade the cluster.
+- kind: install
+  any: [found in chart.yaml, found in requirements.yaml]
+  says: The chart's dependencies have not been downloaded.
+  step: Run `helm dependency update` in the chart's folder, or install the packaged chart.
+- kind: install
+  any: [yaml parse error on, "parse error at (", parse error in, render error in, "execution error at (", nil pointer evaluating,
+        error calling include, values don't meet the specifications]
+  also: [template, chart]
+  says: Helm could not render the chart with these values.
+  step: >-
+    Compare your values with the chart's values.yaml, for the template that the quote names. --reuse-values leaves out a new
+    release's defaults. `helm template --debug` shows the result, and an old Helm may lack a function that the chart uses.
+- kind: install
+  any: [pre-upgrade hooks failed, post-upgrade hooks failed, failed pre-install, failed post-install, "job failed: backofflimitexceeded"]
+  symptom: true
+  says: One of the chart's hooks failed.
+  step: Read the log of the hook's Job in the release's namespace. Before an upgrade that is Fission's check, which needs the new release's CRDs.
+  command: kubectl get jobs --all-namespaces
+- kind: configuration
+  any: [couldn't find kubeconfig, "server localhost:8080 was refused", "localhost:8080/version", "localhost:8080/api",
+        error loading config file, current-context is not set]
+  says: The client has no usable kubeconfig.
+  step: Set KUBECONFIG to the cluster's file, and choose a context in it. Under sudo, the file is sought in root's home.
+  command: kubectl config current-context
+- kind: configuration
+  any: [no auth provider found, auth plugin has been removed, "exec plugin: invalid apiversion", "getting credentials: exec"]
+  says: The client cannot use the kubeconfig's way of logging in.
+  step: Write the kubeconfig anew with your provider's present tool, install the plugin that it names, and use a recent client.
+- kind: cli
+  any: [pod for port-forwarding, error finding fission install, fission installs, need --server or fission_url]
+  says: The CLI could not find the one running pod of Fission's that it has to talk to.
+  step: >-
+    Check that kubectl's context is the right cluster, that Fission's pods are Running there, and that FISSION_NAMESPACE names
+    their namespace. Check with `fission version` that the CLI is of the server's release.
+- kind: cli
+  any: [error forwarding to, error forwarding port, error upgrading connection, unable to do port forwarding, lost connection to pod]
+  says: A port could not be forwarded to a pod.
+  step: >-
+    Check that the pod is Running and listens, and try `kubectl port-forward` to it. If that fails too, the end of the quote
+    is the reason of the node, or of a proxy before the API server.
+- kind: cli
+  any: [couldn't find specs, spec directory, "in the specs", references unknown function, first defined in, unknown archive name,
+        with different deploy uid, same name resource, error validating specs, error reading specs]
+  form: "Couldn't find specs|doesn't exist|references unknown|first defined|unknown archive|already exists|error \\w+ specs"
+  says: The CLI could not use the specs.
+  step: >-
+    Run `fission spec validate` beside the folder that `fission spec init` made, and correct the object in the quote. Each
+    object must be there once, with those that it refers to, under the same name and namespace.
+- kind: cli
+  any: [error finding any files with path, error finding all globs, invalid glob in archive]
+  says: The CLI found no files for a package.
+  step: Check the path in the quote from the folder where the CLI runs. In a spec, it starts at the folder above the specs.
+- kind: cli
+  any: [is used by at least one function, is used by multiple functions]
+  says: The CLI will not change an object that functions still use.
+  step: Move those functions to another one, or add --force if they are all meant to be affected.
 
 # Servers that cannot be reached, whatever was being done.
 - kind: message-queue
@@ -297,7 +501,7 @@ errors:
   says: Prometheus shows no calls to a canary's route, so the canary does not advance.
   step: Send calls to the route, and check that Prometheus scrapes the router.
 - kind: network
-  any: ["x509: "]
+  any: ["x509: ", certificate verify failed, self signed certificate, unable to get local issuer, pkix path building failed]
   says: A TLS certificate was not accepted.
   step: Give the client the CA of the server in the quote, or give that server a certificate that is valid for its name today.
 - kind: network
@@ -323,10 +527,16 @@ errors:
   says: A URL is empty or malformed.
   step: Give it a scheme and a host. If it is a Package's, see with `fission package info` whether the build made an archive.
 - kind: network
+  any: [could not resolve host, getaddrinfo enotfound, getaddrinfo eai_again, name or service not known, name does not resolve,
+        failure in name resolution, unknownhostexception]
+  subject: "(?:resolve host:|ENOTFOUND|EAI_AGAIN|HostException:) ([\\w.-]+)|host='([\\w.-]+)"
+  says: The host name{subject} could not be resolved.
+  step: &resolve Check that the name{subject} is right, with the namespace of its Service, and that DNS answers where the caller runs.
+- kind: network
   any: [no such host]
   subject: "lookup ([\\w.-]+)"
   says: The host name{subject} could not be resolved.
-  step: Check that the name is right, with the namespace of its Service, and that the cluster's DNS answers from that pod.
+  step: *resolve
 - kind: network
   any: [server misbehaving, "dial tcp: lookup", ":53: "]
   subject: "lookup ([\\w.-]+)"
@@ -335,10 +545,13 @@ errors:
     Check that the DNS server in the quote is the cluster's, that its pods are Ready, and that this pod can reach it on port 53.
     A pod gets that server from its dnsPolicy and the kubelet's clusterDNS.
 - kind: network
-  any: [":443/api", ":6443/api", ":443/version"]
-  also: [dial tcp, i/o timeout, handshake timeout, ": eof", unexpected eof, connection lost, connection reset, timed out]
+  any: [":443/api", ":6443/api", ":8443/api", ":443/version", ":6443/version", unable to connect to the server,
+        kubernetes cluster unreachable, the connection to the server]
+  also: [dial tcp, i/o timeout, handshake timeout, ": eof", unexpected eof, connection lost, connection reset, timed out, was refused]
   says: The Kubernetes API server could not be reached.
-  step: Check that the API server was up at that time, and that the pod network, a NetworkPolicy or a mesh's sidecar lets this pod reach it.
+  step: >-
+    Check that the API server was up at that time. For a pod, check that the pod network, a NetworkPolicy or a mesh's sidecar
+    lets it through. For a tool, check the server in the kubeconfig.
 - kind: overload
   any: ["etcdserver: ", the server is currently unable to handle, the server has received too many requests,
         unable to return a response in the time, request did not complete within, has prevented the request from succeeding]
@@ -364,7 +577,7 @@ errors:
     The builder pod's events say which. Then run `fission package rebuild`.
   command: kubectl describe pods --all-namespaces -l owner=buildermgr
 - kind: package
-  any: [package build status was not]
+  any: [package build status was not, build status for the function's pkg]
   says: A function was started while its package had not been built.
   step: >-
     `fission package info` shows the build's status and log. Wait for a build that is running, and mend one that failed.
@@ -439,21 +652,35 @@ errors:
     Give Go code as a source package, so that it is built. Use the builder and runtime images of one release, and the
     runtime's versions of shared modules.
 - kind: specialization
-  any: ["error specializing function pod: ", entry point not found]
+  any: [no module named, cannot find module, classnotfoundexception, noclassdeffounderror, cannot load such file, err_module_not_found,
+        could not load file or assembly]
+  subject: "(?:named|find module|Exception:|FoundError:|file --|assembly) \\\\*['\"]?(?!No )([\\w./@-]*\\w)"
+  says: The module or class{subject} could not be found.
+  step: >-
+    If it is the function's own, check the entry point against the paths in the archive. If it is a dependency, list it in
+    a source package, and use an Environment with a builder.
+- kind: specialization
+  any: ["syntaxerror: ", "indentationerror: ", err_require_esm, unsupportedclassversionerror]
+  form: "(?s)^(?!.*JSON)"
+  says: A runtime could not parse the code that it was given.
+  step: >-
+    Check the file with the version of the language that the Environment's image has, since newer syntax fails there.
+    Check too that the Function names the right Environment, and that an archive was not given as a single file.
+- kind: specialization
+  any: ["error specializing function pod: ", entry point not found, user code load error]
   says: The runtime could not load the function.
   step: >-
     Check the Function's entry point, and that its package holds that file and its dependencies. The log of the
     Environment's container in the function's pod has the runtime's own error.
 - kind: specialization
-  any: [no module named, cannot find module, classnotfoundexception, noclassdeffounderror]
-  says: A module or class could not be found.
-  step: >-
-    If it is the function's own, check the entry point against the paths in the archive. If it is a dependency, list it in
-    a source package, and use an Environment with a builder.
-- kind: specialization
   any: ["generic container: no requests supported", not specialized, not a generic container]
   says: A runtime was called before it had loaded a function, or was asked to load a second one.
   step: See whether its container restarted, which loses the function, and why. Delete the pod to get a new one.
+- kind: specialization
+  symptom: true
+  any: ['/specialize http/1.1" 5']
+  says: A request to load a function into its pod was answered with an error.
+  step: Read the lines before this one in the log of the Environment's container. Check the Function's entry point and its dependencies.
 - kind: specialization
   any: [specialization timeout, ":8000/specialize"]
   also: [specialization timeout, deadline exceeded]
@@ -573,12 +800,13 @@ errors:
     See whether the pod behind the address in the quote was removed, or whether something on the way drops idle connections.
     If the router logged it, the chart's router.roundTrip.disableKeepAlive gives each call a new connection.
 - kind: network
-  any: [error getting response from function, encountered non-network dial error, error sending request to function]
-  also: [dial tcp, ": eof", unexpected eof, connection reset, broken pipe]
+  any: [error getting response from function, encountered non-network dial error, error sending request to function, errored out]
+  also: [dial tcp, ": eof", unexpected eof, connection reset, broken pipe, backing off, router's cache]
   says: A function's pod could not be reached, or dropped the connection.
   step: >-
-    See whether that pod crashed, ran out of memory or was deleted at that time, and read its log. If it is sound, check
-    its port, and any NetworkPolicy or service mesh between the router and it.
+    See whether that pod crashed, ran out of memory or was deleted at that time, and read its log. If calls still go to a pod
+    that is gone, its address is cached, so restart the executor and the router. If it is sound, check its port, and any
+    NetworkPolicy or service mesh on the way.
 - kind: minor
   any: [provider for otlp, otlp provider, traces export, register trace exporter, analytics reporting]
   says: Traces or usage statistics could not be sent.
@@ -586,10 +814,20 @@ errors:
 
 # Anything may meet these.
 - kind: network
-  any: [connection refused, no route to host, network is unreachable, i/o timeout, "connect: connection timed out", tls handshake timeout]
-  subject: "dial tcp ([\\w.:\\[\\]-]+\\d)"
+  any: [connection refused, econnrefused]
+  subject: &address "(?:dial tcp|ECONNREFUSED|ETIMEDOUT|connect to) ([\\w.:\\[\\]-]+(?: port \\d+|\\d))"
+  says: The address{subject} refused a connection.
+  step: >-
+    Check that the server at the address{subject} is running and listens on that port. A Service refuses while it has no
+    Ready pod, and a loopback address reaches only the caller's own pod or machine.
+- kind: network
+  any: [no route to host, network is unreachable, i/o timeout, "connect: connection timed out", tls handshake timeout, etimedout,
+        "curl: (7)"]
+  subject: *address
   says: The address{subject} could not be reached.
-  step: Find the pod or Service that has the address in the quote, and check that it is Ready and that no NetworkPolicy blocks it.
+  step: >-
+    Check that a Ready pod or a Service still has the address{subject}, and that no NetworkPolicy, firewall or fault of the pod
+    network blocks it. From outside the cluster, a pod's address and a ClusterIP cannot be reached.
 - kind: overload
   any: [client rate limiter, "rate: wait("]
   says: A request to Kubernetes ran out of time, or was cancelled, while it waited for Fission's own rate limit.
@@ -639,6 +877,15 @@ errors:
   any: ["') from '", error getting feature config, error making fetcher config]
   says: A setting could not be read.
   step: Correct the variable or file in the quote, in the chart's values. Check that the chart and the image are of one release.
+- kind: exception
+  any: ["error: ", exception, "error)"]
+  # Go's libraries have names such as RequestError, but never at the start of a line, or as those of a language.
+  form: &exception "(?:^|(?<=stderr F )|(?<=\\] )|(?<=Z ))([\\w.]*[a-z](?:Error|Exception)|Exception)(?:: |$)|\\b((?:java|System|org|com|io)\\.[\\w.]+(?:Exception|Error)|(?:Type|Value|Key|Name|Reference|Attribute|Index|Import|Runtime|Range|OS|IO|FileNotFound|ZeroDivision)Error)(?:: |$)|\\.rb:\\d.*\\(([\\w:]+Error)\\)$"
+  subject: *exception
+  says: A program raised{subject}.
+  step: >-
+    Fission's components raise no exceptions, so look in the function, its runtime or its build. The traceback beside this
+    line names the file and the line. If it came while loading, check the entry point and the image's version of the language.
 
 # Symptoms, whose cause no row above knows.
 - kind: router-timeout
@@ -656,7 +903,7 @@ errors:
   step: Check that the function's pods are Ready, and read the executor's log for the same time.
 - kind: specialization
   any: [error from getserviceforfunction, posting to getting service for function, error getting service url from executor,
-        /v2/getserviceforfunction]
+        /v2/getserviceforfunction, err from getserviceforfunction, failed to get service for function, error updating service address entry]
   says: The executor gave the router no pod for a function.
   step: Read the executor's log for the same time. If it shows nothing, check that the router can reach the executor's Service.
 - kind: minor
@@ -664,7 +911,8 @@ errors:
   says: Two writers changed an object at once, and Kubernetes refused the later one.
   step: This is normal now and then. If the change was lost, make it again, and look for a second writer such as a GitOps tool.
 - kind: specialization
-  any: [error creating service for function, error getting service for function, error specializing, error eager creating function]
+  any: [error creating service for function, error getting service for function, error specializing, error eager creating function,
+        failed to specialize pod]
   says: A pod could not be made ready for a function or its package.
   step: Start from the end of the quote. Read the events of that pod too, and the logs of its fetcher and its other container.
 - kind: storage
@@ -719,7 +967,9 @@ errors:
   any: [error sending request to function]
   any_level: true
   says: The router could not complete a call to a function.
-  step: Read the router's lines before this one, and the logs of the executor and the function for the same time.
+  step: >-
+    Check that the function has a Ready pod and a built package. The router's log for that time has the reason, and then
+    those of the executor and of both containers in the function's pod.
 - kind: minor
   any: [builder pod is not ready, builder pod does not exist]
   any_level: true
@@ -743,7 +993,15 @@ errors:
   any: [error creating symlink]
   also: [file exists]
   says: A function's log had been linked for the log collector already.
-  step: This does no harm. If functions' logs are missing, read the log of the collector's fluentbit container.
+  step: >-
+    This does no harm by itself. If `fission function logs` shows nothing, read the log of the collector's fluentbit container.
+    Check that it can follow the link to the node's real log folder, and that it can write to InfluxDB.
+- kind: storage
+  any: [error creating symlink, error creating fissionsymlinkpath]
+  says: The log collector could not link a function's log, so that log is not collected.
+  step: >-
+    Check that the collector's pod mounts the node's /var/log and may write in /var/log/fission, and that the node keeps
+    containers' logs in /var/log/containers. `kubectl logs` on the function's pod works without it.
 - kind: minor
   any: [error shutting down]
   says: Something could not be tidied up while the process stopped.
@@ -755,7 +1013,7 @@ errors:
   any: ['" not found', '\" not found']
   subject: "([\\w.]+ \"[\\w.:-]+\") not found"
   says: The object{subject} was not found.
-  step: See whether it exists in the namespace where it was sought. If it was being deleted at that time, this does no harm.
+  step: See whether the object{subject} exists in the namespace where it was sought. If it was being deleted at that time, this does no harm.
 - kind: invalid-object
   general: true
   any: [already exists]
@@ -769,8 +1027,11 @@ errors:
 - kind: storage
   general: true
   any: [no such file or directory, not a directory, is a directory, file exists, directory not empty, invalid cross-device link]
-  says: A path in the container is not as the process expected.
-  step: Compare the path in the quote with the pod's volume mounts, or with the archive's layout if it is in a package.
+  subject: "\\b(?:open|l?stat|mkdir|rename|exec|directory:) '?([\\w.@-]*/[\\w./@-]*\\w)"
+  says: The path{subject} is not as the process expected.
+  step: >-
+    See what is at the path{subject} where the process runs. In a pod, compare it with the volume mounts, or with the
+    archive's layout if it is in a package.
 - kind: invalid-object
   general: true
   any: [cannot unmarshal, "invalid character '", unexpected end of json, error converting yaml, illegal base64, "strconv.",
@@ -785,9 +1046,14 @@ errors:
   step: See whether the other end restarted, ran out of memory or was removed at that time.
 - kind: network
   general: true
-  any: [502 bad gateway, 503 service unavailable, 504 gateway timeout]
+  any: [502 bad gateway, 503 service unavailable, 504 gateway timeout, 504 gateway time-out]
   says: A server or a proxy answered that the service is not available.
   step: Check that the pods behind the address that was called are Ready.
+- kind: install
+  any: [installation failed, upgrade failed, "error: release "]
+  also: [timed out waiting, deadline exceeded]
+  says: Helm gave up waiting for the release.
+  step: Find the pod or hook's Job in the release's namespace that is not Ready, and read its events and its log.
 - kind: network
   general: true
   any: [deadline exceeded, timed out, timeout exceeded]
@@ -827,3 +1093,51 @@ errors:
   step: >-
     If this is the router, the quote ends with what the executor or the function's pod told it. Read the executor's log for
     the same time, and those of the fetcher and the runtime in that pod.
+- kind: other
+  any: [calling function, internal server error (fission)]
+  form: "(?:Error:? calling function \\S+: \\d{3}|\\(fission\\))"
+  says: A call to a function was answered with an error.
+  step: >-
+    Read the log of the Environment's container in the function's pod, for the function's own error. If there is no such pod,
+    read the executor's log. For 404, check the function's namespace and its route.
+- kind: other
+  any: [no active pods found for function, getting function logs]
+  says: The CLI could not get a function's log.
+  step: The function may have no pod, as it failed to start or was idle. Read the executor's log, and list the pods with `fission function pods`.
+- kind: install
+  any: [installation failed, upgrade failed, "error: release "]
+  says: Helm could not install or upgrade the release.
+  step: The end of the quote is the reason. Run Helm again with --debug, and check that the CRDs of the chart's release are applied.
+- kind: usage
+  any: ["need --", required flag, "need a ", "need name of", "need either of", "accepts 1 arg", "requires 1 argument", "requires 2 arguments"]
+  form: "(?:^|rror: )(?:[Nn]eed |required flag|accepts |\"[\\w ]+\" requires)"
+  says: A command lacks an argument.
+  step: Add the one that the quote names. The command's --help lists them.
+
+# States that only say where to look.
+- kind: no-ready-pod
+  symptom: true
+  any: [" pending ", " containercreating ", " error ", " init:", "containerconfigerror", "runcontainererror", "createcontainererror"]
+  form: "\\d/\\d+\\s+(?:Pending|ContainerCreating|(?:Init:)?\\w*Error)\\s|Reason:\\s+\\w+Container\\w*Error"
+  subject: "([\\w.-]+)\\s+\\d+/\\d+\\s"
+  says: The pod{subject} is not running.
+  step: Read the events of the pod{subject} with `kubectl describe pod`, and its log if a container has ended.
+- kind: no-ready-pod
+  symptom: true
+  any: ["exit code:"]
+  form: "Exit Code:\\s+[1-9]"
+  subject: "Code:\\s+(\\d+)"
+  says: A container ended with the exit code{subject}.
+  step: Read its log with `kubectl logs --previous`. The code 137 means that it was killed, as for its memory or a failed probe.
+- kind: usage
+  symptom: true
+  any: ["usage:", "usage of "]
+  form: "(?<![a-zA-Z] )\\bUsage(?::$|: \\S+ [-\\[<]| of )"
+  says: A program printed its usage text.
+  step: Unless you asked for that, it did not accept its arguments. Compare them with the text, and check the program's version.
+- kind: other
+  symptom: true
+  any: ['http/1.1" 5']
+  subject: "\"([A-Z]+ /[\\w./-]*)"
+  says: The request{subject} was answered with a server's error.
+  step: An access log gives no reason. Read this server's other lines for that time, and the log of the function or service behind it.

@@ -44,6 +44,7 @@ _COMPONENTS = {
     "controller": _Component("controller", "", "controller"),
     "tenant": _Component("tenant controller", "tenant", ""),
     "mcp": _Component("MCP server", "mcp", "mcp"),
+    "cli": _Component("CLI", "", ""),
 }
 _BY_PACKAGE = {package: name for name, one in _COMPONENTS.items() for package in one.packages.split()}
 # The webhook's library has a package `builder` too.
@@ -52,6 +53,7 @@ _IN_CODE = re.compile(
 )
 # Lines with no caller: the router's calls to the executor, and its start.
 _OF_THE_ROUTER = re.compile(r"\] POST \S+/v2/\w+Service|starting router")
+_OF_THE_CLI = re.compile(r"fission(?:-cli|/fission/fission)/[\w/]+\.go:\d")
 _ENDING = re.compile(r"([a-z ]+) exited\b|error starting ([a-z ]+)$")
 
 
@@ -62,6 +64,8 @@ def title(name: str) -> str:
 def marked_in(text: str) -> set[str]:
     """The components whose code `text` names, as a caller or in a stack."""
     found = {_BY_PACKAGE[package] for package in _IN_CODE.findall(text)}
+    if _OF_THE_CLI.search(text):
+        found.add("cli")
     return found | {"router"} if _OF_THE_ROUTER.search(text) else found
 
 

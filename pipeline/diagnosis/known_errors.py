@@ -23,14 +23,16 @@ class KnownError:
     command: str | None = None
     any: tuple[str, ...] = ()
     also: tuple[str, ...] = ()
+    form: str = ""
     any_level: bool = False
     subject: str = ""
     field: str = ""
     general: bool = False
+    symptom: bool = False
 
     def subject_in(self, text: str) -> str:
         found = re.search(self.subject, text) if self.subject else None
-        return found[1][:253] if found else ""
+        return next(filter(None, found.groups()), "")[:253] if found else ""
 
 
 @functools.cache
@@ -63,12 +65,13 @@ def row_for(text: str) -> KnownError | None:
 
 
 @functools.lru_cache(maxsize=1000)
-def _row_for(text: str) -> KnownError | None:
-    text = text.lower()
+def _row_for(written: str) -> KnownError | None:
+    text = written.lower()
     index = _by_ending()
     endings = index.keys() & zip(text, text[1:], text[2:], strict=False)
     for _, words, row in sorted(entry for ending in endings for entry in index[ending]):
-        if words in text and (not row.also or any(more in text for more in row.also)):
+        fits = words in text and (not row.also or any(more in text for more in row.also))
+        if fits and (not row.form or re.search(row.form, written)):
             return row
     return None
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline.diagnosis import components, error_text, known_errors
 from pipeline.diagnosis.facts import ADDED, CHOOSING, FAILURE, MISS, PANIC, STARTING, Denial, LogFile
 from pipeline.diagnosis.known_errors import KnownError
-from pipeline.diagnosis.records import FRAME, LogRecord, quote
+from pipeline.diagnosis.records import FRAME, OTHER_TROUBLE, LogRecord, quote
 from pipeline.diagnosis.stack import Stack
 from pipeline.model import LoggedError
 from pipeline.text import count
@@ -45,13 +45,16 @@ _WARNING = KnownError(
 )
 
 _DENIAL = re.compile(
-    r'User \\*"([\w:.@/-]+)\\*" cannot (\w+) resource \\*"([\w./-]+)\\*" in API group \\*"([\w.-]*)\\*"'
+    r'User \\*"([\w:.@/-]+)\\*" cannot (\w+) (?:resource \\*"([\w./-]+)\\*" in API group \\*"([\w.-]*)\\*"'
+    # Older Kubernetes writes a resource and its group as one word.
+    r"|([\w/]+)(?:\.([\w.-]+))?(?= in the namespace| at the cluster))"
     r'(?: in the namespace \\*"([\w-]+))?'
 )
 # How Go's runtime begins the report of a crash.
 _OF_THE_RUNTIME = ("panic: ", "fatal error: ")
 # A line with no level may be a runtime's, the CLI's or an event, and counts if the table knows it.
-_TROUBLE = ("rror", "ailed", "annot ", "BackOff")
+_TROUBLE = ("rror", "ailed", "annot ", "BackOff", "Exception")
+_ANY_TROUBLE = re.compile("|".join(map(re.escape, (*_TROUBLE, *OTHER_TROUBLE))))
 _CREATING = "error creating service for function"
 # From v1.23.0 the first is logged as an error whenever a pool is filling. The others only save time.
 _ROUTINE = frozenset(("pod not ready, pod will be checked again", "relabel pod", ADDED))
@@ -107,12 +110,15 @@ class _Group:
             times=times(self.count),
             functions=f" for {', '.join(names[:3])}{' and others' if names[3:] else ''}" if names else "",
         )
-        why = cause.says.format(subject=f" {subject}" if subject else "") if cause else ""
+        named = f" {subject}" if subject else ""
+        why = cause.says.format(subject=named) if cause else ""
         quotes = tuple(self.quotes.values())
         # A component that chose to exit has no bug at that line.
         exited = event is _CRASH and not quotes[0].startswith(_OF_THE_RUNTIME)
         advice = cause or (event if event and not exited else _OTHER)
-        next_step, command = advice.step, advice.command
+        next_step, command = advice.step.replace("{subject}", named), advice.command
+        if advice is _CRASH and writers == {"cli"}:
+            next_step = f"{_READ_THE_CODE} {known_errors.step_of(writers)}"
         if advice.general:
             next_step = f"{next_step} {known_errors.step_of(writers)}".rstrip()
         if isinstance(subject, Denial):
@@ -263,6 +269,8 @@ class ErrorGroups:
         if len(own) == 1:
             in_file |= own
             return own
+        if record.text == record.message and not _event(record):
+            return own  # A line with no header may be that of a tool, pasted beside the component's log.
         return (own & in_file or own) if own else frozenset(in_file if len(in_file) == 1 else ())
 
     def described(self) -> tuple[LoggedError, ...]:
@@ -273,6 +281,7 @@ class ErrorGroups:
             self._groups.values(),
             key=lambda one: (
                 one.key.kind == "minor",
+                bool(one.key.cause and one.key.cause.symptom and not one.key.event),
                 order.index(one.key.event or one.key.cause),
                 -one.count,
             ),
@@ -319,7 +328,7 @@ def _tells_of_trouble(record: LogRecord) -> bool:
     message = record.message
     if record.level in ("error", "dpanic", "panic"):
         return True
-    if not record.level and any(word in message for word in _TROUBLE):
+    if not record.level and _ANY_TROUBLE.search(message):
         return True
     return record.level != "debug" and (
         "error" in record.fields
@@ -338,7 +347,7 @@ def _subject(cause: KnownError | None, record: LogRecord, text: str) -> str | De
     if not cause:
         return ""
     if cause.kind == "forbidden" and (found := _DENIAL.search(text)):
-        return Denial(found[1], found[2], found[3], found[4], found[5])
+        return Denial(found[1], found[2], found[3] or found[5], found[4] or found[6] or "", found[7])
     return (record.field(cause.field) or "") if cause.field else cause.subject_in(text)
 
 

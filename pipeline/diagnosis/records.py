@@ -21,6 +21,45 @@ MOST_CHARACTERS = 50_000_000
 FRAME = "frame"
 
 _IN_FRAMES = ("pkg/", "fission/fission/")
+# How tools and runtimes tell of trouble without saying "error" or "failed". Each word costs a pass, and a
+# terminal's output is short, so these are sought only in a log's first block.
+OTHER_TROUBLE = (
+    *(
+        "not found",
+        "not ready",
+        "not exist",
+        "not defined",
+        "not specialized",
+        "no such",
+        "No such",
+        "o module",
+    ),
+    *(
+        "No match",
+        "no match",
+        "no requests",
+        "nable to",
+        "ould not",
+        "ouldn't",
+        "can't ",
+        "undefined",
+        "unknown ",
+    ),
+    *(
+        "refused",
+        "denied",
+        "Forbidden",
+        "nauthorized",
+        "nvalid",
+        "imed out",
+        "imeout due",
+        "imeout: ",
+        "xceeded",
+    ),
+    *("Usage", "=<port>", "Traceback", "FAILED", "FATA", "Fatal", "Err", "err: ", "Warning", "level=warn"),
+    *("Killed", "Evicted", "Pending", "ContainerCreating", "Exit Code", "curl: (", '" 5', "Bad Gateway"),
+    *("dial tcp", "x509: ", "ECONN", "ENOTFOUND", "ETIMEDOUT"),
+)
 _RECORDS_THAT_SHOW_THE_ORDER = 5000
 # After this many panics, the frames of further ones add nothing, and cost much time.
 _MOST_STACKS = 1000
@@ -34,17 +73,24 @@ _CONSOLE = re.compile(
 )
 # What Go and its libraries write past Fission's logger. A prefix may end as `grep -n`'s or `MESSAGE=` does.
 _UNSTRUCTURED = re.compile(
-    r"\b(?=panic: |fatal error: )"
+    r"\b(?=panic: |fatal error: (?!\S+\.h\b))"
     r"|(?<![^\s:=|])(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
     r"|(?P<klog>[IWEF])\d{4} [\d:.]+ +\d+ \S+\] "
-    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\)(?:\.[\w.]+)?)\s*$"
+    r"|(?P<frame>)(?=created by |goroutine \d"
+    r"|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\((?=[*{)_]|0x|\.\.\.).*\)(?:\.[\w.]+)?)\s*$"
     r"|\S+/pkg/[\w/]+\.[\w.]+$))"
 )
 # The logger and the caller, in a console line or in JSON that is broken.
 _ORIGIN = re.compile(r'(?:(?<![\w.-])([\w.-]+)(?:\s+|","caller":"))?(?<![\w/-])([\w-]+/\w+\.go:\d+)')
 _KLOG_END = re.compile(r"\.go:\d+\] ")
 _KLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
-_SAYS_ERROR = re.compile(r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)")
+_SAYS_ERROR = re.compile(
+    r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)|\[error\]|\b(?:ERRO|FATA)\["
+    r"|^\s*(?:error:|Fatal error:|Error \w+ing\b|(?:Failed|Unable) to )"
+)
+_SAYS_FAILED = re.compile(r"^\[ERR|rror|ailed|\b(?:Err|[Uu]nable to|[Cc]ould not|[Cc]annot|[Tt]imed out) ")
+_LOGRUS = re.compile(r'\btime="([^"]*)" level=(\w+) msg=(?="((?:[^"\\]|\\.)*)|(\S*))')
+_LOGRUS_CAUSE = re.compile(r' err(?:or)?=(?:"((?:[^"\\]|\\.)*)|(\S*))')
 _ERROR_JSON = re.compile(r'\{"level": ?"(?:error|fatal)"')
 _TEXT_FIELD = re.compile(r'"(\w+)": ?"((?:[^"\\]|\\.)*)')
 _AFTER_ENVELOPE = re.compile(r"[\s\d,]*")
@@ -143,7 +189,7 @@ def _from_document(
             raise _too_large(file, "is one JSON, CSV or YAML document")
     text = _plain("".join(kept))
     kept.clear()
-    wanted = re.compile("|".join((*map(re.escape, words), *_IN_FRAMES, _KLOG_END.pattern)))
+    wanted = re.compile("|".join((*map(re.escape, (*words, *OTHER_TROUBLE)), *_IN_FRAMES, _KLOG_END.pattern)))
     found = False
     try:
         for entry in parser(text):
@@ -215,7 +261,7 @@ def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple
     begins = {block.rfind("\n", 0, found.start()) + 1 for found in _KLOG_END.finditer(block)}
     if first or not block.endswith("\n"):
         begins.add(0)
-    for word in words:
+    for word in (*words, *OTHER_TROUBLE) if first else words:
         # One letter is sought at the speed of memory, and many blocks lack a capital that the word has.
         at = block.find(word) if all(letter in block for letter in word) else -1
         while at >= 0:
@@ -272,6 +318,8 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
             entries = exports.entries_in(value, pod_in(prefix), prefix or None)
             return [record for entry in entries for record in _of_entry(entry, depth)]
         begin = line.find('{"', end)
+    if "msg=" in line and (logrus := _LOGRUS.search(line)):
+        return [_logrus(line, logrus)]
     found = _UNSTRUCTURED.search(line)
     if console := _CONSOLE.search(line, 0, len(line) if not found or found.start() else 0):
         return [_console(line, console, {})]
@@ -305,11 +353,27 @@ def _console(line: str, found: re.Match[str], fields: dict[str, Any]) -> LogReco
     )
 
 
+def _logrus(line: str, found: re.Match[str]) -> LogRecord:
+    """Before 1.0 some components wrote these, and gave most of their errors the level info."""
+    message = found[3] or found[4]
+    if cause := _LOGRUS_CAUSE.search(line, found.end() + len(message)):
+        message += f": {cause[1] or cause[2]}"
+    level = found[2].replace("warning", "warn")
+    if level in ("info", "warn") and _SAYS_FAILED.search(message):
+        level = "error"
+    prefix, text = line[: found.start()].strip(), line[found.start() :]
+    return LogRecord(
+        time_in(found[1]), pod_in(prefix), message.replace('\\"', '"'), level, {}, text, prefix or None
+    )
+
+
 def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
     if not found:
         stamp = line[:200] if _TIME.search(line, 0, 200) else None
-        level = "error" if _SAYS_ERROR.search(line) else ""
-        return LogRecord(None, pod_in(line[:200]), line.strip(), level, {}, line.strip(), stamp)
+        error = _SAYS_ERROR.search(line)
+        # A pod that the error itself names did not write it.
+        pod = pod_in(line[: min(error.start(), 200) if error else 200])
+        return LogRecord(None, pod, line.strip(), "error" if error else "", {}, line.strip(), stamp)
     prefix, message = line[: found.start()].strip(), line[found.end() :]
     time = time_in(found["go"].replace("/", "-")) if found["go"] else None
     if found["frame"] is not None:
@@ -318,8 +382,7 @@ def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
         level = _KLOG_LEVELS[found["klog"]]
     else:
         # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
-        failed = message.startswith("[ERR") or "rror" in message or "ailed" in message
-        level = "error" if failed and not message.startswith("[DEBUG") else "info"
+        level = "error" if _SAYS_FAILED.search(message) and not message.startswith("[DEBUG") else "info"
     return LogRecord(
         time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None
     )
