@@ -9,8 +9,8 @@ import yaml
 
 from pipeline.paths import resource
 
-# Pods' addresses and names. No row looks at them, and without them a flood of errors is looked up once.
-_INCIDENTAL = re.compile(r"\d(?<!\d\d)(?!27\.)\d*(?:\.\d+){3}(?::\d{5})?|-\w+(?:-\w+)+")
+# Pods' addresses and names, and ids. No row looks at them, and without them a flood of errors is looked up once.
+_INCIDENTAL = re.compile(r"\d(?<!\d\d)(?:(?!27\.)\d*(?:\.\d+){3}(?::\d{5})?|(?<= \d)\d{3,}\b)|-\w+(?:-\w+)+")
 
 
 @dataclass(frozen=True, eq=False)

@@ -251,12 +251,8 @@ class ErrorGroups:
             self._of_kind[share] += 1
             group = self._groups[key] = _first_of(key, text, caller, stack)
         layer = record.message if record.fields and not key.event and len(group.messages) < 20 else ""
-        group.messages[layer] += 1
-        if (
-            not event
-            and len(group.quotes) < _MOST_QUOTES
-            and group.messages[layer] < _MOST_TRIES_AT_A_NEW_QUOTE
-        ):
+        seen = group.messages[layer] = group.messages[layer] + 1
+        if seen < _MOST_TRIES_AT_A_NEW_QUOTE and not event and len(group.quotes) < _MOST_QUOTES:
             group.quotes.setdefault(error_text.root(text), error_text.quoted(text))
         if len(group.functions) < 4 and (function := _function(record)):
             group.functions.add(function)

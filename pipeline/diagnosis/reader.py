@@ -1,5 +1,6 @@
 """Reads the records of Fission's logs into each function's cold starts, and into groups of errors."""
 
+import functools
 import itertools
 import re
 from collections import deque
@@ -20,6 +21,7 @@ MOST_FUNCTIONS = 1000
 _INSTANCE = re.compile(r'executorInstanceId\\*":\\*"(\w+)')
 _MOST_PROCESSES = 1000
 _NAME_LENGTH = 253
+_LONGEST_MESSAGE = 10_000
 # Without these, a line was not understood.
 _NEEDED_FIELD = {facts.CHOOSING: "function", ADDED: "function", facts.RELEASE: "pod"}
 
@@ -151,7 +153,9 @@ class Reader:
             "deleting cache entry for invalid address": self._invalid,
             RETRY: self._retry,
         }
-        self._known_words = re.compile("|".join(map(re.escape, self._handlers)))
+        self._known_words = functools.lru_cache(maxsize=100)(
+            re.compile("|".join(map(re.escape, self._handlers))).search
+        )
 
     def read(self, name: str, pieces: Iterable[str], pod: str = "") -> None:
         """`pieces` is a log's text in any form. `pod` is given where the file's name tells who wrote it."""
@@ -170,7 +174,7 @@ class Reader:
         self.log.errors.see(record)
         message = record.message
         if message not in self._handlers:
-            if not (known := self._known_words.search(message)):
+            if not (known := self._known_words(message[:_LONGEST_MESSAGE])):
                 return
             message = known[0]
         if message in _NEEDED_FIELD and not record.field(_NEEDED_FIELD[message]):

@@ -1,6 +1,7 @@
 """The one step from a log in any form to records, oldest first. Nothing after it sees the form."""
 
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -64,6 +65,9 @@ _RECORDS_THAT_SHOW_THE_ORDER = 5000
 # After this many panics, the frames of further ones add nothing, and cost much time.
 _MOST_STACKS = 1000
 _LONGEST_TORN_LINE = 5000
+_LONGEST_FRAME = 300
+# Enough of a block to tell whether most of its lines are errors.
+_SAMPLE = 20_000
 _QUOTE_LENGTH = 400
 
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -224,7 +228,7 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
         for begin, line in _lines_with(
             block, (*words, *_IN_FRAMES) if with_frames else words, first=not number
         ):
-            records = _of_line(line)
+            records = _of_line(line) if '"' in line or len(line) > _LONGEST_FRAME else _of_short_line(line)
             if not (records and records[0].fields) and CHOOSING in line:
                 _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))
             if not (ended and (number or begin)):
@@ -257,18 +261,32 @@ def _whole_lines(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple[int, str]]:
+    """Each line comes with a number that is 0 for the block's first."""
+    words = (*words, *OTHER_TROUBLE) if first else words
+    if block.count("rror", 0, _SAMPLE) * 2 <= block.count("\n", 0, _SAMPLE) or first or block[-1] != "\n":
+        begins = _begins(block, words) | ({0} if first or block[-1] != "\n" else set())
+        return ((begin, _line_at(block, begin).rstrip()) for begin in sorted(begins))
+    # In a flood of errors, the other words need only be sought in the few other lines.
+    lines = block.split("\n")
+    rest = "\n".join(line for line in lines if "rror" not in line)
+    others = {_line_at(rest, begin).removesuffix("\n") for begin in _begins(rest, words)}
+    return ((at, line.rstrip()) for at, line in enumerate(lines) if "rror" in line or line in others)
+
+
+def _line_at(block: str, begin: int) -> str:
+    return block[begin : block.find("\n", begin) + 1 or len(block)]
+
+
+def _begins(block: str, words: Iterable[str]) -> set[int]:
     """One `find` per word is several times faster than a regular expression or a loop over lines."""
     begins = {block.rfind("\n", 0, found.start()) + 1 for found in _KLOG_END.finditer(block)}
-    if first or not block.endswith("\n"):
-        begins.add(0)
-    for word in (*words, *OTHER_TROUBLE) if first else words:
+    for word in words:
         # One letter is sought at the speed of memory, and many blocks lack a capital that the word has.
         at = block.find(word) if all(letter in block for letter in word) else -1
         while at >= 0:
             begins.add(block.rfind("\n", 0, at) + 1)
             at = block.find(word, block.find("\n", at) + 1 or len(block))
-    for begin in sorted(begins):
-        yield begin, block[begin : block.find("\n", begin) + 1 or len(block)].rstrip()
+    return begins
 
 
 def _unless_torn(file: LogFile, records: list[LogRecord], ended: bool) -> list[LogRecord]:
@@ -321,9 +339,13 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
     if "msg=" in line and (logrus := _LOGRUS.search(line)):
         return [_logrus(line, logrus)]
     found = _UNSTRUCTURED.search(line)
-    if console := _CONSOLE.search(line, 0, len(line) if not found or found.start() else 0):
+    if (not found or found.start()) and (console := _CONSOLE.search(line)):
         return [_console(line, console, {})]
     return [_unstructured(line, found)]
+
+
+# The frames of a stack come again with each panic.
+_of_short_line = functools.lru_cache(maxsize=1000)(_of_line)
 
 
 def _remains_of_error(text: str) -> dict[str, str]:
@@ -382,7 +404,8 @@ def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
         level = _KLOG_LEVELS[found["klog"]]
     else:
         # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
-        level = "error" if _SAYS_FAILED.search(message) and not message.startswith("[DEBUG") else "info"
+        failed = "rror" in message or _SAYS_FAILED.search(message)
+        level = "error" if failed and not message.startswith("[DEBUG") else "info"
     return LogRecord(
         time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None
     )

@@ -1,5 +1,6 @@
 """Finds Fission's own code in a Go stack."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from pipeline.diagnosis import components
 _OURS = re.compile(r"(?:^|/)(?:pkg|cmd|fission/fission)/")
 _LIBRARY = re.compile(r"k8s\.io/|/pkg/mod/|/vendor/|@v\d|github\.com/pkg/|/usr/local/go/")
 _PLACE = re.compile(r"\S+\.go:\d+")
+_LONGEST = 1000
 
 
 @dataclass
@@ -20,14 +22,22 @@ class Stack:
 
     def take(self, line: str) -> None:
         """Go prints a frame as a line for its function, and one for its place."""
-        place = _PLACE.match(line)
-        if _LIBRARY.search(line) or not _OURS.search(line):
+        place, ours, marked = _frame(line[:_LONGEST])
+        if not ours:
             if place and not self.place:
                 self.function = ""
         elif not place:
             if not self.place:
                 self.function = line.rpartition("(")[0] if line.endswith(")") else line
         else:
-            self.place = self.place or place[0]
-            if components.marked_in(line):
-                self.owner = place[0]
+            self.place = self.place or place
+            if marked:
+                self.owner = place
+
+
+@functools.lru_cache(maxsize=1000)
+def _frame(line: str) -> tuple[str, bool, bool]:
+    """Its place, whether it is Fission's, and whether it names a component."""
+    place = _PLACE.match(line)
+    ours = bool(_OURS.search(line) and not _LIBRARY.search(line))
+    return place[0] if place else "", ours, bool(ours and place and components.marked_in(line))

@@ -5,6 +5,9 @@ import json
 import pytest
 
 from pipeline.diagnosis import known_errors
+from pipeline.diagnosis.reader import Reader
+from pipeline.diagnosis.records import BLOCK
+from tests.support.executor_log import ExecutorLog
 from tests.unit.diagnosis.answers import diagnosed, line
 
 OLD = "2018/01/05 12:00:00 "
@@ -161,3 +164,16 @@ def test_a_crash_of_the_cli_is_not_sought_in_a_container():
     [error] = diagnosed("panic: odd\nmain.run(0x1)\n\texample/pkg/fission-cli/cmd/run.go:3 +0x1\n").errors
     assert error.text == "The CLI crashed once."
     assert "kubectl" not in error.next_step
+
+
+def test_a_flood_of_errors_hides_no_other_line():
+    flood = line("odd", error="thing") * (BLOCK // 100)
+    reader = Reader()
+    reader.read(
+        "saved.log", [flood, flood + "java.io.IOException: odd\n" + ExecutorLog().start().text, flood]
+    )
+    assert [(error.kind, error.count) for error in reader.log.errors.described()] == [
+        ("exception", 1),
+        ("other", flood.count("\n") * 3),
+    ]
+    assert list(reader.log.functions) == ["default/hello"]
