@@ -93,6 +93,7 @@ _SAYS_ERROR = re.compile(
     r"|^\s*(?:error:|Fatal error:|Error \w+ing\b|(?:Failed|Unable) to )"
 )
 _SAYS_FAILED = re.compile(r"^\[ERR|rror|ailed|\b(?:Err|[Uu]nable to|[Cc]ould not|[Cc]annot|[Tt]imed out) ")
+_LISTED_POD = re.compile(r"\s*(?:\S+ +){1,2}\d+/\d+ +[A-Z]")
 _LOGRUS = re.compile(r'\btime="([^"]*)" level=(\w+) msg=(?="((?:[^"\\]|\\.)*)|(\S*))')
 _LOGRUS_CAUSE = re.compile(r' err(?:or)?=(?:"((?:[^"\\]|\\.)*)|(\S*))')
 _ERROR_JSON = re.compile(r'\{"level": ?"(?:error|fatal)"')
@@ -393,8 +394,8 @@ def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
     if not found:
         stamp = line[:200] if _TIME.search(line, 0, 200) else None
         error = _SAYS_ERROR.search(line)
-        # A pod that the error itself names did not write it.
-        pod = pod_in(line[: min(error.start(), 200) if error else 200])
+        # A pod that the error itself names, or that kubectl lists, did not write the line.
+        pod = "" if _LISTED_POD.match(line) else pod_in(line[: min(error.start(), 200) if error else 200])
         return LogRecord(None, pod, line.strip(), "error" if error else "", {}, line.strip(), stamp)
     prefix, message = line[: found.start()].strip(), line[found.end() :]
     time = time_in(found["go"].replace("/", "-")) if found["go"] else None

@@ -149,9 +149,11 @@ def test_a_pods_state_is_shown_after_the_error_that_explains_it():
     assert [error.kind for error in errors] == ["network", "no-ready-pod"]
 
 
-def test_a_tools_line_is_credited_neither_to_the_log_beside_it_nor_to_a_pod_that_it_names():
-    text = line("cron added", "timer/timer.go:9", "info") + 'Error: pods "router-1-a" not found\n'
-    [error] = diagnosed(text).errors
+@pytest.mark.parametrize(
+    "text", ['Error: pods "router-1-a" not found', "router-1-a   0/1   Pending   0   9m"]
+)
+def test_a_tools_line_is_credited_neither_to_the_log_beside_it_nor_to_a_pod_that_it_names(text):
+    [error] = diagnosed(line("cron added", "timer/timer.go:9", "info") + f"{text}\n").errors
     assert error.component is None
 
 
