@@ -1,6 +1,7 @@
 """The one step from a log in any form to records, oldest first. Nothing after it sees the form."""
 
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -21,10 +22,52 @@ MOST_CHARACTERS = 50_000_000
 FRAME = "frame"
 
 _IN_FRAMES = ("pkg/", "fission/fission/")
+# How tools and runtimes tell of trouble without saying "error" or "failed". Each word costs a pass, and a
+# terminal's output is short, so these are sought only in a log's first block.
+OTHER_TROUBLE = (
+    *(
+        "not found",
+        "not ready",
+        "not exist",
+        "not defined",
+        "not specialized",
+        "no such",
+        "No such",
+        "o module",
+    ),
+    *(
+        "No match",
+        "no match",
+        "no requests",
+        "nable to",
+        "ould not",
+        "ouldn't",
+        "can't ",
+        "undefined",
+        "unknown ",
+    ),
+    *(
+        "refused",
+        "denied",
+        "Forbidden",
+        "nauthorized",
+        "nvalid",
+        "imed out",
+        "imeout due",
+        "imeout: ",
+        "xceeded",
+    ),
+    *("Usage", "=<port>", "Traceback", "FAILED", "FATA", "Fatal", "Err", "err: ", "Warning", "level=warn"),
+    *("Killed", "Evicted", "Pending", "ContainerCreating", "Exit Code", "curl: (", '" 5', "Bad Gateway"),
+    *("dial tcp", "x509: ", "ECONN", "ENOTFOUND", "ETIMEDOUT"),
+)
 _RECORDS_THAT_SHOW_THE_ORDER = 5000
 # After this many panics, the frames of further ones add nothing, and cost much time.
 _MOST_STACKS = 1000
 _LONGEST_TORN_LINE = 5000
+_LONGEST_FRAME = 300
+# Enough of a block to tell whether most of its lines are errors.
+_SAMPLE = 20_000
 _QUOTE_LENGTH = 400
 
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -34,17 +77,25 @@ _CONSOLE = re.compile(
 )
 # What Go and its libraries write past Fission's logger. A prefix may end as `grep -n`'s or `MESSAGE=` does.
 _UNSTRUCTURED = re.compile(
-    r"\b(?=panic: |fatal error: )"
+    r"\b(?=panic: |fatal error: (?!\S+\.h\b))"
     r"|(?<![^\s:=|])(?:(?P<go>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) "
     r"|(?P<klog>[IWEF])\d{4} [\d:.]+ +\d+ \S+\] "
-    r"|(?P<frame>)(?=created by |goroutine \d|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\(.*\)(?:\.[\w.]+)?)\s*$"
+    r"|(?P<frame>)(?=created by |goroutine \d"
+    r"|[\w.@/-]+(?:\.go:\d+(?: \+0x.*)?|\((?=[*{)_]|0x|\.\.\.).*\)(?:\.[\w.]+)?)\s*$"
     r"|\S+/pkg/[\w/]+\.[\w.]+$))"
 )
 # The logger and the caller, in a console line or in JSON that is broken.
 _ORIGIN = re.compile(r'(?:(?<![\w.-])([\w.-]+)(?:\s+|","caller":"))?(?<![\w/-])([\w-]+/\w+\.go:\d+)')
 _KLOG_END = re.compile(r"\.go:\d+\] ")
 _KLOG_LEVELS = {"I": "info", "W": "warn", "E": "error", "F": "fatal"}
-_SAYS_ERROR = re.compile(r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)")
+_SAYS_ERROR = re.compile(
+    r"\b(?:ERR|ERROR|FATAL)\b|\blevel\W{1,6}(?:error|fatal)|(?<!\S)Error(?::| from)|\[error\]|\b(?:ERRO|FATA)\["
+    r"|^\s*(?:error:|Fatal error:|Error \w+ing\b|(?:Failed|Unable) to )"
+)
+_SAYS_FAILED = re.compile(r"^\[ERR|rror|ailed|\b(?:Err|[Uu]nable to|[Cc]ould not|[Cc]annot|[Tt]imed out) ")
+_LISTED_POD = re.compile(r"\s*(?:\S+ +){1,2}\d+/\d+ +[A-Z]")
+_LOGRUS = re.compile(r'\btime="([^"]*)" level=(\w+) msg=(?="((?:[^"\\]|\\.)*)|(\S*))')
+_LOGRUS_CAUSE = re.compile(r' err(?:or)?=(?:"((?:[^"\\]|\\.)*)|(\S*))')
 _ERROR_JSON = re.compile(r'\{"level": ?"(?:error|fatal)"')
 _TEXT_FIELD = re.compile(r'"(\w+)": ?"((?:[^"\\]|\\.)*)')
 _AFTER_ENVELOPE = re.compile(r"[\s\d,]*")
@@ -143,7 +194,7 @@ def _from_document(
             raise _too_large(file, "is one JSON, CSV or YAML document")
     text = _plain("".join(kept))
     kept.clear()
-    wanted = re.compile("|".join((*map(re.escape, words), *_IN_FRAMES, _KLOG_END.pattern)))
+    wanted = re.compile("|".join((*map(re.escape, (*words, *OTHER_TROUBLE)), *_IN_FRAMES, _KLOG_END.pattern)))
     found = False
     try:
         for entry in parser(text):
@@ -178,7 +229,7 @@ def _from_lines(file: LogFile, pieces: Iterable[str], words: Collection[str]) ->
         for begin, line in _lines_with(
             block, (*words, *_IN_FRAMES) if with_frames else words, first=not number
         ):
-            records = _of_line(line)
+            records = _of_line(line) if '"' in line or len(line) > _LONGEST_FRAME else _of_short_line(line)
             if not (records and records[0].fields) and CHOOSING in line:
                 _note_if_overlooked(file, line, any(CHOOSING in record.text for record in records))
             if not (ended and (number or begin)):
@@ -211,18 +262,32 @@ def _whole_lines(file: LogFile, pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _lines_with(block: str, words: Iterable[str], first: bool) -> Iterator[tuple[int, str]]:
+    """Each line comes with a number that is 0 for the block's first."""
+    words = (*words, *OTHER_TROUBLE) if first else words
+    if block.count("rror", 0, _SAMPLE) * 2 <= block.count("\n", 0, _SAMPLE) or first or block[-1] != "\n":
+        begins = _begins(block, words) | ({0} if first or block[-1] != "\n" else set())
+        return ((begin, _line_at(block, begin).rstrip()) for begin in sorted(begins))
+    # In a flood of errors, the other words need only be sought in the few other lines.
+    lines = block.split("\n")
+    rest = "\n".join(line for line in lines if "rror" not in line)
+    others = {_line_at(rest, begin).removesuffix("\n") for begin in _begins(rest, words)}
+    return ((at, line.rstrip()) for at, line in enumerate(lines) if "rror" in line or line in others)
+
+
+def _line_at(block: str, begin: int) -> str:
+    return block[begin : block.find("\n", begin) + 1 or len(block)]
+
+
+def _begins(block: str, words: Iterable[str]) -> set[int]:
     """One `find` per word is several times faster than a regular expression or a loop over lines."""
     begins = {block.rfind("\n", 0, found.start()) + 1 for found in _KLOG_END.finditer(block)}
-    if first or not block.endswith("\n"):
-        begins.add(0)
     for word in words:
         # One letter is sought at the speed of memory, and many blocks lack a capital that the word has.
         at = block.find(word) if all(letter in block for letter in word) else -1
         while at >= 0:
             begins.add(block.rfind("\n", 0, at) + 1)
             at = block.find(word, block.find("\n", at) + 1 or len(block))
-    for begin in sorted(begins):
-        yield begin, block[begin : block.find("\n", begin) + 1 or len(block)].rstrip()
+    return begins
 
 
 def _unless_torn(file: LogFile, records: list[LogRecord], ended: bool) -> list[LogRecord]:
@@ -272,10 +337,16 @@ def _of_line(line: str, depth: int = 0) -> list[LogRecord]:
             entries = exports.entries_in(value, pod_in(prefix), prefix or None)
             return [record for entry in entries for record in _of_entry(entry, depth)]
         begin = line.find('{"', end)
+    if "msg=" in line and (logrus := _LOGRUS.search(line)):
+        return [_logrus(line, logrus)]
     found = _UNSTRUCTURED.search(line)
-    if console := _CONSOLE.search(line, 0, len(line) if not found or found.start() else 0):
+    if (not found or found.start()) and (console := _CONSOLE.search(line)):
         return [_console(line, console, {})]
     return [_unstructured(line, found)]
+
+
+# The frames of a stack come again with each panic.
+_of_short_line = functools.lru_cache(maxsize=1000)(_of_line)
 
 
 def _remains_of_error(text: str) -> dict[str, str]:
@@ -305,11 +376,27 @@ def _console(line: str, found: re.Match[str], fields: dict[str, Any]) -> LogReco
     )
 
 
+def _logrus(line: str, found: re.Match[str]) -> LogRecord:
+    """Before 1.0 some components wrote these, and gave most of their errors the level info."""
+    message = found[3] or found[4]
+    if cause := _LOGRUS_CAUSE.search(line, found.end() + len(message)):
+        message += f": {cause[1] or cause[2]}"
+    level = found[2].replace("warning", "warn")
+    if level in ("info", "warn") and _SAYS_FAILED.search(message):
+        level = "error"
+    prefix, text = line[: found.start()].strip(), line[found.start() :]
+    return LogRecord(
+        time_in(found[1]), pod_in(prefix), message.replace('\\"', '"'), level, {}, text, prefix or None
+    )
+
+
 def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
     if not found:
         stamp = line[:200] if _TIME.search(line, 0, 200) else None
-        level = "error" if _SAYS_ERROR.search(line) else ""
-        return LogRecord(None, pod_in(line[:200]), line.strip(), level, {}, line.strip(), stamp)
+        error = _SAYS_ERROR.search(line)
+        # A pod that the error itself names, or that kubectl lists, did not write the line.
+        pod = "" if _LISTED_POD.match(line) else pod_in(line[: min(error.start(), 200) if error else 200])
+        return LogRecord(None, pod, line.strip(), "error" if error else "", {}, line.strip(), stamp)
     prefix, message = line[: found.start()].strip(), line[found.end() :]
     time = time_in(found["go"].replace("/", "-")) if found["go"] else None
     if found["frame"] is not None:
@@ -318,7 +405,7 @@ def _unstructured(line: str, found: re.Match[str] | None) -> LogRecord:
         level = _KLOG_LEVELS[found["klog"]]
     else:
         # Go's standard logger has no levels, though the router's HTTP client writes one in brackets.
-        failed = message.startswith("[ERR") or "rror" in message or "ailed" in message
+        failed = "rror" in message or _SAYS_FAILED.search(message)
         level = "error" if failed and not message.startswith("[DEBUG") else "info"
     return LogRecord(
         time, prefix and pod_in(prefix), message, level, {}, line[found.start() :], prefix or None
