@@ -5,14 +5,19 @@ guards: [executor, pkg/executor/client/]
 ignores: [pkg/executor/executortype/newdeploy/, pkg/executor/executortype/container/]
 # A cache that is keyed too loosely passes `reuse`, and fails this.
 steps:
-  - function: {name: app}
-  - call: {function: app}
-  - update: {function: app, code: second}
-  - call: {function: app}
+  - title: A function is made
+    function: {name: app}
+  - title: The function answers
+    call: {function: app}
+  - title: The function's code is updated
+    update: {function: app, code: second}
+  - title: The new code is served
+    call: {function: app}
     expect: {json: {code: second}}
     within: 5s
     symptom: stale-code
-  - call: {function: app}
+  - title: The old code does not come back
+    call: {function: app}
     expect: {json: {code: second}}
     holds: 0.5s
     symptom: stale-code

@@ -4,34 +4,46 @@ about: Does a watch trigger tell its function of an object that is added, change
 guards: [kubewatcher]
 needs: [kubewatcher]
 steps:
-  - function: {name: seer, spec: {requestsPerPod: 10}}
-  - call: {function: seer}
-  - apply:
+  - title: A function is made
+    function: {name: seer, spec: {requestsPerPod: 10}}
+  - title: The function answers
+    call: {function: seer}
+  - title: A watch trigger for Services is made
+    apply:
       apiVersion: fission.io/v1
       kind: KubernetesWatchTrigger
       metadata: {name: watch}
       spec: {type: service, namespace: "${namespace}", functionref: {type: name, name: "${seer}"}}
-  - apply: {apiVersion: v1, kind: Service, metadata: {name: thing}, spec: {clusterIP: None}}
-  - log: {function: seer}
+  - title: A Service is made
+    apply: {apiVersion: v1, kind: Service, metadata: {name: thing}, spec: {clusterIP: None}}
+  - title: The function is told that the Service was added
+    log: {function: seer}
     expect: {contains: 'POST X-Kubernetes-Event-Type: ADDED name=${thing}'}
     within: 20s
-  - log: {function: seer}
+  - title: The event names the object's type as Service
+    log: {function: seer}
     expect: {contains: 'X-Kubernetes-Object-Type: Service name=${thing}'}
-  - patch: {kind: Service, name: thing, merge: {metadata: {annotations: {changed: "yes"}}}}
-  - log: {function: seer}
+  - title: The Service is edited
+    patch: {kind: Service, name: thing, merge: {metadata: {annotations: {changed: "yes"}}}}
+  - title: The function is told that the Service was changed
+    log: {function: seer}
     expect: {contains: 'X-Kubernetes-Event-Type: MODIFIED name=${thing}'}
     within: 10s
-  - delete: {kind: Service, name: thing}
-  - log: {function: seer}
+  - title: The Service is deleted
+    delete: {kind: Service, name: thing}
+  - title: The function is told that the Service was deleted
+    log: {function: seer}
     expect: {contains: 'X-Kubernetes-Event-Type: DELETED name=${thing}'}
     within: 10s
-  - apply:
+  - title: A watch trigger for pods is made
+    apply:
       apiVersion: fission.io/v1
       kind: KubernetesWatchTrigger
       metadata: {name: pods}
       spec: {type: pod, namespace: "${namespace}", functionref: {type: name, name: "${seer}"}}
   # No scheduler has this name, so the pod never runs.
-  - apply:
+  - title: A pod that never runs is made
+    apply:
       apiVersion: v1
       kind: Pod
       metadata: {name: idle}
@@ -46,16 +58,23 @@ steps:
               allowPrivilegeEscalation: false
               capabilities: {drop: [ALL]}
               seccompProfile: {type: RuntimeDefault}
-  - log: {function: seer}
+  - title: The function is told of the pod
+    log: {function: seer}
     expect: {contains: 'X-Kubernetes-Object-Type: Pod name=${idle}'}
     within: 10s
-  - delete: {kind: KubernetesWatchTrigger, name: watch}
-  - run: [sleep, "2"]
-  - apply: {apiVersion: v1, kind: Service, metadata: {name: late}, spec: {clusterIP: None}}
-  - delete: {kind: Pod, name: idle}
-  - log: {function: seer}
+  - title: The watch trigger for Services is deleted
+    delete: {kind: KubernetesWatchTrigger, name: watch}
+  - title: The watcher gets time to stop that watch
+    run: [sleep, "2"]
+  - title: A Service is made after its trigger has gone
+    apply: {apiVersion: v1, kind: Service, metadata: {name: late}, spec: {clusterIP: None}}
+  - title: The pod is deleted
+    delete: {kind: Pod, name: idle}
+  - title: The remaining trigger tells that the pod was deleted
+    log: {function: seer}
     expect: {contains: 'X-Kubernetes-Event-Type: DELETED name=${idle}'}
     within: 10s
-  - log: {function: seer}
+  - title: The deleted trigger tells nothing of the late Service
+    log: {function: seer}
     expect: {lacks: "${late}"}
     holds: 1s

@@ -242,3 +242,11 @@ def test_a_long_text_is_written_out_inside_an_object(read):
 )
 def test_a_users_copy_of_a_guard_reads_as_the_guard_does(file):
     assert read_scenario(file, ours=True) == read_scenario(file)
+
+
+@pytest.mark.parametrize(
+    "file", sorted(resource("manifests/checks").glob("*.yaml")), ids=lambda file: file.stem
+)
+def test_every_step_of_a_built_in_scenario_has_a_title(file):
+    steps = read_scenario(file, ours=True).steps
+    assert [number for number, step in enumerate(steps, 1) if not step.title] == []
