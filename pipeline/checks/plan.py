@@ -196,8 +196,9 @@ def plan_smoke(
     guards = [*(one for one in named.values() if one.by_name), *coded(["specs"] if target.specs else [])]
     extras |= {one.name: one for one in guards}
     named = {name: one for name, one in named.items() if name not in extras}
+    # The control needs a check of its own.
     if not (named or words):
-        named = {one: known[one] for one in DEFAULT}
+        named = {"healthy": known["healthy"]}
     if "upstream" in extras and (
         odd := [key for key, one in images_in(os.environ).items() if not is_image(one)]
     ):

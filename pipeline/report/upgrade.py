@@ -65,7 +65,9 @@ def _how(calls: Sequence[Invoke]) -> str:
 
 
 def _kind(error: str) -> str:
-    return "no reply in time" if "Timeout" in error or "deadline" in error else error.rpartition(": ")[2]
+    if "Timeout" in error or "deadline" in error:
+        return "no reply in time"
+    return "connection closed" if error.endswith("EOF") else error.rpartition(": ")[2]
 
 
 def chart(seen: Upgrade) -> UpgradeChart:

@@ -12,7 +12,7 @@ from pipeline.behaviour.shelved import RecordingShelf
 from pipeline.checks.variation.fields import OTHER_FIELDS, unvaried_fields, variation_for
 from pipeline.checks.variation.format import Variation, variations
 from pipeline.checks.variation.of_specs import NAME as SPECS
-from pipeline.checks.variation.of_specs import variation_of_specs
+from pipeline.checks.variation.of_specs import unanswered, variation_of_specs
 from pipeline.checks.variation.recorder import Recorder, in_company, not_started
 from pipeline.cluster.audit import AuditLog
 from pipeline.errors import Unproven, Untestable
@@ -166,6 +166,7 @@ def meant_changes(change: Change, builder: TrialBuilder) -> frozenset[str]:
 def _gaps(takes: Takes, variation: Variation) -> Iterator[str]:
     for step, why in takes.untried.items():
         yield f"{takes.name}: {step}, and what depends on it. The control could not do that: {why}"
+    yield from unanswered(takes.control) if takes.name == SPECS else ()
     for crash in takes.lone_crashes:
         runs = len(takes.candidate)
         yield f"{takes.name}: whether the {crash.subject}'s `{crash.path}`, in 1 of {runs} runs, is the patch's doing."

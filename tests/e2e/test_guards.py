@@ -100,9 +100,9 @@ def test_every_kind_of_step_works_on_a_live_cluster_and_leaves_nothing(cli, inst
     write_target(cli.folder, installed.lab, sample)
     (cli.folder / "mine").mkdir()
     (cli.folder / "mine/every-step.yaml").write_text(EVERY_STEP)
-    # The CLI runs only on a disposable target, where test_gate.py tries it.
+    # The first two need a disposable target, and the sample's router passes no WebSocket.
     kinds = {step.kind for step in read_scenario(cli.folder / "mine/every-step.yaml").steps}
-    assert kinds == set(EXPECTS) - {"fission"}
+    assert kinds == set(EXPECTS) - {"fission", "restart", "websocket"}
     wrong = "{get: {kind: ConfigMap, name: note}, expect: {object: {data: {a: c}}}}"
     (cli.folder / "mine/wrong.yml").write_text(LEAVES_EARLY % wrong)
     with left_as_found(installed):

@@ -1,4 +1,4 @@
-"""A second registry in the lab's network, which wants a password for every push and pull."""
+"""A second registry in the lab's network or on this machine's loopback, which wants a password for every push and pull."""
 
 import base64
 import contextlib
@@ -6,6 +6,7 @@ import json
 import subprocess
 from dataclasses import dataclass
 
+from pipeline.lab.tools.conda import conda_tool
 from pipeline.lab.tools.debian import unpacked
 from pipeline.progress import Progress
 from pipeline.waiting import wait_until
@@ -27,9 +28,21 @@ class PrivateRegistry:
         auth = base64.b64encode(f"{USER}:{password}".encode()).decode()
         return json.dumps({"auths": {self.address: {"auth": auth}}})
 
+    def push(self, archive, name, config):
+        """For one that is `outside`. `config` is the folder of a config.json."""
+        login = f"--authfile={config}/config.json"
+        argv = [
+            conda_tool("skopeo", Progress()),
+            "--insecure-policy",
+            "copy",
+            login,
+            "--dest-tls-verify=false",
+        ]
+        subprocess.run([*argv, f"docker-archive:{archive}", f"docker://{name}"], check=True, timeout=120)
+
 
 @contextlib.contextmanager
-def private_registry(lab, folder):
+def private_registry(lab, folder, *, outside=False):
     folder.mkdir(parents=True, exist_ok=True)
     port, log = free_port(), folder / "registry.log"
     (folder / "htpasswd").write_text(f"{USER}:{PASSWORD_HASH}\n")
@@ -42,7 +55,7 @@ def private_registry(lab, folder):
     (folder / "registry.yml").write_text(json.dumps(config))
     program = unpacked(["docker-registry"], Progress()) / "usr/bin/docker-registry"
     with log.open("wb") as output:
-        argv = [*lab.enter, program, "serve", folder / "registry.yml"]
+        argv = [*(() if outside else lab.enter), program, "serve", folder / "registry.yml"]
         server = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         wait_until(lambda: "listening on" in log.read_text() or server.poll() is not None, "the registry", 30)

@@ -1,5 +1,8 @@
 """The user's specs as a variation, so that the control says which replies and objects are right."""
 
+from collections.abc import Iterator, Sequence
+
+from pipeline.behaviour.recording import STATUS, Recording
 from pipeline.checks.plan import SmokePlan
 from pipeline.checks.variation.format import PREFIX, Look, Variation, VariationStep, VariedCall
 from pipeline.text import count
@@ -34,3 +37,13 @@ def variation_of_specs(plan: SmokePlan) -> Variation:
             VariationStep.model_construct(title="with your specs", look=Look()),
         ),
     )
+
+
+def unanswered(control: Sequence[Recording]) -> Iterator[str]:
+    """A route that fails on both sides differs in nothing, and must not pass for tried."""
+    for moment, sights in control[-1].sights.items():
+        if moment.where == "reply" and sights[""].kind == "sound":
+            statuses = [run.sights[moment][""].value[STATUS] for run in control if moment in run.sights]
+            if all((status or 500) >= 400 for status in statuses):
+                got = statuses[-1] or "no reply"
+                yield f"{NAME}: {moment.title}, which gets {got} on the control. A scenario can give it a request."

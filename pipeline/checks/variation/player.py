@@ -222,11 +222,6 @@ class VariationPlayer(StepPlayer):
             own = self._inputs.get(call.function or "", Sight(None)).given
             self._see("request", step.title, echo, step.input, given | own)
         self._see("reply", step.title, reply, step.input, given)
-        # So that a route of the user's that fails on both sides is listed as untried.
-        if call.route and step.input == "sound" and (seen.status or 500) >= 400:
-            raise BuildFault(
-                f"It got {seen.status or 'no reply'}. A scenario can give it a request.", "route-fails"
-            )
 
     def _record_crowd(self, call: VariedCall, step: VariationStep) -> None:
         """Which call meets which answer is a race, so only the whole is recorded."""

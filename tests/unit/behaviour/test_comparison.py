@@ -8,6 +8,7 @@ import pytest
 from pipeline.behaviour.compare import changes_in
 from pipeline.behaviour.recording import Moment, Recording, Sight, traces
 from pipeline.behaviour.rounds import Takes, compare_in_rounds
+from pipeline.behaviour.shelved import RecordingShelf
 from pipeline.errors import RigError
 from pipeline.model import CheckResult, Trial
 from pipeline.verdict.changes import Behaviour, with_behaviour
@@ -201,3 +202,29 @@ def test_a_line_that_the_control_logs_during_another_variation_is_not_new():
 
     assert compare_in_rounds([Takes("first"), Takes("second")], record, 3) == []
     assert len(compare_in_rounds([Takes("second")], record, 3)) == 1
+
+
+def test_a_line_that_names_no_variation_is_confirmed_though_the_first_that_showed_it_is_not_its_cause():
+    quiet, loud = seen(LOG, {}), seen(LOG, {"error: no": "logged"})
+
+    def record(side, others):
+        return dict.fromkeys(others, loud if side == "candidate" and "cause" in others else quiet)
+
+    assert len(compare_in_rounds([Takes("first"), Takes("second"), Takes("cause")], record, 3)) == 1
+
+
+def test_only_a_recording_that_a_second_run_agrees_with_is_fit_to_be_kept():
+    runs = {"steady": (always(SOUND), always(DOWN)), "unlucky": (always(DOWN, SOUND), always(SOUND))}
+    for name, sides in runs.items():
+        compared(*sides, takes := Takes("vary"))
+        assert takes.is_borne_out == (name == "steady")
+
+
+def test_a_kept_recording_comes_back_whole_and_a_damaged_one_not_at_all(tmp_path, monkeypatch):
+    monkeypatch.setenv("FISSION_PIPELINE_CACHE", str(tmp_path))
+    kept = {"vary": Recording({**seen(REQUEST, HEADER, "odd", HEADER).sights, **seen(GONE, None).sights})}
+    RecordingShelf().put("key", kept)
+    assert (RecordingShelf().get("key"), RecordingShelf().get("other")) == (kept, {})
+    (file,) = (one for one in (tmp_path / "recordings").iterdir() if one.name != "salt")
+    file.write_bytes(file.read_bytes()[:-9])
+    assert RecordingShelf().get("key") == {}
