@@ -5,7 +5,9 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,6 +22,7 @@ func run(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Arguments []string
 		Variables []string
+		Ports     map[string]string
 		Files     map[string]struct {
 			Content []byte
 			Mode    os.FileMode
@@ -37,6 +40,12 @@ func run(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
+	}
+	for port, address := range request.Ports {
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			defer listener.Close()
+			go forward(listener, address)
+		}
 	}
 	// An archive holds its files' times, and must be the same on both sides.
 	_ = filepath.WalkDir(work, func(path string, _ os.DirEntry, _ error) error {
@@ -63,6 +72,23 @@ func run(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(map[string]any{
 		"exit": cli.ProcessState.ExitCode(), "output": string(output), "late": ctx.Err() != nil, "counts": counts,
 	})
+}
+
+// forward joins each connection to one with the address, until the listener is closed.
+func forward(listener net.Listener, address string) {
+	for {
+		near, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer near.Close()
+			if far, err := net.Dial("tcp", address); err == nil {
+				go func() { _, _ = io.Copy(far, near); far.Close() }()
+				_, _ = io.Copy(near, far)
+			}
+		}()
+	}
 }
 
 func main() {

@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+ROOT = "test/integration"
 # The other suite, `serial`, restarts Fission's components under the checks' eyes.
-FOLDER = "test/integration/suites/common"
+FOLDER = f"{ROOT}/suites/common"
+_DATA = f"{ROOT}/testdata/"
 _OUTSIDE = re.compile(
     r'"https?://(?![\w.-]*\bexample\b|127\.|localhost)[\w-]+\.(?:[\w-]+\.)*(?:com|org|io|net|dev)\b'
 )
@@ -20,11 +22,19 @@ class Ending:
     said: str
 
 
-def tests_in(sources: Iterable[str]) -> dict[str, bool]:
-    """Each test, and whether its file names a host on the internet."""
+def tests_in(files: Mapping[str, str]) -> dict[str, bool]:
+    """Each test, and whether its file names a host on the internet, or test data that names an image by itself."""
+    data = {path.removeprefix(_DATA): text for path, text in files.items() if path.startswith(_DATA)}
+    pulling = [path for path, text in data.items() if re.search(r"(?m)^[ -]*image: *\S+/", text)]
+
+    def reaches_out(source: str) -> bool:
+        named = tuple(f"{folder}/" for folder in re.findall(r'"([\w-]+/[\w/-]+)"', source))
+        return bool(_OUTSIDE.search(source)) or any(path.startswith(named) for path in pulling)
+
     return {
-        name: bool(_OUTSIDE.search(source))
-        for source in sources
+        name: reaches_out(source)
+        for path, source in files.items()
+        if path.rpartition("/")[0] == FOLDER
         for name in re.findall(r"(?m)^func (Test\w+)\(\w+ \*testing\.T\)", source)
     }
 
@@ -48,6 +58,7 @@ def endings(output: str) -> dict[str, Ending]:
             if not found[3]:
                 (running.discard if found[1] == "PAUSE" else running.add)(current)
         elif found := re.match(r" *--- (PASS|FAIL|SKIP): (\w+)(\S*)", line):
+            current = ""
             if found[3]:
                 parts[found[2]].add(found[1])
             else:

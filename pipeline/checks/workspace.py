@@ -62,8 +62,8 @@ class TrialSource:
     """Its CLI, with our terminal."""
     optional: Callable[[], Sequence[OptionalComponent]]
     """The components that the candidate changes and the chart leaves off, as this side has them."""
-    texts_in: Callable[[str], list[str]]
-    """The files directly in a folder."""
+    texts_in: Callable[[str], Mapping[str, str]]
+    """The files of Go and YAML under a folder, by path."""
     suite_image: Callable[[], str]
     """Its upstream tests, with our terminal."""
 

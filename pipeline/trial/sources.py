@@ -135,9 +135,11 @@ class Sources:
             own_modules=bool({"go.mod", "go.sum"} & set(changed)),
         )
 
-    def texts_in(self, tree: str, folder: str) -> list[str]:
-        paths = (path for path in self.checkout.store.entries(tree) if path.rpartition("/")[0] == folder)
-        return [(self.checkout.read(tree, path) or b"").decode(errors="replace") for path in sorted(paths)]
+    def texts_in(self, tree: str, folder: str) -> dict[str, str]:
+        """The files of Go and YAML under the folder, by path."""
+        paths = (path for path in self.checkout.store.entries(tree) if path.startswith(f"{folder}/"))
+        wanted = sorted(path for path in paths if path.endswith((".go", ".yaml", ".yml")))
+        return {path: (self.checkout.read(tree, path) or b"").decode(errors="replace") for path in wanted}
 
     def labels(self, commit: str, patch: Patch | None) -> dict[str, str]:
         patches = [*self.base_patches, *([patch] if patch else [])]

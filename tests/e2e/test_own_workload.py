@@ -55,7 +55,8 @@ func main() {
 			code, _ = os.ReadFile(found[0])
 		default:
 			if kind == "Package" {
-				one["spec"].(kube.Object)["deployment"] = kube.Object{"type": "literal", "literal": append(code, " by cli"...)}
+				code = append(code, " by cli"...)
+				one["spec"].(kube.Object)["deployment"] = kube.Object{"type": "literal", "literal": code}
 			}
 			folder := crd.Group + "/namespaces/default/" + strings.ToLower(kind) + "s"
 			if err := api.Write("POST", folder, one); err != nil {
@@ -73,7 +74,6 @@ package common
 
 import (
 	"net/http"
-	"os"
 	"testing"
 
 	"example.com/fission-sample/pkg/kube"
@@ -81,8 +81,9 @@ import (
 
 func TestHealth(t *testing.T) {
 	api, _ := kube.InCluster()
-	api.Write("POST", "/api/v1/namespaces/default/configmaps", kube.Object{"metadata": kube.Object{"name": "smoke-untidy"}})
-	reply, err := http.Get("http://" + os.Getenv("FISSION_ROUTER") + "/no-such-route")
+	untidy := kube.Object{"metadata": kube.Object{"name": "smoke-untidy"}}
+	api.Write("POST", "/api/v1/namespaces/default/configmaps", untidy)
+	reply, err := http.Get("http://localhost:8888/no-such-route")
 	if err != nil || reply.StatusCode != 404 {
 		t.Fatal("the router does not answer 404")
 	}

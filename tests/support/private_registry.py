@@ -1,4 +1,4 @@
-"""A second registry in the lab's network or on this machine's loopback, which wants a password for every push and pull."""
+"""A second registry on the lab's loopback or this machine's, which wants a password for every push and pull."""
 
 import base64
 import contextlib

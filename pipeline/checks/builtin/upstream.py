@@ -51,7 +51,7 @@ _KUBECONFIG = {
 
 def run(workspace: Workspace) -> CheckRun:
     source, target = workspace.smoke.source, workspace.target
-    if not (source and (tests := upstream_suite.tests_in(source.texts_in(upstream_suite.FOLDER)))):
+    if not (source and (tests := upstream_suite.tests_in(source.texts_in(upstream_suite.ROOT)))):
         raise RigError(f"upstream needs a checkout that has {upstream_suite.FOLDER}, as v1.25.0 does.")
     chosen = [name for name in tests if re.search(target.upstream_tests or "", name)]
     skipped = {
@@ -90,11 +90,11 @@ def _output_of(workspace: Workspace, image: str, tests: list[str]) -> str:
         **{name: workspace.image(value) for name, value in upstream_suite.images_in(os.environ).items()},
         "KUBECONFIG": "/scratch/work/kubeconfig",
         "LOG_DIR": "/scratch/logs",
-        "FISSION_ROUTER": f"{workspace.target.router}.{home}",
-        "FISSION_ROUTER_INTERNAL": f"router-internal.{home}:8889",
         "FISSION_INTERNAL_AUTH_SECRET": key,
     }
     flags = ["-test.v", f"-test.parallel={workspace.smoke.width}", f"-test.run=^({'|'.join(tests)})$"]
+    # The suite expects the router behind port-forwards.
+    ports = {8888: f"{workspace.target.router}.{home}:80", 8889: f"router-internal.{home}:8889"}
     files = {"kubeconfig": CodeFile(json.dumps(_KUBECONFIG).encode())}
     with (
         contextlib.ExitStack() as stack,
@@ -103,7 +103,9 @@ def _output_of(workspace: Workspace, image: str, tests: list[str]) -> str:
         pod = CliPod(workspace, stack, image, _SECONDS)
         keeper = _Keeper(workspace)
         running = stack.enter_context(
-            in_background(lambda: pod.run([*flags, f"-test.timeout={_SECONDS - 60}s"], files, variables))
+            in_background(
+                lambda: pod.run([*flags, f"-test.timeout={_SECONDS - 60}s"], files, variables, ports)
+            )
         )
 
         def ended() -> bool:

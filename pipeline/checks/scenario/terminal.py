@@ -63,7 +63,9 @@ class CliPod:
         arguments: Sequence[str],
         files: Mapping[str, CodeFile],
         variables: Mapping[str, str] | None = None,
+        ports: Mapping[int, str] | None = None,
     ) -> StepOutput:
+        """Each of the `ports` on the pod's loopback leads to its address."""
         workspace, seconds = self._workspace, self._seconds
         sent = {
             path: {
@@ -73,7 +75,9 @@ class CliPod:
             for path, file in files.items()
         }
         told = [f"{name}={value}" for name, value in (variables or {}).items()]
-        body = json.dumps({"arguments": arguments, "files": sent, "variables": told, "seconds": seconds})
+        body = json.dumps(
+            {"arguments": arguments, "files": sent, "variables": told, "ports": ports, "seconds": seconds}
+        )
         reply = send(self._client, "POST", self._forward.url, {}, body)
         if reply.trouble:
             raise RigError(f"The CLI could not be run: {self._forward.problem or reply.trouble}.")

@@ -95,7 +95,7 @@ def test_all_has_everything_and_finds_the_searches_that_its_first_six_saved(name
     def key(*asked):
         return Question("fission", Target(), plan(*asked), (), 0.95, 60).key
 
-    assert set(plan(*names).checks) == BUILT_IN.keys()
+    assert set(plan(*names).checks) == BUILT_IN.keys() - {"upstream"}
     assert key(*names) == key("burst,go-test,recovery,release,reuse,update")
 
 
@@ -128,7 +128,7 @@ def test_the_manual_has_a_row_for_each_check():
 
 def test_the_examples_are_sound_scenarios_and_no_built_in_checks():
     examples = set(plan(ROOT / "manifests/checks/examples").checks)
-    assert len(examples) == 4
+    assert len(examples) == 10
     assert not examples & BUILT_IN.keys()
 
 

@@ -9,7 +9,7 @@ TESTS = """package suite
 
 import "testing"
 
-func TestWorks(t *testing.T) { t.Parallel(); t.Run("a", func(t *testing.T) { t.Skip() }); t.Run("b", func(*testing.T) {}) }
+func TestWorks(t *testing.T) { t.Run("a", func(t *testing.T) { t.Skip() }); t.Run("b", func(*testing.T) {}) }
 func TestFails(t *testing.T) { t.Parallel(); t.Error("the reply is wrong") }
 func TestSkips(t *testing.T) { t.Skip("NODE_RUNTIME_IMAGE is not set") }
 func TestSkipsInParts(t *testing.T) { t.Run("a", func(t *testing.T) { t.Skip() }) }
@@ -49,16 +49,17 @@ def test_a_skip_is_never_a_pass_and_a_test_that_does_not_end_has_failed(tmp_path
     assert ended["TestFails"].said.endswith("the reply is wrong")
 
 
-def test_a_test_whose_file_names_a_host_on_the_internet_is_known():
-    files = [
-        f'func Test{n}(t *testing.T) {{ get("{url}") }}'
-        for n, url in enumerate(
-            (
-                "https://code.invalid.org/a.js",
-                "https://app.example.com",
-                "http://router.fission/a",
-                "http://127.0.0.1:1",
-            )
-        )
-    ]
-    assert list(upstream_suite.tests_in(files).values()) == [True, False, False, False]
+def test_a_test_that_needs_the_internet_is_known_by_its_file_or_its_data():
+    named = (
+        "https://code.invalid.org/a.js",
+        "node/specs",
+        "node/plain",
+        "https://app.example.com",
+        "http://router.fission/a",
+    )
+    files = {
+        f"{upstream_suite.FOLDER}/{n}_test.go": f'func Test{n}(t *testing.T) {{ use("{one}") }}'
+        for n, one in enumerate(named)
+    }
+    files[f"{upstream_suite.ROOT}/testdata/node/specs/env.yaml"] = "runtime:\n  image: somewhere/node\n"
+    assert list(upstream_suite.tests_in(files).values()) == [True, True, False, False, False]
