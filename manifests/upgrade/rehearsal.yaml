@@ -34,4 +34,6 @@ steps:
     expect: {contains: "X-Fission-Timer-Name: ${clock}"}
     within: 40s
     needs: *ticks
-  - {title: A new function answers, call: {function: fresh}, within: 20s}
+  - {title: A new function answers, call: {function: fresh, times: 6}, within: 20s}
+  # A call that beats the release of the last may take another pod.
+  - {title: Its calls reuse their pods, pods: {function: fresh}, expect: {at_most: 3}, within: 1s}

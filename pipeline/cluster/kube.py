@@ -250,5 +250,5 @@ def _refusal(method: str, path: str, status: int, data: bytes) -> str:
     remedy = {
         401: " Renew the kubeconfig's credentials.",
         403: " `doctor` lists any missing permission.",
-    }.get(status, "")
+    }.get(0 if "admission webhook" in said else status, "")
     return f"The API server answered {status} to {method} {path}: {said.rstrip('.')}.{remedy}"

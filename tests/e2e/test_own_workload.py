@@ -220,13 +220,12 @@ def test_a_chart_that_installs_and_does_not_upgrade_stops_a_branch(cli, installe
     )
 
 
-def test_an_upgrade_shows_its_calls_restarts_and_rollback(cli, installed, fork, specs):
-    base = fork.branch("with-cli", APPLIES_SPECS)
+def test_an_upgrade_shows_its_calls_restarts_and_rollback(cli, installed, sample, specs):
+    plain = write_specs(cli.folder / "plain", objects(IMAGE), for_cli=False)
+    ends = ("--src", sample, "--from", REVISION, "--to", REVISION)
     with left_as_found(installed):
-        ended = cli.json(
-            "upgrade", "--src", fork.path, "--from", base, "--to", base, "--specs", specs, "--repeat=1"
-        )
-    seen = ended.trials[base]["upgrade"]
+        ended = cli.json("upgrade", *ends, "--specs", plain, "--repeat=1")
+    seen = ended.trials[REVISION]["upgrade"]
     assert (ended.code, seen["rolls_back"]) == (0, True), ended
     assert [one["name"] for one in seen["series"]] == ["the pooled function", "GET /shout"]
     assert all(one["calls"][-1]["status"] == 200 for one in seen["series"])

@@ -62,11 +62,13 @@ def objects(image):
     ]
 
 
-def write_specs(project, documents):
+def write_specs(project, documents, *, for_cli=True):
     (project / "specs").mkdir(parents=True)
     (project / "hello.txt").write_text("hello")
     config = {"apiVersion": "fission.io/v1", "kind": "DeploymentConfig", "name": "shop", "uid": "1"}
-    (project / "specs/all.yaml").write_text(yaml.safe_dump_all([config, *documents]))
+    (project / "specs/all.yaml").write_text(
+        yaml.safe_dump_all([config, *documents] if for_cli else documents)
+    )
     return project / "specs"
 
 

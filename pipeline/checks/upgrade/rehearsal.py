@@ -150,8 +150,8 @@ class Rehearsal:
             if broke := (is_fresh and self._player.play(step.title, anew)) or self._player.play(
                 step.title, step
             ):
-                reason = f"This no longer holds after the upgrade: {step.title}. It {broke.reason}"
-                breaks.append(Break(step.title, reason.replace(". It for ", ". For "), "lost-in-upgrade"))
+                reason = f"This no longer holds: {step.title}. {broke.reason[0].upper()}{broke.reason[1:]}"
+                breaks.append(Break(step.title, reason, "lost-in-upgrade"))
                 # Each further step would wait out its time for nothing.
                 if not broke.serving:
                     rest = self._checks[self._checks.index(step) + 1 :]
