@@ -260,10 +260,14 @@ class Driver:
         checks: Names = (),
         repeat: int = USUAL_REPEAT,
     ) -> Result:
-        """Of the scenarios in `checks`, only the requests for the specs are used."""
+        """Of the scenarios in `checks`, only the steps that go to a route of the specs are used."""
         smoke = self._smoke_plan(checks, None, SmokePlan.invokes)
         if checks and not (smoke.specs and all(map(is_place, arguments.listed(checks)))):
             raise UsageError("Here --check takes only scenarios, whose requests go to the routes of --specs.")
+        if unfit := [entry.name for entry in smoke.entries if entry.values]:
+            raise UsageError(
+                f"{unfit[0]} has chart values of its own. For an upgrade, give them with --values."
+            )
         repeat = arguments.whole_number("repeat", repeat, 1, MOST_REPEAT)
         self._require_repository()
         with open_submission(
@@ -618,6 +622,8 @@ class Driver:
     ) -> SmokePlan:
         plan = plan_smoke(self.target, arguments.listed(checks), command, invokes, auto=auto)
         self._progress.secrets.add(plan.token, *(plan.specs.secrets if plan.specs else ()))
+        for one in plan.specs.left_out if plan.specs else ():
+            self._progress.warn(f"Of the specs, the {one} is left out, as it is no object of a function's.")
         return plan
 
     def _require_repository(self, smoke: SmokePlan | None = None) -> None:

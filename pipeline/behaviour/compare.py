@@ -17,16 +17,16 @@ _LOG = Moment("log")
 
 
 def changes_in(
-    check: str, controls: Sequence[Recording], candidates: Sequence[Recording]
+    check: str, controls: Sequence[Recording], candidates: Sequence[Recording], least: int = 1
 ) -> list[BehaviourChange]:
-    """A difference that stays from one moment to the next is given once."""
+    """Of the moments that each side came to at `least` this often. A difference that stays is given once."""
     found: dict[str, BehaviourChange] = {}
-    runs = (*controls, *candidates)
-    for moment in (moment for moment in runs[0].sights if all(moment in run.sights for run in runs)):
+    for moment in dict.fromkeys(moment for run in controls for moment in run.sights):
+        # A run that broke off early says nothing of what comes later, and must not hide what the others say.
+        sides = [[run for run in side if moment in run.sights] for side in (controls, candidates)]
+        runs = [run for side in sides for run in side] if min(map(len, sides)) >= least else []
         for subject in dict.fromkeys(subject for run in runs for subject in run.sights[moment]):
-            theirs, ours = (
-                [run.sights[moment].get(subject) for run in side] for side in (controls, candidates)
-            )
+            theirs, ours = ([run.sights[moment].get(subject) for run in side] for side in sides)
             for one in _of_subject(moment, theirs, ours):
                 harm = harm_of(moment, one, theirs[-1], ours[-1])
                 name = ", ".join(filter(None, (subject, moment.title)))

@@ -26,10 +26,20 @@ class Takes:
     slow: bool = False
     rounds: int = 0
     """How often both sides have been recorded for this candidate."""
+    _known: dict[tuple[int, int], set[str]] = field(default_factory=dict)
 
     @property
     def changes(self) -> list[BehaviourChange]:
         return changes_in(self.name, self.control, self.candidate) if self.rounds else []
+
+    def has_repeated(self, change: BehaviourChange, rounds: int) -> bool:
+        """A round counts only if both sides came as far as the change."""
+        return self.rounds >= rounds and change.id in self._ids(rounds)
+
+    def _ids(self, least: int) -> set[str]:
+        if (key := (least, self.rounds)) not in self._known:
+            self._known[key] = {one.id for one in changes_in(self.name, self.control, self.candidate, least)}
+        return self._known[key]
 
     @property
     def lone_crashes(self) -> list[BehaviourChange]:
@@ -58,12 +68,12 @@ def compare_in_rounds(
     while turn:
         tries.update(one.name for one in turn)
         if worn := [name for name in tries if tries[name] > _rounds_for_races(repeat) + _SPARE_ROUNDS]:
-            raise RigError(f"The API server was out of reach in too many runs of {worn[0]} to compare them.")
+            raise RigError(f"The rig spoiled or cut short too many runs of {worn[0]} to compare them.")
         _play_round(turn, record)
         showing, harms = defaultdict[str, list[Takes]](list), set[str]()
         for one in takes:
             changes = [found for found in one.changes if not _is_seen_elsewhere(found, takes)]
-            sure = [found for found in changes if one.rounds >= _rounds_needed(found, repeat)]
+            sure = [found for found in changes if one.has_repeated(found, _rounds_needed(found, repeat))]
             confirmed |= {found.id: found for found in sure if found.id not in confirmed}
             # What is logged beside a change that is sure is not worth more minutes.
             for found in (found for found in changes if found.harm or not (one.slow and sure)):

@@ -264,6 +264,12 @@ class ClusterLock:
         """Any other object, by its path in the API."""
         self._note(self._record.objects, path)
 
+    def did_not_create(self, path: str) -> None:
+        """Someone else came first."""
+        with self._saving:
+            self._record.objects.remove(path)
+            self._save()
+
     def _note(self, listed: list[T], entry: T) -> None:
         """Checks run side by side, and one that is halted must add nothing to what is being undone."""
         with self._saving:

@@ -43,19 +43,19 @@ class UpgradeJob:
         return [one if one.patch else replace(one, name=self.new.rev) for one in self.new.subjects]
 
     def choices(self) -> dict[str, Any]:
-        return {"from": self.old.commit, "repeat": self.repeat}
+        return {"from": self.old.rev, "from_commit": self.old.commit, "repeat": self.repeat}
 
     def steps(self) -> list[str]:
         specs = f", and a copy of the specs in {self.smoke.specs.name}," if self.smoke.specs else ""
         return [
-            f"build {self.old.commit[:9]}, and install it on {self.target.name}",
+            f"build {self.old.rev} ({self.old.commit[:9]}), and install it on {self.target.name}",
             f"put functions and triggers{specs} in place, and keep calling them",
             *(
                 f"build {one.name}, replace the CRDs, upgrade the chart, and roll back"
                 for one in self.subjects
             ),
-            f"if much is lost, upgrade {self.old.commit[:9]} to itself, and compare",
-            f"install {self.old.commit[:9]} with the usual values",
+            f"if much is lost, upgrade {self.old.rev} to itself, and compare",
+            f"install {self.old.rev} with the usual values",
         ]
 
 

@@ -19,7 +19,7 @@ from pipeline.progress import Progress
 from pipeline.settings.values import is_image
 
 _SECONDS = 1800
-_ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".oci")
+_ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|oci)$")
 _OCI_NAMES = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
 
 
@@ -28,7 +28,7 @@ def require_loadable(source: str, name: str | None) -> None:
         raise UsageError("--as takes an image's name, such as registry.example/me/image:1.0.")
     if user_path(source).is_file():
         _images_in(user_path(source), name)
-    elif source.endswith(_ARCHIVE_SUFFIXES) or not is_image(source):
+    elif _ARCHIVE.search(source) or user_path(source).is_dir() or not is_image(source):
         raise UsageError(f"{source} is neither a file nor an image's name.")
 
 

@@ -51,7 +51,7 @@ def of_trial(name: str, seen: Upgrade) -> Iterator[Block]:
         facts.append(("Rollback", "It works." if seen.rolls_back else f"It fails. {seen.rollback_trouble}"))
     yield FactList(tuple(facts))
     if seen.survivors:
-        yield Heading("Afterwards")
+        yield Heading("After the upgrade")
         yield Bullets(
             tuple(Item(f"{one.what}: {'yes' if one.survived else 'no'}.") for one in seen.survivors)
         )

@@ -146,11 +146,12 @@ def headline(result: Result) -> str:
 
 def _upgrade_headline(result: Result) -> str:
     trial, *others = result.trials
-    start = f"The upgrade from {short(str(result.settings.get('from')))}"
+    start = f"The upgrade from {result.settings.get('from')}"
     if others:
         return f"{start}: {tally(map(verdict, result.trials))}."
     if trial.verdict == "pass" and trial.upgrade:
-        lost = f"{count(trial.upgrade.lost, 'call')} lost" if trial.upgrade.lost else "no call lost"
+        lost = f"{count(trial.upgrade.lost, 'call')} lost and a gap of {trial.upgrade.longest_gap:.0f} s"
+        lost = lost if trial.upgrade.lost else "no call lost"
         return f"{start} works, with {lost}{', but its rollback fails' if trial.upgrade.rolls_back is False else ''}."
     return f"{start} {'fails' if trial.verdict == 'fail' else 'could not be tried'}."
 

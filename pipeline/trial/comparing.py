@@ -166,7 +166,7 @@ def meant_changes(change: Change, builder: TrialBuilder) -> frozenset[str]:
 def _gaps(takes: Takes, variation: Variation) -> Iterator[str]:
     for step, why in takes.untried.items():
         yield f"{takes.name}: {step}, and what depends on it. The control could not do that: {why}"
-    yield from unanswered(takes.control) if takes.name == SPECS else ()
+    yield from unanswered(takes.control, takes.candidate) if takes.name == SPECS else ()
     for crash in takes.lone_crashes:
         runs = len(takes.candidate)
         yield f"{takes.name}: whether the {crash.subject}'s `{crash.path}`, in 1 of {runs} runs, is the patch's doing."

@@ -23,7 +23,7 @@ from pipeline.trial.recording import StageClock, record
 from pipeline.trial.seeking import ChangeSeeker
 from pipeline.trial.smoking import ClusterSides, Rig
 from pipeline.trial.stages import prepare
-from pipeline.trial.upgrading import Upgrader, as_behaviour
+from pipeline.trial.upgrading import Upgrader
 from pipeline.trial.values import Change, Footage, Prepared, Subject, Timeline
 from pipeline.verdict import reach
 from pipeline.verdict.changes import Behaviour
@@ -196,7 +196,7 @@ class TrialRunner:
         if self._builder.scope.install and charted - change.outlook.inert and harmless:
             with clock.stage("smoke"):
                 self._upgrader = self._upgrader or Upgrader(self._rig, sides.control(), self._repeat)
-                behaviour = as_behaviour(self._upgrader.judge(prepared), behaviour)
+                behaviour = self._upgrader.with_upgrade(prepared, behaviour)
         return behaviour
 
     def _bounded(

@@ -74,6 +74,27 @@ class Upgrader:
             found = replace(found, runs=(replace(shown, saw=replace(shown.saw, upgrade=seen)),))
         return replace(found, untried=(*found.untried, *dict.fromkeys(self._untried)))
 
+    def with_upgrade(self, new: Prepared, earlier: Behaviour) -> Behaviour:
+        """For a gate, each step that the upgrade breaks is harm like any other, which its author can accept."""
+        if (found := self.judge(new)).verdict == "error":
+            raise RigError(found.reason)
+        run, theirs = found.runs[0], {key.step for key in self._ledger.history(NAME).broken("control")}
+        broke = [one for one in run.broke if one.step not in theirs] or run.broke[:1]
+        harms = [
+            change("object", NAME, one.step, Difference((), "holds", one.reason), "broken") for one in broke
+        ]
+        excused = [
+            f"{NAME}: it fails from the base to itself too. {one.reason}"
+            for one in found.checks
+            if not one.counts
+        ]
+        return Behaviour(
+            [*(harms if found.verdict == "fail" else ()), *earlier.changes],
+            [*earlier.variations, (NAME, f"{_ENTRY.about} {run.summary}")],
+            [*earlier.untried, *found.untried, *excused],
+            run.saw.upgrade,
+        )
+
     def _rehearse(self, new: Prepared, *, rolls_back: bool) -> CheckRun:
         rig, lock = self.rig, self.rig.lock
         assert rig.builder and self.old.change and self.old.artifacts and new.artifacts
@@ -141,25 +162,3 @@ class Upgrader:
 def _hook(image: str | None) -> Json:
     given = {"repository": "", **image_values("", image)} if image else {}
     return {"preUpgradeChecks": {"enabled": bool(image), **given}}
-
-
-def as_behaviour(found: Conclusion, earlier: Behaviour) -> Behaviour:
-    """For a gate, a failed upgrade is harm like any other, which its author can accept."""
-    if found.verdict == "error":
-        raise RigError(found.reason)
-    broke = found.deciding.broke[:1] if found.verdict == "fail" and found.deciding else ()
-    changes = [
-        change("object", NAME, one.step, Difference((), "holds", one.reason), "broken") for one in broke
-    ]
-    excused = [
-        f"{NAME}: it fails from the base to itself too. {one.reason}"
-        for one in found.checks
-        if not one.counts
-    ]
-    seen = found.runs[0].saw.upgrade
-    return Behaviour(
-        [*changes, *earlier.changes],
-        [*earlier.variations, (NAME, f"{_ENTRY.about} {found.runs[0].summary}")],
-        [*earlier.untried, *found.untried, *excused],
-        seen,
-    )

@@ -28,7 +28,10 @@ class Behaviour:
 def with_behaviour(trial: Trial, found: Behaviour, accepted: Collection[str]) -> Trial:
     """For a trial in which no check has failed."""
     changes = [replace(one, accepted=bool(one.harm) and one.id in accepted) for one in found.changes]
-    changes.sort(key=lambda one: (not one.harm, one.accepted))
+    # A call that failed on the control too is the least telling.
+    changes.sort(
+        key=lambda one: (not one.harm, one.accepted, one.path == "status" and one.control in range(400, 600))
+    )
     rows = [_row(name, about, changes) for name, about in found.variations]
     ids = {one.id for one in changes}
     unused = [f"No change has the accepted id {one}." for one in sorted(accepted) if one not in ids]

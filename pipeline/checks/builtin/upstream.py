@@ -63,21 +63,21 @@ def run(workspace: Workspace) -> CheckRun:
     output = _output_of(workspace, source.suite_image(), wanted)
     ended = {name: one for name, one in upstream_suite.endings(output).items() if name in wanted}
     held = frozenset(name for name, one in ended.items() if one.outcome == "PASS")
-    breaks = tuple(
-        Break(name, f"Upstream's {name} fails: {one.said}", "test-fails")
-        for name, one in ended.items()
-        if one.outcome == "FAIL"
-    )
+    failed = {name: one.said.rstrip(".") for name, one in ended.items() if one.outcome == "FAIL"}
     skipped |= {name: "The suite ended before it." for name in wanted if name not in ended}
     skipped |= {
         name: f"It skipped itself: {re.sub(r'^[a-z_]+[.]go:[0-9]+: ', '', one.said)}"
         for name, one in ended.items()
         if one.outcome == "SKIP"
     }
-    if not (held or breaks):
+    if not (held or failed):
         return spoiled(f"None of upstream's tests ran. {skipped[wanted[0]]}", outputs={"upstream": output})
     summary = (
-        f"Of upstream's tests, {len(held)} passed, {len(breaks)} failed, and {len(skipped)} did not run."
+        f"Of upstream's tests, {len(held)} passed, {len(failed)} failed, and {len(skipped)} did not run."
+    )
+    breaks = tuple(
+        Break(name, f"Upstream's {name} fails: {said}. {summary}", "test-fails")
+        for name, said in failed.items()
     )
     return CheckRun(summary, held, breaks, skipped, saw=Observations(outputs={"upstream": output}))
 

@@ -93,6 +93,12 @@ def _command(words: list[str]) -> list[str]:
     return words
 
 
+def _without_query(route: str) -> str:
+    if "?" in route:
+        raise ValueError("takes a path alone; give the rest under query")
+    return route
+
+
 def _image(name: str) -> str:
     if not is_image(name):
         raise ValueError("takes an image's name, such as registry.example/me/image:1.0")
@@ -119,7 +125,7 @@ Sought = Annotated[Text, AfterValidator(_not_empty)]
 Object = Annotated[dict[str, Any], BeforeValidator(typed), BeforeValidator(_expanded_within)]
 Status = Annotated[int, Field(ge=100, le=599)]
 Pattern = Annotated[Any, BeforeValidator(_expanded_within)]
-UrlPath = Annotated[str, Field(pattern=r"^/[!-~]*$")]
+UrlPath = Annotated[str, Field(pattern=r"^/[!-~]*$"), AfterValidator(_without_query)]
 Headers = Annotated[dict[str, Text], AfterValidator(_headers)]
 
 

@@ -13,11 +13,19 @@ from pipeline.checks.scenario import packages
 from pipeline.checks.scenario.terminal import CliPod
 from pipeline.checks.specs import routes
 from pipeline.checks.specs.copy import Key, copy_of, resolved
-from pipeline.checks.specs.folder import ARCHIVE, DATA_KINDS, KINDS, CodeFile, Specs, archive_parts, key_of
+from pipeline.checks.specs.folder import (
+    ARCHIVE,
+    DATA_KINDS,
+    KINDS,
+    CodeFile,
+    Specs,
+    archive_parts,
+    key_of,
+    values_of,
+)
 from pipeline.checks.workspace import Workspace
-from pipeline.cluster.kube import name_of, path_of
+from pipeline.cluster.kube import name_of, path_of, tolerating
 from pipeline.cluster.resources import collection_path, object_path
-from pipeline.cluster.sweep import exists
 from pipeline.errors import BuildFault, RigError
 from pipeline.evidence import Json
 from pipeline.fission.environment import create
@@ -44,10 +52,9 @@ class AppliedSpecs:
             for one in wanted
         }
         self._prefix = f"/{label}" if self._live or self._routes_are_taken() else ""
+        self.secrets = specs.secrets
         self._ready: dict[Key, Function] = {}
-        self.warnings = [
-            f"specs: {one} was left out, as it is no object of a function's." for one in specs.left_out
-        ]
+        self.warnings: list[str] = []
         if left := sorted({one["kind"] for one in specs.objects if key_of(one) not in self._names}):
             self.warnings.append(f"specs: on a live cluster, each {' and '.join(left)} is left out.")
 
@@ -63,24 +70,22 @@ class AppliedSpecs:
     def apply(self) -> None:
         workspace, made = self._workspace, list[Json]()
         for one in self._copies.values():
-            path = self._path(one)
-            if one["kind"] in DATA_KINDS and exists(self._kube, path):
-                self.warnings.append(
-                    f"specs: {one['kind']} {name_of(one)} is there already, and was used as it is."
-                )
+            if one["kind"] in DATA_KINDS:
+                self._provide(one)
                 continue
-            workspace.will_create(path)
+            workspace.will_create(self._path(one))
             if one["kind"] == "HTTPTrigger":
                 self._set_apart(one["spec"])
             made.append(one)
+        self._learn_secrets(made)
         source = workspace.smoke.source
         by_cli = self._specs.for_cli and not self._live and source and source.has(f"cmd/{CLI}")
-        for one in (one for one in made if one["kind"] in DATA_KINDS or not by_cli):
+        for one in () if by_cli else made:
             for part in archive_parts(one) if one["kind"] == "Package" else ():
                 part.update(self._packed(self._specs.archives[part.pop("url").removeprefix(ARCHIVE)]))
             create(self._kube, workspace.namespace, one)
         if by_cli:
-            self._apply_by_cli([one for one in made if one["kind"] not in DATA_KINDS])
+            self._apply_by_cli(made)
 
     def way_to(self, route: str) -> tuple[str, dict[str, str]]:
         """The path and the headers that reach this route, once its function can be called."""
@@ -97,6 +102,25 @@ class AppliedSpecs:
             if trigger["spec"]["functionref"].get("name") == name:
                 return self._served(trigger)
         raise RigError(f"The function {name} of the specs has no HTTP trigger of its own to call it through.")
+
+    def _provide(self, one: Json) -> None:
+        """It keeps its name, so it must never be recorded as ours if it is someone else's."""
+        if not self._kube.unless_missing("GET", path := self._path(one)):
+            self._workspace.will_create(path)
+            with tolerating(409):
+                self._kube.json("POST", path.rpartition("/")[0], one)
+                return
+            self._workspace.lock.did_not_create(path)
+        self.warnings.append(f"specs: {one['kind']} {name_of(one)} is there already, and was used as it is.")
+
+    def _learn_secrets(self, objects: list[Json]) -> None:
+        """A function may give away what it reads, also of a Secret that was there before."""
+        named = (
+            one for thing in objects for one in thing["spec"].get("secrets") or () if isinstance(one, dict)
+        )
+        for name in {str(one.get("name")) for one in named}:
+            self.secrets += values_of(self._kube.get("secrets", self._workspace.namespace, name) or {})
+        self._workspace.smoke.progress.secrets.add(*self.secrets)
 
     def _new_name(self, thing: Json) -> str:
         if thing["kind"] in DATA_KINDS:

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import glob
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -32,7 +33,17 @@ KINDS = (
 _MOST_OBJECTS = 200
 _MOST_YAML = 4 << 20
 _MOST_CODE = 50 << 20
-_SHORTEST_SECRET = 4
+_SHORTEST_SECRET = 6
+_DEEPEST = 100
+
+
+class _SpecLoader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  # type: ignore[misc]
+    """To Fission, a date and a lone `=` are text."""
+
+    yaml_implicit_resolvers: ClassVar = {
+        first: [(tag, pattern) for tag, pattern in rules if not tag.endswith((":timestamp", ":value"))]
+        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -62,13 +73,7 @@ class Specs:
 
     @property
     def secrets(self) -> list[str]:
-        found = list[str]()
-        for one in self.of_kind("Secret"):
-            found += map(str, (one.get("stringData") or {}).values())
-            for value in (one.get("data") or {}).values():
-                with contextlib.suppress(ValueError, TypeError):
-                    found.append(base64.b64decode(value).decode())
-        return [one.strip() for one in found if len(one.strip()) >= _SHORTEST_SECRET]
+        return [value for one in self.of_kind("Secret") for value in values_of(one)]
 
     @property
     def digest(self) -> str:
@@ -79,6 +84,15 @@ class Specs:
             for name, files in self.archives.items()
         }
         return hashlib.sha256(json.dumps([self.objects, files], sort_keys=True).encode()).hexdigest()
+
+
+def values_of(secret: Json) -> list[str]:
+    """Those that are long enough to be masked."""
+    found = [str(value) for value in (secret.get("stringData") or {}).values()]
+    for value in (secret.get("data") or {}).values():
+        with contextlib.suppress(ValueError, TypeError):
+            found.append(base64.b64decode(value).decode())
+    return [one.strip() for one in found if len(one.strip()) >= _SHORTEST_SECRET]
 
 
 def image_holders(thing: Json) -> Iterator[Json]:
@@ -97,13 +111,12 @@ def read_specs(place: Path) -> Specs:
     documents = [(file, one) for file in _files(place) for one in _documents(file)]
     objects = [_checked(file, one) for file, one in documents if one["kind"] in KINDS]
     if not any(one["kind"] == "Function" for one in objects):
-        raise UsageError(
-            f"{place} has no Function in a .yaml file. Name the folder that `fission spec init` made."
-        )
+        raise UsageError(f"{place} has no Function in a .yaml file, so there is nothing to call.")
     if len(objects) > _MOST_OBJECTS:
         raise UsageError(
             f"{place} has {len(objects)} objects, over the limit of {_MOST_OBJECTS}. Name fewer."
         )
+    _require_whole(place, objects)
     seen = set[tuple[str, ...]]()
     for one in objects:
         # All go into one namespace, where only these keep their names.
@@ -134,6 +147,27 @@ def read_specs(place: Path) -> Specs:
     )
 
 
+def _require_whole(place: Path, objects: list[Json]) -> None:
+    """Or a copy would use the cluster's own object of that name, and call or drain the original."""
+    names = {(one["kind"], one["metadata"]["name"]) for one in objects}
+    for one in objects:
+        spec = one.get("spec") if one["kind"] not in DATA_KINDS else None
+        spec, strategy = spec or {}, ((spec or {}).get("InvokeStrategy") or {}).get("ExecutionStrategy") or {}
+        called = spec.get("functionref") or {}
+        wanted = [("Function", name) for name in (called.get("name"), *(called.get("functionweights") or ()))]
+        if strategy.get("ExecutorType") != "container":
+            package = (spec.get("package") or {}).get("packageref") or {}
+            wanted += [
+                ("Environment", (spec.get("environment") or {}).get("name")),
+                ("Package", package.get("name")),
+            ]
+        for kind, name in wanted:
+            if name and (kind, str(name)) not in names:
+                raise UsageError(
+                    f"{one['kind']} {key_of(one)[2]} names the {kind} {name}, which is not in {place}. Add it there."
+                )
+
+
 def key_of(thing: Json) -> tuple[str, str, str]:
     return thing["kind"], thing["metadata"].get("namespace") or "", thing["metadata"]["name"]
 
@@ -153,8 +187,11 @@ def _files(place: Path) -> list[Path]:
 
     def is_wanted(path: Path) -> bool:
         names = [*path.parts, *map(str, (path, *path.parents[:-1]))]
-        # Editors and archivers leave hidden files beside the real ones.
-        return not any(fnmatch(name, pattern) for name in names for pattern in (".*", *patterns))
+        # Editors and archivers leave hidden files beside the real ones. As for git, the last match decides.
+        matching = [
+            one for one in (*patterns, ".*") if any(fnmatch(name, one.removeprefix("!")) for name in names)
+        ]
+        return not matching or matching[-1].startswith("!")
 
     found = (file for file in place.rglob("*") if file.suffix.lower() in (".yaml", ".yml") and file.is_file())
     return sorted(file for file in found if is_wanted(file.relative_to(place)))
@@ -176,7 +213,15 @@ def _documents(file: Path) -> Iterator[Json]:
     """A message never quotes the file, which may hold a Secret."""
     chunks, size = list[str](), 0
     try:
-        documents = list(yaml.safe_load_all(text.decode(_read(file, _MOST_YAML))))
+        source = text.decode(_read(file, _MOST_YAML))
+        # Deep nesting crashes libyaml's loader, but not its parser.
+        steps = (
+            isinstance(one, yaml.CollectionStartEvent) - isinstance(one, yaml.CollectionEndEvent)
+            for one in yaml.parse(source, _SpecLoader)
+        )
+        if any(depth > _DEEPEST for depth in itertools.accumulate(steps)):
+            raise UsageError(f"{file} is nested too deeply.")
+        documents = list(yaml.load_all(source, _SpecLoader))
         # An alias can make a small file stand for a huge one.
         for chunk in json.JSONEncoder(default=str).iterencode(documents):
             chunks.append(chunk)
@@ -191,6 +236,10 @@ def _documents(file: Path) -> Iterator[Json]:
         items = document.get("items") if isinstance(document, dict) else None
         for one in items if isinstance(items, list) else [document]:
             if isinstance(one, dict) and isinstance(one.get("kind"), str):
+                if meant := [
+                    kind for kind in KINDS if kind != one["kind"] and kind.lower() == one["kind"].lower()
+                ]:
+                    raise UsageError(f"{file} has the kind {one['kind']}, which is spelled {meant[0]}.")
                 yield one
 
 
@@ -201,6 +250,12 @@ def _checked(file: Path, thing: Json) -> Json:
         raise UsageError(
             f"{file} has a {kind} whose metadata.name is missing, or is not a name in lowercase."
         )
+    if (
+        kind == "HTTPTrigger"
+        and isinstance(spec := thing.get("spec"), dict)
+        and not (spec.get("relativeurl") or spec.get("prefix"))
+    ):
+        raise UsageError(f"In {file}, HTTPTrigger {name} has neither relativeurl nor prefix, in lowercase.")
     for path, form in _FORMS.get(kind, {}).items():
         value: Any = thing
         for key in path.removesuffix("?").split("."):
@@ -255,6 +310,6 @@ def _archive(file: Path, upload: Json, root: Path, room: int) -> dict[str, CodeF
     if not files:
         raise UsageError(
             f"In {file}, the archive {upload.get('name')} takes {', '.join(map(str, patterns)) or 'nothing'}, "
-            f"and {root} has no such file."
+            f"and {root} has no such file. If it is built or zipped, do that first."
         )
     return files

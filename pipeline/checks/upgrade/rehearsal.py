@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from pipeline.checks.plan import SmokePlan
 from pipeline.checks.scenario.file import read_scenario
 from pipeline.checks.scenario.format import CallStep, Expect, Step
 from pipeline.checks.scenario.player import StepPlayer
@@ -30,6 +31,24 @@ _STEADY_SECONDS = 40
 _WORKS = Expect(status=tuple(range(200, 400)))
 
 
+def _steps_of_specs(plan: SmokePlan) -> Iterator[Step]:
+    """A request of a scenario's keeps what that expects of it."""
+    given = [step for one in plan.scenarios for step in one.steps]
+    for title, call in plan.requests.items():
+        expect = next((step.expect for step in given if step.call is call), _WORKS)
+        yield Step.model_construct(title=f"{title} answers", call=call, expect=expect, within=20)
+    for step in given if plan.specs else ():
+        if step.websocket and step.websocket.route:
+            yield step.model_copy(
+                update={"title": f"The WebSocket {step.websocket.route} answers", "within": 20}
+            )
+
+
+def _expects_success(step: Step) -> bool:
+    status = step.expect.status or 200
+    return (status if isinstance(status, int) else min(status)) < 400
+
+
 class Rehearsal:
     def __init__(self, workspace: Workspace, loop: CallLoop, stack: contextlib.ExitStack) -> None:
         self._workspace, self._loop, self._player = workspace, loop, StepPlayer(workspace, stack)
@@ -37,10 +56,9 @@ class Rehearsal:
         steps = read_scenario(resource("manifests/upgrade/rehearsal.yaml"), ours=True).steps
         steps = tuple(step for step in steps if not features.absent(step.needs))
         self._setting_up = [step for step in steps if not step.within]
-        self._checks = [step for step in steps if step.within] + [
-            Step.model_construct(title=f"{title} answers", call=call, expect=_WORKS, within=20)
-            for title, call in workspace.smoke.plan.requests.items()
-        ]
+        self._of_specs = list(_steps_of_specs(workspace.smoke.plan))
+        self._checks = [step for step in steps if step.within] + self._of_specs
+        self._warnings: list[str] = []
         self._untried: dict[str, str] = {}
         self._output = ""
 
@@ -56,6 +74,8 @@ class Rehearsal:
                 "The old version does not answer through the router's Service, so no loss can be measured."
             )
         requests, pods = {name: requests[name] for name in steady}, self._warm_pods()
+        for name in self._requests().keys() - steady:
+            self._untried[f"the calls to {name}"] = "They were not answered steadily before the upgrade."
         # A moment of calm, for the page to start with.
         origin = self._loop.repeat(requests) - 1
         failure = self._changed(upgrade)
@@ -70,7 +90,8 @@ class Rehearsal:
             end = self._loop.repeat({}) - origin
             calls, alive = self._loop.calls(origin), self._warm_pods()
             survivors = [
-                Survivor(f"The warm pod of {name}", bool(uids & alive[name])) for name, uids in pods.items()
+                Survivor(f"The warm pod of {name} is still there", bool(uids & alive[name]))
+                for name, uids in pods.items()
             ]
             restarts = tuple(self._restarts(origin))
             breaks = [failure] if failure else self._checked()
@@ -85,7 +106,11 @@ class Rehearsal:
             seen = replace(seen, rolls_back=not after, rollback_trouble=after[0].reason if after else None)
         later = dict.fromkeys((step.title for step in self._checks if failure), "The upgrade itself failed.")
         summary = f"In the upgrade, {losses.told(seen)}."
-        saw = Observations(upgrade=seen, outputs={"upgrade": self._output} if self._output else {})
+        saw = Observations(
+            warnings=tuple(self._warnings),
+            upgrade=seen,
+            outputs={"upgrade": self._output} if self._output else {},
+        )
         return CheckRun(summary, frozenset(held), tuple(breaks), self._untried | later, saw=saw)
 
     def _set_up(self) -> str | None:
@@ -93,6 +118,13 @@ class Rehearsal:
         for step in self._setting_up:
             if broke := self._player.play(step.title, step):
                 return f"{step.title}: {broke.reason}"
+        if self._workspace.smoke.plan.specs:
+            try:
+                self._warnings = self._player.specs.warnings
+            except (BuildFault, Unproven) as error:
+                return f"The specs cannot be applied: {error}"
+            if not self._of_specs:
+                self._untried["the functions of the specs"] = "They were in place, but have no route to call."
         storage = self._workspace.lock.workloads().get(STORAGE)
         for step in list(self._checks):
             if step.call and step.call.function == "stored" and storage and loses_archives(storage):
@@ -111,9 +143,11 @@ class Rehearsal:
             for alias, title in _CALLED.items()
             if alias in functions
         }
-        titles = {step.title for step in self._checks}
+        # The loop takes any error for a loss, so it leaves out a request that is meant to get one.
         calls |= {
-            one: call for one, call in workspace.smoke.plan.requests.items() if f"{one} answers" in titles
+            step.title.removesuffix(" answers"): step.call
+            for step in self._of_specs
+            if step.call and step in self._checks and _expects_success(step)
         }
         router, login = (
             f"{workspace.target.router}.{workspace.target.fission_namespace}",

@@ -39,11 +39,13 @@ def variation_of_specs(plan: SmokePlan) -> Variation:
     )
 
 
-def unanswered(control: Sequence[Recording]) -> Iterator[str]:
+def unanswered(control: Sequence[Recording], candidate: Sequence[Recording]) -> Iterator[str]:
     """A route that fails on both sides differs in nothing, and must not pass for tried."""
     for moment, sights in control[-1].sights.items():
         if moment.where == "reply" and sights[""].kind == "sound":
-            statuses = [run.sights[moment][""].value[STATUS] for run in control if moment in run.sights]
-            if all((status or 500) >= 400 for status in statuses):
+            statuses = [
+                run.sights[moment][""].value[STATUS] for run in (*candidate, *control) if moment in run.sights
+            ]
+            if len(set(statuses)) == 1 and (statuses[0] or 500) >= 400:
                 got = statuses[-1] or "no reply"
-                yield f"{NAME}: {moment.title}, which gets {got} on the control. A scenario can give it a request."
+                yield f"{NAME}: {moment.title}, which gets {got} on both sides. A scenario can give it a request."

@@ -137,11 +137,9 @@ class VariationPlayer(StepPlayer):
         return found
 
     def _apply_specs(self) -> None:
-        smoke = self._workspace.smoke
-        assert smoke.plan.specs
-        self._tokens |= dict.fromkeys(smoke.plan.specs.secrets, "<a Secret of the specs>")
+        self._tokens |= dict.fromkeys(self.specs.secrets, "<a Secret of the specs>")
         for warning in self.specs.warnings:
-            smoke.progress.warn(warning)
+            self._workspace.smoke.progress.warn(warning)
 
     def _find_environments(self, step: VariationStep, used: set[str]) -> None:
         self._names["pool"] = self._workspace.environment().name

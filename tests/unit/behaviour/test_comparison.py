@@ -228,3 +228,13 @@ def test_a_kept_recording_comes_back_whole_and_a_damaged_one_not_at_all(tmp_path
     (file,) = (one for one in (tmp_path / "recordings").iterdir() if one.name != "salt")
     file.write_bytes(file.read_bytes()[:-9])
     assert RecordingShelf().get("key") == {}
+
+
+def test_a_start_that_fails_once_hides_no_harm_and_confirms_none():
+    cut_short = Recording()
+    for sides in (
+        (always(SOUND, cut_short, SOUND), always(DOWN)),
+        (always(SOUND), always(DOWN, cut_short, DOWN)),
+    ):
+        found, order = compared(*sides)
+        assert ([one.harm for one in found], order) == (["broken"], "cp" * 4)

@@ -26,6 +26,7 @@ def route(name, **spec):
         lambda text: codecs.BOM_UTF8 + text.encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("\n", "\t\n").encode(),
         lambda text: f"---\n# nothing\n---\n{text}---\n".encode(),
     ],
 )
@@ -56,12 +57,15 @@ def test_an_archive_holds_each_match_under_its_own_name_and_its_content_counts(t
         (lambda all_: all_[:3], "has no Function"),
         (lambda all_: all_[1:], "names archive://code, which"),
         (lambda all_: [{**all_[0], "include": ["gone.py"]}, *all_[1:]], "takes gone.py, and"),
+        (lambda all_: [all_[0], *all_[2:]], "Package shout names the Environment shout, which is not in"),
+        (lambda all_: [*all_, {**route("a", prefix="/a"), "kind": "HttpTrigger"}], "is spelled HTTPTrigger"),
+        (lambda all_: [*all_, route("a", relativeURL="/a")], "has neither relativeurl nor prefix"),
         (lambda all_: [*all_, all_[3]], "two of Function shout"),
         (lambda all_: [*all_, thing("Environment", "bare")], "spec.runtime.image of Environment bare"),
         (lambda all_: [*all_, thing("Environment", "odd", runtime={"image": "A b"})], "no image's name"),
-        (lambda all_: [*all_, route("odd", methods="GET")], "spec.methods of HTTPTrigger odd"),
+        (lambda all_: [*all_, route("odd", prefix="/a", methods="GET")], "spec.methods of HTTPTrigger odd"),
         (lambda all_: [*all_, {"kind": "Function", "metadata": 3}], "metadata.name is missing"),
-        (lambda all_: [*all_, *(route(f"r{n}") for n in range(200))], "over the limit of 200"),
+        (lambda all_: [*all_, *(route(f"r{n}", prefix="/a") for n in range(200))], "over the limit of 200"),
     ],
 )
 def test_what_is_wrong_with_specs_is_named(tmp_path, change, said):
@@ -75,7 +79,7 @@ def test_a_mistake_is_placed_without_quoting_a_secret_and_an_ignored_file_is_not
     with pytest.raises(UsageError, match=r"bad\.yaml, line 2 is not YAML") as refusal:
         read_specs(folder)
     assert "sesame" not in str(refusal.value)
-    (folder / ".specignore").write_text("bad.*\n")
+    (folder / ".specignore").write_text("*.yaml\n!all.yaml\n")
     assert read_specs(folder).secrets == ["sesame"]
     assert "sesame" not in repr(plan_smoke(Target(specs=folder), [], None, 10))
 
