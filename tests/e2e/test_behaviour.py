@@ -1,9 +1,11 @@
 """Faults that no check names, found by comparing behaviour with the control, on the sample in the lab."""
 
+import signal
+
 import pytest
 
 from tests.support.branches import Fork
-from tests.support.live import left_as_found
+from tests.support.live import left_as_found, wait_for_calls
 
 REVISION = "timer"
 HANDLER, POOL = "pkg/router/functionHandler.go", "pkg/executor/executortype/poolmgr/deployment.go"
@@ -51,3 +53,14 @@ def test_a_field_that_no_longer_reaches_the_pool_stops_a_branch(cli, installed, 
         "lost",
         "spec.template.spec.imagePullSecrets",
     ), ended
+
+
+def test_ctrl_c_among_variations_that_run_side_by_side_leaves_nothing(cli, installed, fork):
+    with left_as_found(installed):
+        run = cli.start(
+            "validate", "--src", fork.path, "--rev=timer", f"--commit={fork.branch('adds', ADDS)}"
+        )
+        run.wait_for("Recording vary-start, vary-requests")
+        wait_for_calls(installed)
+        run.process.send_signal(signal.SIGINT)
+        assert run.wait().code == 130
