@@ -141,12 +141,7 @@ def _scenario_texts(smoke: SmokePlan) -> list[str]:
             if entry.name in frozen:
                 texts.append(frozen[entry.name])
         elif isinstance(entry.body, Scenario):
-            texts.append(entry.body.model_dump_json(exclude_defaults=True))
-            texts += (
-                step.function.content.hex()
-                for step in entry.body.steps
-                if step.function and step.function.file
-            )
+            texts.append(entry.body.fingerprint)
     return texts
 
 

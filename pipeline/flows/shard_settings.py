@@ -37,11 +37,13 @@ def setting_digests(target: Target, smoke: SmokePlan, salt: bytes) -> dict[str, 
         for name, value in _not_default(target)
         if name not in _MAY_DIFFER and name != "disposable"
     }
+    if smoke.specs:
+        contents["specs"] = smoke.specs.digest
     if smoke.command:
         contents["check_command"] = _command(smoke.command)
     for entry in smoke.entries:
         if isinstance(entry.body, Scenario) and entry.name not in smoke.extras:
-            contents[f"checks ({entry.name})"] = entry.body.model_dump_json(exclude_defaults=True)
+            contents[f"checks ({entry.name})"] = entry.body.fingerprint
     return {name: _digest(content, salt) for name, content in contents.items()}
 
 

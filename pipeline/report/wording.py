@@ -153,7 +153,7 @@ def _upgrade_headline(result: Result) -> str:
         lost = f"{count(trial.upgrade.lost, 'call')} lost and a gap of {trial.upgrade.longest_gap:.0f} s"
         lost = lost if trial.upgrade.lost else "no call lost"
         return f"{start} works, with {lost}{', but its rollback fails' if trial.upgrade.rolls_back is False else ''}."
-    return f"{start} {'fails' if trial.verdict == 'fail' else 'could not be tried'}."
+    return f"{start} {'fails' if trial.verdict == 'fail' else 'could not be judged'}."
 
 
 def _gate_headline(trial: Trial) -> str:

@@ -76,7 +76,11 @@ class Upgrader:
 
     def with_upgrade(self, new: Prepared, earlier: Behaviour) -> Behaviour:
         """For a gate, each step that the upgrade breaks is harm like any other, which its author can accept."""
-        if (found := self.judge(new)).verdict == "error":
+        found = self.judge(new)
+        # The base could not be set up, which is none of the candidate's doing.
+        if why := self._ledger.history(NAME).runs("candidate")[0].spoiled:
+            return replace(earlier, untried=(*earlier.untried, f"{NAME}: {why}"))
+        if found.verdict == "error":
             raise RigError(found.reason)
         run, theirs = found.runs[0], {key.step for key in self._ledger.history(NAME).broken("control")}
         broke = [one for one in run.broke if one.step not in theirs] or run.broke[:1]
@@ -128,22 +132,25 @@ class Upgrader:
     def _kit(
         self, side: Prepared, images: Mapping[str, str], values: Json, stack: contextlib.ExitStack
     ) -> Kit:
-        """The user's own values come last, and win."""
+        """`values` come last, as the user's may name storage or an image that is not here."""
         assert side.change
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "values.json")
         file.write_text(json.dumps(values), encoding="utf-8")
-        files = (resource("manifests/upgrade/values.yaml"), file, *self.rig.lock.target.values)
+        files = (resource("manifests/upgrade/values.yaml"), *self.rig.lock.target.values, file)
         return Kit(stack.enter_context(side.change.folder()), files, images[BUNDLE], images[FETCHER])
 
     def _storage(self, loop: CallLoop) -> Json:
         lock = self.rig.lock
         if lock.target.lab:
-            return {"persistence": {"storageClass": loop.lend_volume()}}
+            return {"persistence": {"storageClass": loop.lend_volume(), "existingClaim": ""}}
         classes = lock.kube.json("GET", "/apis/storage.k8s.io/v1/storageclasses")["items"] or ()
         has_default = any(
             one["metadata"].get("annotations", {}).get(_DEFAULT_CLASS) == "true" for one in classes
         )
-        return {"persistence": {"enabled": has_default}}
+        named = self.rig.builder and self.rig.builder.renderer.overrides().get("persistence", {}).get(
+            "enabled"
+        )
+        return {} if has_default or named else {"persistence": {"enabled": False}}
 
     def _hook_image(self, side: Prepared) -> str | None:
         assert self.rig.builder and side.change

@@ -382,6 +382,12 @@ class Scenario(ScenarioPart):
     steps: tuple[Step, ...] = Field(min_length=1, max_length=200)
 
     @property
+    def fingerprint(self) -> str:
+        """All that it says, with its files of code. Saved searches are named after it."""
+        files = (step.function.content.hex() for step in self.steps if step.function and step.function.file)
+        return "".join([self.model_dump_json(exclude_defaults=True), *files])
+
+    @property
     def chart_values(self) -> dict[str, Any]:
         """Its own, and those that make Fission serve the second namespace."""
         second = "${second-namespace}" in repr(self.steps)

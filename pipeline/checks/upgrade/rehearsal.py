@@ -12,7 +12,7 @@ from pipeline.checks.scenario.player import StepPlayer
 from pipeline.checks.scenario.running import Features
 from pipeline.checks.upgrade import losses
 from pipeline.checks.upgrade.loop import CallLoop
-from pipeline.checks.workspace import Workspace
+from pipeline.checks.workspace import OtherRuntime, Workspace
 from pipeline.cluster import pods as pod_state
 from pipeline.cluster.kube import uid_of
 from pipeline.cluster.storage import STORAGE, loses_archives
@@ -64,7 +64,13 @@ class Rehearsal:
 
     def run(self, upgrade: Callable[[], None], roll_back: Callable[[], None] | None) -> CheckRun:
         with self._progress.step("Putting functions and triggers in place"):
-            if trouble := self._set_up():
+            try:
+                trouble = self._set_up()
+            except OtherRuntime:
+                return spoiled(
+                    "An upgrade is rehearsed with our own runtime, so it cannot use runtime_image."
+                )
+            if trouble:
                 return spoiled(f"The old version does not work, so it cannot be upgraded. {trouble}")
             requests = self._requests()
             self._loop.repeat(requests)

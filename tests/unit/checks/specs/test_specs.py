@@ -3,12 +3,14 @@ import codecs
 
 import pytest
 
+from pipeline.bisect.question import Question
 from pipeline.checks.plan import plan_smoke
 from pipeline.checks.scenario.format import Scenario
 from pipeline.checks.specs.copy import copy_of
 from pipeline.checks.specs.folder import key_of, read_specs
 from pipeline.checks.specs.routes import requests_for
 from pipeline.errors import UsageError
+from pipeline.flows.shard_settings import setting_digests
 from pipeline.settings.target import Target
 from tests.support.specs import objects, thing, write_specs
 
@@ -131,3 +133,15 @@ def test_the_specs_and_upstreams_tests_count_only_against_the_control_and_all_ha
     plan = plan_smoke(Target(specs=write_specs(tmp_path, objects(IMAGE))), ["upstream"], None, 10)
     assert (plan.guards, plan.checks[0]) == ({"specs", "upstream"}, "healthy")
     assert not {"specs", "upstream"} & set(plan_smoke(Target(), ["all"], None, 10).checks)
+
+
+def test_other_code_makes_another_search_and_another_shard(tmp_path):
+    target = Target(specs=write_specs(tmp_path, objects(IMAGE)))
+
+    def identity():
+        plan = plan_smoke(target, [], None, 10)
+        return Question("fission", target, plan, (), 0.95, 60).key, setting_digests(target, plan, b"salt")
+
+    before = identity()
+    (tmp_path / "hello.txt").write_text("other")
+    assert [one == other for one, other in zip(before, identity(), strict=True)] == [False, False]
