@@ -32,7 +32,7 @@ from pipeline.trial.values import Prepared
 from pipeline.verdict.changes import Behaviour
 from pipeline.verdict.decision import RunRequest
 from pipeline.verdict.ledger import Ledger
-from pipeline.verdict.rule import Terms
+from pipeline.verdict.rule import USUAL_REPEAT, Terms
 from pipeline.verdict.run import CheckRun, spoiled
 from pipeline.verdict.wording import Conclusion
 
@@ -65,8 +65,12 @@ class Upgrader:
 
         self._ledger.clear_candidate()
         self._untried.clear()
-        terms = Terms(has_control=True, repeat=self.repeat)
-        found = judge(SmokePlan((_ENTRY,)), [_ENTRY], self._ledger, perform, terms, starts=False)
+        for repeat in (self.repeat, max(self.repeat, USUAL_REPEAT)):
+            terms = Terms(has_control=True, repeat=repeat)
+            found = judge(SmokePlan((_ENTRY,)), [_ENTRY], self._ledger, perform, terms, starts=False)
+            # A race makes a quarter of v1.22.0's upgrades lose five times as much, so fewer runs prove no downtime.
+            if [one.symptom for one in found.checks] != [losses.SYMPTOM]:
+                break
         # Only the first run has tried a rollback.
         first, shown = self._ledger.history(NAME).runs("candidate")[0].saw.upgrade, found.runs[0]
         if first and (seen := shown.saw.upgrade):

@@ -9,6 +9,7 @@ from pipeline.text import count
 from pipeline.verdict.run import Break, CheckRun
 
 STEP = "calls go on during the upgrade"
+SYMPTOM = "downtime"
 # Two runs of one upgrade differ by a cold start or by one of the router's retries, so less than this proves nothing.
 _SPARE_CALLS, _SPARE_SECONDS = 10, 5
 _CLEARLY = 2
@@ -49,5 +50,5 @@ def compare(run: CheckRun, control: Sequence[CheckRun]) -> CheckRun:
         if not same:
             return replace(run, undecided={STEP: f"{said}, and there is no upgrade to compare that with."})
         reason = f"In the upgrade, {said}. The old version's upgrade to itself lost {lost}, with a gap of {gap:g} s."
-        return replace(run, broke=(*run.broke, Break(STEP, reason, "downtime")))
+        return replace(run, broke=(*run.broke, Break(STEP, reason, SYMPTOM)))
     return run
