@@ -54,7 +54,7 @@ class Bench:
         for number in range(rounds + 1):
             for name, work in works.items():
                 with self.progress.step(f"Round {number}: {name}"):
-                    _require_agreement([lap := work()])
+                    lap = work()
                 laps[name] += [lap] if number else []
         return [beside_hand(laps, laps[_HAND])]
 

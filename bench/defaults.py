@@ -26,7 +26,6 @@ class Defaults:
         place = self.checkout, self.ours.commit, self.ours.scratch
         components = sorted(file.stem for file in resource("patches/harmless").glob("*.patch"))
         return {
-            **{_HARMLESS + name: functools.partial(self._of_component, name) for name in components},
             "A patch that leaks pods": lambda: self._validate(new_patches(*place, [False])[0]),
             "A save under --watch, to the router": lambda: save_to_verdict(
                 self.ours, self._harmless("router"), self._harmless("router")
@@ -37,6 +36,7 @@ class Defaults:
             "The router's on a new base, less that compile": lambda: self._on_base(
                 reaching_everything(*place)
             ),
+            **{_HARMLESS + name: functools.partial(self._of_component, name) for name in components},
         }
 
     def _of_component(self, name: str) -> Lap:

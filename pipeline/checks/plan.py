@@ -109,16 +109,12 @@ class SmokePlan:
         calls = {entry.calls for entry in self.entries}
         return "ours" in calls or ("any" in calls and not target.functions)
 
-    def for_changes(
-        self, footprints: Sequence[Footprint], roles: Collection[str] | None = None
-    ) -> "SmokePlan":
-        """With what `auto` adds for these changes. With `roles`, only the checks that have one of them."""
+    def for_changes(self, footprints: Sequence[Footprint]) -> "SmokePlan":
+        """With what `auto` adds for these changes."""
         others = (
             one
             for one in built_in().values()
-            if one.name not in self.checks
-            and one.role in (roles or [one.role])
-            and (self.disposable or not one.disposable)
+            if one.name not in self.checks and (self.disposable or not one.disposable)
         )
         chosen = (
             [(one, why) for one in others for change in footprints if (why := one.why_for(change))]
@@ -128,6 +124,16 @@ class SmokePlan:
         added = {one.name: one for one, _ in chosen}
         extras = {**self.extras, **{one.name: why for one, why in reversed(chosen)}}
         return replace(self, entries=(*self.entries, *added.values()), extras=extras)
+
+    def for_control(self, footprints: Sequence[Footprint]) -> "SmokePlan":
+        """What the control runs before any candidate. A guard waits until a candidate gives cause.
+
+        A live cluster's figures are taken now, as later they would cost restarts.
+        """
+        plan, roles = self.for_changes(footprints), ["question", *["comparison"] * (not self.disposable)]
+        return plan.only(
+            [one.name for one in plan.entries if one.name not in plan.extras or one.role in roles]
+        )
 
     def only(self, names: Collection[str]) -> "SmokePlan":
         return replace(self, entries=tuple(one for one in self.entries if one.name in names), auto=False)

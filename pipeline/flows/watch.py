@@ -19,7 +19,7 @@ from pipeline.report.journal import Journal, write_page
 from pipeline.source.components import Footprint
 from pipeline.source.saves import Saves, open_saves
 from pipeline.trial.building import TrialBuilder
-from pipeline.trial.runner import CONTROLS_ROLES, TrialRunner
+from pipeline.trial.runner import TrialRunner
 from pipeline.trial.smoking import Rig
 from pipeline.trial.stages import prepare
 from pipeline.trial.values import CONTROL, Subject
@@ -95,7 +95,7 @@ class _Trials:
 
     def control(self, footprint: Footprint | None) -> None:
         reached = [*self._reached, *filter(None, [footprint])]
-        asked = set(self._job.smoke.for_changes(reached, CONTROLS_ROLES).checks)
+        asked = set(self._job.smoke.for_control(reached).checks)
         if not self._job.control or asked <= self._answered:
             return
         # No newer save outdates a control.

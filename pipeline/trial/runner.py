@@ -33,9 +33,6 @@ from pipeline.verdict.ledger import Ledger
 from pipeline.verdict.rule import Terms, needed_runs
 from pipeline.verdict.wording import Conclusion
 
-# The checks of `auto` that the control runs before any candidate.
-CONTROLS_ROLES = ("question", "comparison")
-
 
 class TrialRunner:
     def __init__(self, rig: Rig, folder: ResultFolder, *, repeat: int = 1) -> None:
@@ -74,11 +71,7 @@ class TrialRunner:
         self._seeker = ChangeSeeker(self._rig, self._prepare, change, good, bad)
 
     def control(self, prepared: Prepared, changes: Sequence[Footprint], *, roll: bool) -> Trial:
-        """Of the guards it runs only those whose figures a candidate needs. The rest wait until one fails."""
-        plan = self._rig.plan.for_changes(changes, CONTROLS_ROLES)
-        plan = plan.only(
-            [one.name for one in plan.entries if one.name not in plan.extras or one.role != "guard"]
-        )
+        plan = self._rig.plan.for_control(changes)
         trial = self.alone(prepared, plan, roll=roll)
         if trial.verdict == "fail" and not self._rig.lock.target.is_disposable:
             self._repeat_now(prepared, plan.only([one.name for one in trial.checks if one.verdict == "fail"]))

@@ -71,7 +71,7 @@ def test_auto_chooses_the_guard_that_each_fault_fails_and_the_control_passes(cli
     names = ("http", "latency", "healthy", "package", "timer")
     with left_as_found(installed):
         ended = validate(cli, sample, *(f"guards/{name}" for name in names))
-    assert verdicts(ended.result["control"]) == {"reuse": "pass", "latency": "pass"}, ended
+    assert verdicts(ended.result["control"]) == {"reuse": "pass"}, ended
     for name in names:
         trial = ended.trials[f"{name}.patch"]
         [failed] = [check for check in trial["checks"] if check["verdict"] != "pass"]

@@ -1,5 +1,7 @@
 """Which checks a smoke gets."""
 
+from dataclasses import replace
+
 import pytest
 
 from pipeline.bisect.question import Question
@@ -72,6 +74,14 @@ def test_a_named_check_and_sustained_count_whatever_the_control_does():
         [change("pkg/executor/fscache/poolcache.go", "--executorPort")]
     )
     assert set(chosen.checks) - chosen.guards == {"reuse", "burst", "sustained"}
+
+
+def test_the_control_is_timed_beforehand_only_when_asked_or_where_a_restart_would_hurt():
+    pool = [change("pkg/executor/fscache/poolcache.go", "--executorPort")]
+    assert plan("auto").for_control(pool).checks == ("reuse", "sustained")
+    assert set(plan("auto", "latency").for_control(pool).checks) == {"reuse", "latency", "sustained"}
+    live = replace(plan("auto"), disposable=False)
+    assert set(live.for_control(pool).checks) == {"reuse", "latency", "sustained"}
 
 
 def test_auto_is_the_default_only_where_asked_and_nothing_else_is_named():

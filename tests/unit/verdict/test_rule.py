@@ -311,6 +311,15 @@ def test_latency_that_is_unknown_gets_more_samples_and_is_then_untried(ours, ver
 
 
 @pytest.mark.parametrize(
+    ("theirs", "ours", "verdict", "times_control"),
+    [(3, 15, "pass", False), (3, 60, "fail", True), (50, 60, "pass", True)],
+)
+def test_the_control_is_timed_only_for_calls_that_could_be_too_slow(theirs, ours, verdict, times_control):
+    world = Scripted({"latency": timed(theirs)}, guards=["latency"])
+    assert (world.candidate({"latency": timed(ours)}).verdict, "c" in world.order) == (verdict, times_control)
+
+
+@pytest.mark.parametrize(
     ("rate", "most_missed", "shared"), [(0.01, 0.005, 1), (0.05, 0.005, 1), (0.3, 0.02, 1), (0.3, 0.02, 10)]
 )
 def test_a_guard_that_fails_at_random_on_both_sides_gives_almost_no_wrong_verdict(rate, most_missed, shared):
