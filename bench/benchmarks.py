@@ -49,6 +49,9 @@ class Bench:
             **Defaults(self.ours, self.builder.sources.checkout).works(),
             "As little as by hand": lambda: self._as_ours(self._patches(1)),
         }
+        # The peers only roll images, so they need this checkout's chart in the lab.
+        with self.progress.step("Installing Fission"):
+            self.ours.validate(self._patches(1), "--no-control")
         laps: dict[str, list[Lap]] = defaultdict(list)
         # Round 0 warms the caches, and has the base tried.
         for number in range(rounds + 1):
