@@ -44,19 +44,6 @@ def test_a_culprit_beside_a_commit_that_does_not_compile_is_named_and_its_revert
     assert reverted.code == 0, reverted
 
 
-def test_a_culprit_inside_a_merge_is_named(cli, installed, repo):
-    repo.branch("feature", "good")
-    culprit = repo.patch(FAULT)
-    repo.docs()
-    merge = repo.merge("feature")
-
-    ended = cli.json(*command(repo, "good", "main"))
-
-    assert ended.code == 0, ended
-    assert ended.result["culprit"]["commit"] == culprit
-    assert f"The change came in with the merge {merge[:8]}." in ended.result["notes"]
-
-
 def test_a_search_for_a_fix_goes_on_where_a_kill_left_it(cli, installed, repo):
     bad, fix = repo.patch(FAULT), repo.patch("live-read")
     good = repo.patch("harmless")

@@ -26,9 +26,9 @@ def gate(cli, installed, fork):
     return run
 
 
-def test_a_branch_whose_first_commit_breaks_the_timer_is_stopped(gate, installed):
+def test_a_branch_whose_first_commit_breaks_the_router_is_stopped(gate, installed):
     with left_as_found(installed):
-        ended, trial = gate("guards/timer", {"README.md": "New words.\n"})
+        ended, trial = gate("guards/http", {"README.md": "New words.\n"})
     assert (ended.code, trial["effect"]) == (1, "regresses"), ended
 
 
@@ -40,13 +40,6 @@ def test_a_branch_that_does_not_build_is_worse_and_its_repair_passes(gate, fork)
     ended, trial = gate({"pkg/timer/timer.go": [("due =", "due :=")]}, base="broken")
     assert (ended.code, ended.result["control"]["verdict"]) == (0, "untestable"), ended
     assert "timer" in [check["name"] for check in trial["checks"]]
-
-
-def test_a_check_that_the_base_fails_does_not_count_and_the_others_still_run(gate, fork):
-    fork.branch("leaking", "faults/missing-lister")
-    ended, trial = gate("whole/timer-harmless", base="leaking")
-    checks = {check["name"]: (check["verdict"], check["counts"]) for check in trial["checks"]}
-    assert (ended.code, checks["reuse"], checks["timer"]) == (0, ("fail", False), ("pass", True)), ended
 
 
 def test_the_cli_runs_in_a_pod_where_it_sees_none_of_the_users_files(gate, installed, tmp_path):
@@ -61,10 +54,20 @@ def test_the_cli_runs_in_a_pod_where_it_sees_none_of_the_users_files(gate, insta
     assert (broken.code, "expected exit code 0, and saw 3" in failed["reason"]) == (1, True), broken
 
 
-def test_a_component_that_the_chart_leaves_off_is_started(gate, fork, installed):
-    fork.branch("canary", CANARY)
-    ended, trial = gate({SINGER: [("sings", "chirps")]}, base="canary")
+def test_a_check_that_the_base_fails_does_not_count_and_a_component_that_is_off_is_still_started(gate, fork):
+    fork.branch("leaking", "faults/missing-lister", CANARY)
+    ended, trial = gate({SINGER: [("sings", "chirps")]}, base="leaking")
     assert (ended.code, trial["deployed"], trial["lines"]["ran"]) == (0, ["canary"], 1), ended
+    checks = {check["name"]: (check["verdict"], check["counts"]) for check in trial["checks"]}
+    assert [checks[name] for name in ("reuse", "optional", "vary-start")] == [
+        ("fail", False),
+        ("pass", True),
+        ("pass", True),
+    ]
+
+
+def test_a_panic_in_a_component_that_is_off_stops_a_branch(gate, fork, installed):
+    fork.branch("canary", CANARY)
     with left_as_found(installed):
         ended, trial = gate({SINGER: [("log.Print(", "panic(")]}, base="canary")
     assert (ended.code, "panic: the canary sings" in trial["reason"]) == (1, True), ended

@@ -1,9 +1,12 @@
 """Guards and scenarios, on the sample that has a timer."""
 
+import pytest
+
 from pipeline.checks.scenario.file import read_scenario
 from pipeline.checks.scenario.format import EXPECTS
 from pipeline.sample import sample_patch
 from pipeline.waiting import wait_until
+from tests.support.cli import Cli
 from tests.support.live import left_as_found, write_target
 
 REVISION = "timer"
@@ -81,19 +84,30 @@ def test_auto_chooses_the_guard_that_each_fault_fails_and_the_control_passes(cli
     assert 'expected json.headers.Authorization to be "Basic' in ended.trials["http.patch"]["reason"]
 
 
-def test_a_rare_leak_fails_by_default_and_a_guard_that_the_control_fails_does_not_count(
-    cli, installed, sample
-):
+@pytest.fixture(scope="module")
+def on_a_base_that_fails_http(installed, sample, tmp_path_factory):
+    names = ("guards/sustained", "whole/router-and-cli", "verdicts/status-lost")
     base = ("--base-patch", sample_patch("guards/http"), "--no-control")
-    ended = validate(cli, sample, "guards/sustained", "whole/router-and-cli", flags=base)
-    leaky, harmless = ended.result["trials"]
-    assert (leaky["verdict"], verdicts(leaky)["reuse"], verdicts(leaky)["sustained"]) == (
-        "fail",
-        "pass",
-        "fail",
-    ), ended
-    [http] = [check for check in harmless["checks"] if check["name"] == "http"]
-    assert (harmless["verdict"], http["verdict"], http["counts"]) == ("pass", "fail", False), ended
+    return validate(Cli(tmp_path_factory.mktemp("http")), sample, *names, flags=base).trials
+
+
+def test_a_rare_leak_fails_by_default(on_a_base_that_fails_http):
+    trial = on_a_base_that_fails_http["sustained.patch"]
+    checks = verdicts(trial)
+    assert (trial["verdict"], checks["reuse"], checks["sustained"]) == ("fail", "pass", "fail"), trial
+
+
+def test_a_guard_that_the_control_fails_does_not_count(on_a_base_that_fails_http):
+    trial = on_a_base_that_fails_http["router-and-cli.patch"]
+    [http] = [check for check in trial["checks"] if check["name"] == "http"]
+    assert (trial["verdict"], http["verdict"], http["counts"]) == ("pass", "fail", False), trial
+
+
+def test_a_step_that_the_base_fails_hides_no_later_one(on_a_base_that_fails_http):
+    trial = on_a_base_that_fails_http["status-lost.patch"]
+    [http] = [check for check in trial["checks"] if check["name"] == "http"]
+    assert (trial["verdict"], http["effect"]) == ("fail", "regresses"), trial
+    assert "expected status 201" in trial["reason"]
 
 
 def test_every_kind_of_step_works_on_a_live_cluster_and_leaves_nothing(cli, installed, sample):

@@ -52,13 +52,6 @@ def test_a_candidate_cannot_switch_off_a_step_by_moving_a_file(cli, installed, s
     assert (ended.code, "step 2" in ended.trials["renamed.patch"]["reason"]) == (1, True), ended
 
 
-def test_a_step_that_the_base_fails_hides_no_later_one(cli, installed, sample):
-    ended = cli.json(*command(sample, *patches("guards/http", flag="--base-patch"), *cases("status-lost")))
-    trial = ended.trials["status-lost.patch"]
-    assert (trial["verdict"], check(trial, "http")["effect"]) == ("fail", "regresses"), ended
-    assert "expected status 201" in trial["reason"]
-
-
 def test_a_panic_that_the_base_logs_is_failing_already(cli, installed, sample):
     base = cases("timer-logs-panic", flag="--base-patch")
     ended = cli.json(*command(sample, *base, *patches("whole/router-and-idle-timer")))

@@ -198,6 +198,7 @@ def test_a_blamed_merge_is_searched_down_to_a_merge_inside_it(bench, repo):
     assert bench.result.culprit.confidence >= 0.95
     order = [entry.commit for entry in bench.result.commits]
     assert order.index(culprit) < order.index(inner) < order.index(outer)
+    assert f"The change came in with the merge {outer[:8]}." in bench.result.notes
 
 
 def test_each_branch_of_an_octopus_is_searched_for_a_fix(bench, repo):
